@@ -44,7 +44,7 @@ async function queue(label, clients) {
     const replies = await Promise.all(Array.from({ length: 10 }, () => first.runJob({ template: 'mark' })));
     ids.push(...replies.map(({ run }) => run.id));
   }
-  const queued = (await first.listJobs({ template: 'mark', status: 'queued', limit: count })).runs.length;
+  const queued = (await first.listJobs({ template: 'mark', status: 'queued', limit: count })).items.length;
   if (queued !== count) throw new Error(`Only ${queued} runs were queued at once`);
 
   const took = await time(async () => {

@@ -81,12 +81,12 @@ async function round() {
     while (created < TABLES) await call(tables, { name: `table_${created++}`, schema });
   };
   await Promise.all(Array.from({ length: 16 }, creator));
-  for (const type of ['compaction', 'expiry']) await client.createPolicy({ policy: type, type });
+  for (const type of ['compaction', 'expiry']) await client.createPolicy({ name: type, type });
   const first = await time(async () => {
     await client.changeAttachments({ kind: 'catalog', name: 'main', attach: ['compaction', 'expiry'] });
     await client.runMaintenance({});
   });
-  deepStrictEqual((await client.planMaintenance({})).entries.length, 2 * TABLES);
+  deepStrictEqual((await client.planMaintenance({})).items.length, 2 * TABLES);
 
   // With the files gone, a table that was read would show up as a failure.
   await rename(join(settings.dataDir, 'warehouse'), join(settings.dataDir, 'away'));
@@ -101,7 +101,7 @@ async function round() {
     }
     times.round.push(
       await time(async () => {
-        looked += (await client.runMaintenance({})).entries.length;
+        looked += (await client.runMaintenance({})).items.length;
       }),
     );
   }

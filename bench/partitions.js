@@ -119,9 +119,7 @@ async function pageTimes(sized) {
     for (const [at, [{ client }, size]] of sized.entries()) {
       const where = `dt = DATE '${day((i * 7919) % (size / SHARDS))}'`;
       times[at].push(
-        await time(async () =>
-          assert.equal((await client.listPartitions({ name: 't', where })).partitions.length, SHARDS),
-        ),
+        await time(async () => assert.equal((await client.listPartitions({ name: 't', where })).items.length, SHARDS)),
       );
     }
   }

@@ -1,8 +1,8 @@
 // What the overview looks for, in every part of the server that the user may see.
 import type { WireRun } from '../../src/client/endpoints/jobs.js';
 import type { FindingReply, LocationReply } from '../../src/client/endpoints/locations.js';
+import type { PlanEntry } from '../../src/client/endpoints/policies.js';
 import type { CallOptions } from '../../src/client/index.js';
-import type { PlanEntry } from '../../src/client/policies.js';
 import { chunks } from '../../src/model/chunks.js';
 import { hasType, messageOf } from '../../src/model/errors.js';
 import { jobMetalakes, ledgerScopes, metalakeNames, whereAllowed } from './scopes.js';
@@ -18,7 +18,7 @@ export interface Found<Item> {
 
 export interface Need {
   readonly table: string;
-  readonly kind: string;
+  readonly type: string;
   readonly reason: string;
   readonly policy?: string;
 }
@@ -43,8 +43,8 @@ export async function failedRuns(options: CallOptions): Promise<Found<WireRun>> 
   const endOf = (run: WireRun): number => Date.parse(run.finishedAt ?? run.queuedAt);
   const recent = (run: WireRun): boolean => endOf(run) > Date.now() - WEEK;
   return {
-    items: pages.flatMap(({ runs }) => runs.filter(recent)).sort((a, b) => endOf(b) - endOf(a)),
-    partial: pages.some(({ runs, next }) => next && runs.every(recent)),
+    items: pages.flatMap(({ items }) => items.filter(recent)).sort((a, b) => endOf(b) - endOf(a)),
+    partial: pages.some(({ items, nextPageToken }) => nextPageToken && items.every(recent)),
     closed: pages.length === 0,
   };
 }
@@ -53,7 +53,7 @@ export async function storageFindings(options: CallOptions): Promise<Found<Findi
   const checks = await whereAllowed(await ledgerScopes(options), (catalog) =>
     client.checkLocations({ catalog }, options),
   );
-  const items = checks.flatMap(({ findings }) => findings).filter(({ problem }) => problem !== 'stuck');
+  const items = checks.flatMap((check) => check.items).filter(({ problem }) => problem !== 'stuck');
   return { items, closed: checks.length === 0 };
 }
 
@@ -63,14 +63,14 @@ async function needsOf(table: string, options: CallOptions): Promise<Need[]> {
     return advice.filter(({ needed }) => needed).map((each) => ({ table, ...each }));
   } catch (error) {
     options.signal?.throwIfAborted();
-    return hasType(error, 'not-found', 'forbidden') ? [] : [{ table, kind: 'unreadable', reason: messageOf(error) }];
+    return hasType(error, 'not-found', 'forbidden') ? [] : [{ table, type: 'unreadable', reason: messageOf(error) }];
   }
 }
 
 /** A partition sync runs by the clock, so only its failure says something about the table. */
-function isNeed({ kind, action, reason, template }: PlanEntry): boolean {
-  const hasWork = action !== 'skip' && template !== undefined && kind !== 'partition-sync';
-  return hasWork || reason.startsWith('backing off');
+function isNeed({ type, action, retryAt, template }: PlanEntry): boolean {
+  const hasWork = action !== 'skip' && template !== undefined && type !== 'partition-sync';
+  return hasWork || retryAt !== undefined;
 }
 
 export async function maintenanceNeeds(options: CallOptions): Promise<Found<Need>> {
@@ -78,16 +78,16 @@ export async function maintenanceNeeds(options: CallOptions): Promise<Found<Need
     whereAllowed(await metalakeNames(options), (name) => client.planMaintenance({ kind: 'metalake', name }, options)),
     client.listTables({ limit: 10_000 }, options),
   ]);
-  const entries = plans.flatMap((plan) => plan.entries);
+  const entries = plans.flatMap((plan) => plan.items);
   const items: Need[] = entries.filter(isNeed);
-  const enabled = entries.filter(({ reason }) => !reason.startsWith('the policy is disabled'));
-  const governed = new Set(enabled.map(({ table, kind }) => `${kind} ${table}`));
+  const enabled = entries.filter((entry) => entry.enabled);
+  const governed = new Set(enabled.map(({ table, type }) => `${type} ${table}`));
   const others = tables.items
     .filter(({ kind, format }) => kind === 'table' && format === 'iceberg')
     .filter(({ name }) => !(governed.has(`compaction ${name}`) && governed.has(`expiry ${name}`)));
   for (const some of chunks(others.slice(0, UNGOVERNED_LIMIT), 3)) {
     const needs = (await Promise.all(some.map(({ name }) => needsOf(name, options)))).flat();
-    items.push(...needs.filter(({ table, kind }) => !governed.has(`${kind} ${table}`)));
+    items.push(...needs.filter(({ table, type }) => !governed.has(`${type} ${table}`)));
   }
   return { items, partial: others.length > UNGOVERNED_LIMIT || tables.nextPageToken !== undefined };
 }

@@ -19,7 +19,7 @@ const skippedColumns: Column<Preview['skipped'][number]>[] = [
 ];
 
 function Findings({ preview, add }: { preview: Preview; add: VNode }): VNode {
-  const { name, format, partitionKeys, partitions, columns, skipped, skippedCount } = preview;
+  const { name, format, partitionedBy, partitionCount, columns, skipped, skippedCount } = preview;
   return (
     <>
       <Card title="What was found" note="Nothing has been added yet" actions={add}>
@@ -28,12 +28,12 @@ function Findings({ preview, add }: { preview: Preview; add: VNode }): VNode {
           of={[
             ['Table', shortName(name)],
             ['Format', format],
-            ['Partitioned by', partitionKeys.join(', ') || 'nothing'],
-            ['Partitions', partitions === undefined ? undefined : number(partitions)],
+            ['Partitioned by', partitionedBy.join(', ') || 'nothing'],
+            ['Partitions', partitionCount === undefined ? undefined : number(partitionCount)],
           ]}
         />
         <Warnings of={preview.warnings} />
-        <Columns columns={columns} keys={partitionKeys} />
+        <Columns columns={columns} keys={partitionedBy} />
       </Card>
       {skippedCount > 0 && (
         <Card title="Skipped" note={plural(skippedCount, 'path')}>

@@ -29,8 +29,8 @@ function ReleaseButton({ table, holder, fencingToken }: LockSummary): VNode | nu
   if (!table) return null;
   const address = isPath(table) ? { path: table } : { table };
   const release = async (): Promise<string> => {
-    const { locks } = await client.listLocks(address);
-    if (!locks.some((lock) => lock.holder === holder && lock.fencingToken === fencingToken)) {
+    const { items } = await client.listLocks(address);
+    if (!items.some((lock) => lock.holder === holder && lock.fencingToken === fencingToken)) {
       return `${holder} no longer holds the lock, so nothing was released`;
     }
     await client.forceReleaseLock(address);
@@ -70,10 +70,10 @@ export function Locks(): VNode {
     <Page title="Locks" about="Who holds which table right now.">
       <Card title="Held locks" actions={<span class="live">Live</span>}>
         <Await of={loaded}>
-          {({ locks, warnings }) => (
+          {({ items, warnings }) => (
             <>
               <Warnings of={warnings} />
-              <Grid rows={locks} columns={columns} keyOf={keyOf} empty={empty} />
+              <Grid rows={items} columns={columns} keyOf={keyOf} empty={empty} />
             </>
           )}
         </Await>

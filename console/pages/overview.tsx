@@ -32,8 +32,8 @@ const runColumns: Column<WireRun>[] = [
 ];
 
 const needColumns: Column<Need>[] = [
-  ['Table', ({ table, kind }) => <TableLink name={table} tab={kind === 'partition-sync' ? 'repair' : 'files'} />],
-  ['Needs', ({ kind }) => <Badge tone={kind === 'unreadable' ? 'bad' : 'warn'}>{kind}</Badge>],
+  ['Table', ({ table, type }) => <TableLink name={table} tab={type === 'partition-sync' ? 'repair' : 'files'} />],
+  ['Needs', ({ type }) => <Badge tone={type === 'unreadable' ? 'bad' : 'warn'}>{type}</Badge>],
   ['Why', ({ reason }) => reason],
   ['Policy', ({ policy }) => policy ?? <span class="muted">none</span>],
 ];

@@ -61,7 +61,7 @@ export function Grid<Row>({ rows, columns, keyOf, empty, first = MORE_ROWS }: Gr
   );
 }
 
-export function Pager({ paging, next }: { paging: Paging; next: string | null | undefined }): VNode | null {
+export function Pager({ paging, next }: { paging: Paging; next: string | undefined }): VNode | null {
   if (paging.page === 0 && !next) return null;
   return (
     <footer>

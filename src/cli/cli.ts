@@ -49,6 +49,11 @@ export function connect({ url, token }: CommonOptions): Client {
   return createClient({ url, token });
 }
 
+/** For an option that may be repeated. */
+export function collect(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, text];
+}
+
 /** Splits `key=value` at the first `=`. */
 export function parsePair(text: string): [string, string] {
   const cut = text.indexOf('=');

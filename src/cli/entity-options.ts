@@ -5,7 +5,7 @@ import { formatDuration } from '../model/duration.js';
 import { plural } from '../model/plural.js';
 import type { Properties } from '../model/properties.js';
 import { shellWord } from '../model/shell-word.js';
-import { type CommonOptions, collectPairs, connect } from './cli.js';
+import { type CommonOptions, collect, collectPairs, connect } from './cli.js';
 import { formatTable, output, warn } from './output.js';
 
 export interface CreateOptions extends CommonOptions {
@@ -39,7 +39,7 @@ export function withAlterOptions(command: Command): Command {
     .option('--rename <name>', 'a new name; no file moves')
     .option('--comment <text>')
     .option('--set <key=value>', 'set a property; may be repeated', collectPairs)
-    .option('--unset <key>', 'remove a property; may be repeated', (key, keys: string[] = []) => [...keys, key]);
+    .option('--unset <key>', 'remove a property; may be repeated', collect);
 }
 
 export function withDropOptions(command: Command, purge: string): Command {

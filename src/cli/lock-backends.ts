@@ -29,7 +29,7 @@ export interface CommandLock extends RunningLock, Releasable {
 
 export interface LockBackend {
   keys(): Promise<{ keys: string[]; warnings?: string[] }>;
-  list(): Promise<{ locks: LockSummary[]; warnings?: string[] }>;
+  list(): Promise<{ items: LockSummary[]; warnings?: string[] }>;
   forceRelease(): Promise<{ released: LockSummary[] }>;
   acquire(request: HoldRequest): Promise<CommandLock>;
 }
@@ -133,7 +133,7 @@ export function directBackend({ path, name, hudi }: LockAddressFields, options: 
 
   return {
     keys: async () => ({ keys: lockKeys(await target()) }),
-    list: async () => ({ locks: (await holdings()).map(summaryOf) }),
+    list: async () => ({ items: (await holdings()).map(summaryOf) }),
     async forceRelease() {
       const [{ provider }, found] = [await openDynamoDb(options), await holdings()];
       for (const holding of found) await evict(provider, holding);

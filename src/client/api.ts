@@ -6,6 +6,7 @@ import { locationEndpoints } from './endpoints/locations.js';
 import { lockEndpoints } from './endpoints/locks.js';
 import { maintenanceEndpoints } from './endpoints/maintenance.js';
 import { partitionEndpoints } from './endpoints/partitions.js';
+import { policyEndpoints } from './endpoints/policies.js';
 import { sizeEndpoints } from './endpoints/sizes.js';
 
 /** Every route of `/warden/v1`, by its `operationId`. */
@@ -17,6 +18,7 @@ export const api = {
   ...adoptEndpoints,
   ...jobEndpoints,
   ...maintenanceEndpoints,
+  ...policyEndpoints,
   ...accessEndpoints,
   ...sizeEndpoints,
 };

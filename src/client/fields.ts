@@ -1,8 +1,18 @@
 import { z } from 'zod';
+import { DEFAULT_METALAKE } from '../model/names.js';
 
 export const nameField = z.string().describe('A dotted name. Missing leading parts are default, main and default');
 export const timeField = z.string().describe('An ISO 8601 time in UTC');
 export const propertiesField = z.record(z.string(), z.string());
+export const metalakeField = z.string().default(DEFAULT_METALAKE);
+export const warningsField = z.array(z.string());
+export const sizeField = z.object({
+  files: z.int(),
+  bytes: z.number(),
+  complete: z.boolean().describe('If false, these are lower bounds'),
+});
+
+export type Size = z.output<typeof sizeField>;
 
 /** A time as `timeField` holds it. */
 export function toTime(milliseconds: number): string;

@@ -49,7 +49,7 @@ export class Jobs {
   constructor({ tasks, storage, executors, ...shared }: JobsOptions) {
     const { db, settings, log } = shared;
     const launcher = new Launcher(settings, storage, executors);
-    this.#sweeper = new Sweeper(db, launcher.staging, settings.keep, log);
+    this.#sweeper = new Sweeper(db, launcher.staging, settings.retention, log);
     this.templates = new Templates(db, this.#open.bind(this), () => this.#sweeper.sweep());
     const { templates } = this;
     this.#context = { ...shared, templates, launcher, events: new RunEvents(), environmentSources: [] };

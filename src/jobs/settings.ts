@@ -9,7 +9,7 @@ export interface JobSettings {
   /** How long a process has between TERM and KILL. */
   readonly killGrace: number;
   /** How long a run, its log and its staging directory are kept after it ends. */
-  readonly keep: number;
+  readonly retention: number;
   readonly maxLogSize: number;
   readonly maxFileSize: number;
   readonly fetchTimeout: number;

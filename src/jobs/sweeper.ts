@@ -11,20 +11,20 @@ const BATCH = 200;
 export class Sweeper {
   readonly #db: Database;
   readonly #staging: Staging;
-  readonly #keep: number;
+  readonly #retention: number;
   readonly #log: Log;
   #timer: NodeJS.Timeout | undefined;
   #last: Promise<void> = Promise.resolve();
 
-  constructor(db: Database, staging: Staging, keep: number, log: Log) {
+  constructor(db: Database, staging: Staging, retention: number, log: Log) {
     this.#db = db;
     this.#staging = staging;
-    this.#keep = keep;
+    this.#retention = retention;
     this.#log = log;
   }
 
   start(): void {
-    this.#timer = setInterval(() => this.sweep(), Math.min(Math.max(this.#keep / 4, 250), 60_000)).unref();
+    this.#timer = setInterval(() => this.sweep(), Math.min(Math.max(this.#retention / 4, 250), 60_000)).unref();
   }
 
   async stop(): Promise<void> {
@@ -46,7 +46,7 @@ export class Sweeper {
     const expired = sql
       .selectFrom('job_runs')
       .select('id')
-      .where('finished_at', '<', Date.now() - this.#keep)
+      .where('finished_at', '<', Date.now() - this.#retention)
       .limit(BATCH);
     while (await expired.executeTakeFirst()) await sql.deleteFrom('job_runs').where('id', 'in', expired).execute();
   }

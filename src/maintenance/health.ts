@@ -1,5 +1,5 @@
+import type { FileCounts, TableHealth } from '../client/endpoints/maintenance.js';
 import { toTime } from '../client/fields.js';
-import type { FileCounts, TableHealth } from '../client/maintenance.js';
 import { COMPACTION, EXPIRY, type PolicyRules, parsePolicyRules } from '../client/policy-content.js';
 import { type FileTally, measureTable } from '../formats/iceberg/files/measure.js';
 import { partitionLabel } from '../formats/iceberg/files/partition-values.js';
@@ -16,7 +16,7 @@ import type { Finding } from './verdicts.js';
 
 function countsOf(files: FileTally): FileCounts {
   const { dataFiles, positionDeleteFiles, equalityDeleteFiles, smallFiles, bytes, records } = files;
-  return { dataFiles, positionDeleteFiles, equalityDeleteFiles, smallFiles, bytes, records };
+  return { dataFiles, positionDeleteFiles, equalityDeleteFiles, smallFiles, bytes, rows: records };
 }
 
 function snapshotsOf({ snapshots, refs }: TableMetadata): TableHealth['snapshots'] {
@@ -59,12 +59,12 @@ export async function tableHealth(
       throw error;
     }
   };
-  const advise = (kind: 'compaction' | 'expiry'): TableHealth['advice'][number] => {
-    const defaults = parsePolicyRules(kind, {});
+  const advise = (type: 'compaction' | 'expiry'): TableHealth['advice'][number] => {
+    const defaults = parsePolicyRules(type, {});
     const policy = inForce(policies, defaults.policyType);
     const finding = examine(policy ?? defaults);
     return {
-      kind,
+      type,
       needed: finding.work !== undefined,
       reason: finding.reason,
       policy: policy?.name,

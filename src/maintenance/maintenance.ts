@@ -1,4 +1,4 @@
-import type { TableHealth } from '../client/maintenance.js';
+import type { TableHealth } from '../client/endpoints/maintenance.js';
 import { EXPIRY } from '../client/policy-content.js';
 import type { Transaction } from '../db/database.js';
 import type { Jobs } from '../jobs/jobs.js';

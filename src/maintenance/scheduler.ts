@@ -1,7 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { isAllowed } from '../access/authorize.js';
 import { LostRace } from '../catalog/entity-writes.js';
-import type { PlanEntry } from '../client/policies.js';
+import type { PlanEntry } from '../client/endpoints/policies.js';
+import { toTime } from '../client/fields.js';
 import { COMPACTION, POLICY_KINDS } from '../client/policy-content.js';
 import type { Transaction } from '../db/database.js';
 import type { RunRequest } from '../jobs/run.js';
@@ -192,9 +193,11 @@ export class Scheduler {
       return {
         table: formatName(assessment.table.name),
         policy: policy.name,
-        kind: POLICY_KINDS[policy.policyType],
+        type: POLICY_KINDS[policy.policyType],
+        enabled: policy.enabled,
         action: verdict.action,
         reason: verdict.reason,
+        retryAt: toTime(verdict.retryAt),
         score: verdict.work?.score?.toLocaleString('en-US', { useGrouping: false }),
         template,
         jobConf,

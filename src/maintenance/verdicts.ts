@@ -45,6 +45,8 @@ export interface Verdict {
   readonly work?: Work;
   /** When to look again, even if nothing changes. */
   readonly dueAt?: number;
+  /** The end of a back-off. */
+  readonly retryAt?: number;
   readonly memory: Memory;
 }
 
@@ -67,8 +69,9 @@ export function afterRun({ started, ...memory }: Memory, run: JobRun | undefined
 export function backingOff(memory: Memory, now: number): Verdict | undefined {
   const { failure } = memory;
   if (!failure || failure.retryAt <= now) return undefined;
-  const reason = `backing off for ${formatDuration(failure.retryAt - now)} after ${plural(failure.count, 'failure')}`;
-  return { action: 'wait', reason: `${reason}: ${failure.message}`, dueAt: failure.retryAt, memory };
+  const { count, message, retryAt } = failure;
+  const reason = `backing off for ${formatDuration(retryAt - now)} after ${plural(count, 'failure')}: ${message}`;
+  return { action: 'wait', reason, dueAt: retryAt, retryAt, memory };
 }
 
 export interface Subject {

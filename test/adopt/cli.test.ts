@@ -11,7 +11,11 @@ it('adds the sample by a relative path, and prints how to query it', async () =>
   await startProgram(process.execPath, [script], options).ended;
 
   const preview = await runCli(['table', 'add', 'orders', 'sample/orders', '--dry-run', '--json'], options);
-  expect(JSON.parse(preview.stdout)).toMatchObject({ dryRun: true, partitions: 6, partitionKeys: ['dt', 'region'] });
+  expect(JSON.parse(preview.stdout)).toMatchObject({
+    dryRun: true,
+    partitionCount: 6,
+    partitionedBy: ['dt', 'region'],
+  });
   const { code, stdout, stderr } = await runCli(['table', 'add', 'orders', 'sample/orders'], options);
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   expect(stdout.replaceAll(options.cwd, '')).toBe(`Added default.main.default.orders: csv, 6 columns, 6 partitions

@@ -25,7 +25,7 @@ describe('a partitioned folder', () => {
     expect(described(added.columns)).toBe('id integer, item string, dt date, month integer');
     expect(added).toMatchObject({
       format: 'parquet',
-      partitions: 3,
+      partitionCount: 3,
       skippedCount: 4,
       properties: { external: 'true' },
     });
@@ -68,7 +68,7 @@ describe('a partitioned folder', () => {
       [[...many, '150x'], 'string'],
     ]) {
       const added = await add(inEach(...values.map((value) => `_k=${value}`)));
-      expect([added.columns.at(-1), added.partitions], values.join()).toMatchObject([
+      expect([added.columns.at(-1), added.partitionCount], values.join()).toMatchObject([
         { name: '_k', type },
         values.length,
       ]);
@@ -84,8 +84,8 @@ describe('a partitioned folder', () => {
   it('skips what does not fit a type that the user gave, and reports two directories with one value', async () => {
     const { add } = await startAdopting();
     const typed = await add(inEach('month=1', 'month=abc'), { partitionBy: 'month int' });
-    expect(typed).toMatchObject({ partitions: 1, skippedCount: 1, skipped: [{ path: 'month=abc' }] });
-    expect(await add(inEach('k=a b', 'k=a%20b'))).toMatchObject({ partitions: 1, skippedCount: 1, skipped: [{}] });
+    expect(typed).toMatchObject({ partitionCount: 1, skippedCount: 1, skipped: [{ path: 'month=abc' }] });
+    expect(await add(inEach('k=a b', 'k=a%20b'))).toMatchObject({ partitionCount: 1, skippedCount: 1, skipped: [{}] });
   });
 
   it('needs the names of value-only keys, and remembers the null name that it found', async () => {
@@ -109,7 +109,7 @@ describe('a partitioned folder', () => {
     const empty = Object.fromEntries(Array.from({ length: 100 }, (_, i) => [`k=${100 + i}/`, '']));
     expect(await add({ ...empty, 'k=101/000000_0': orders, 'k=101/000001_0': '' })).toMatchObject({
       format: 'parquet',
-      partitions: 100,
+      partitionCount: 100,
     });
   });
 
@@ -117,7 +117,7 @@ describe('a partitioned folder', () => {
     const { add, refusal } = await startAdopting();
     expect(await refusal({ 'dt=2026-01-01/': '' })).toContain('give --format and --columns');
     const added = await add({ 'dt=2026-01-01/': '' }, { format: 'orc', columns: 'id long' });
-    expect([described(added.columns), added.partitions]).toEqual(['id long, dt date', 1]);
+    expect([described(added.columns), added.partitionCount]).toEqual(['id long, dt date', 1]);
   });
 });
 
@@ -174,10 +174,10 @@ describe('a folder of several datasets', () => {
     expect(await refusal({ 't=o/a.parquet': orders, 't=c/a.parquet': customers })).toContain('add t_c ROOT/t=c');
     const regions = tree(inEach('eu', 'us'));
     expect(await refusal(regions)).toMatch(/add eu ROOT\/eu.*partitions of one table.*--partition-by KEY1/s);
-    expect(await add(regions, { partitionBy: 'region' })).toMatchObject({ partitions: 2 });
+    expect(await add(regions, { partitionBy: 'region' })).toMatchObject({ partitionCount: 2 });
     const loose = tree({ 'a.parquet': orders, ...inEach('late') });
     expect(await refusal(loose)).toContain("--partition-by ''");
-    expect(await add(loose, { partitionBy: '' })).toMatchObject({ partitionKeys: [], warnings: [expect.any(String)] });
+    expect(await add(loose, { partitionBy: '' })).toMatchObject({ partitionedBy: [], warnings: [expect.any(String)] });
   });
 });
 
@@ -226,7 +226,7 @@ describe('a refusal', () => {
       );
     await expect(add(root)).rejects.toThrow('Disk fault');
     failing.mockRestore();
-    expect(await add(root, { dryRun: true })).toMatchObject({ dryRun: true, partitions: 100 });
+    expect(await add(root, { dryRun: true })).toMatchObject({ dryRun: true, partitionCount: 100 });
     expect(await catalog.entities.listNames(caller, parseName('schema', 'default'), 'table')).toEqual([]);
 
     await add(root, { name: 'orders' });

@@ -21,14 +21,14 @@ test('check reports stuck and kept locations, missing storage and unclaimed dire
   put(join(lake, 'chain/s/stray'), 'c', '678');
   put(join(lake, 'issued/leak'));
 
-  expect((await client.checkLocations({})).findings).toMatchObject([
+  expect((await client.checkLocations({})).items).toMatchObject([
     { problem: 'stuck', location: stuck.location, detail: expect.stringContaining('allocator down') },
     { problem: 'missing', location: missing.location, table: 'default.lake.s.missing' },
     { problem: 'unclaimed', location: join(lake, 'chain/s/stray'), size: { files: 2, bytes: 8, complete: true } },
     { problem: 'unclaimed', location: join(lake, 'issued/leak') },
     { problem: 'kept', location: kept.location, size: { files: 1, bytes: 4 } },
   ]);
-  const ofRec = (await client.checkLocations({ catalog: 'rec' })).findings;
+  const ofRec = (await client.checkLocations({ catalog: 'rec' })).items;
   expect(ofRec.map(({ problem }) => problem)).toEqual(['stuck', 'unclaimed']);
 });
 

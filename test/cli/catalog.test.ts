@@ -90,3 +90,19 @@ test('tables are listed in pages across schemas, and searched', async () => {
   expect(all.map(({ name }) => name)).toEqual(names.map((name) => `default.main.${name}`));
   expect((await client.listTables({ search: 'A_B' })).items).toHaveLength(2);
 });
+
+test('every list is an array in JSON', async () => {
+  const { ok } = await start();
+  await ok('table', 'create', 't', '--columns', 'id int, k int', '--partition-by', 'k');
+  const nouns = ['catalog', 'table', 'location', 'lock', 'template', 'job', 'policy', 'token', 'role', 'audit'];
+  const others = ['partition list t', 'policy plan', 'location check'];
+  for (const command of [...nouns.map((noun) => `${noun} list`), ...others]) {
+    expect(JSON.parse(await ok(...command.split(' '), '--json')), command).toBeInstanceOf(Array);
+  }
+});
+
+test('a type in --partition-by is refused, not ignored', async () => {
+  const { cli } = await start();
+  const { code, stderr } = await cli('table', 'create', 't', '--columns', 'id int, k int', '--partition-by', 'k date');
+  expect([code, stderr]).toEqual([1, expect.stringContaining("the partition key 'k' among the columns")]);
+});

@@ -37,7 +37,7 @@ describe('a run that names a table', () => {
     await jobs.register({ ...exclusive, customFields: { 'lock-table': '{{table}}' } });
     const runs = await Promise.all(Array.from({ length: 6 }, () => jobs.run('t', { table: 'orders' })));
     expect(runs.map(({ status }) => status)).toEqual(Array(6).fill('succeeded'));
-    expect((await jobs.client.listJobs({ table: 'orders' })).runs).toHaveLength(6);
+    expect((await jobs.client.listJobs({ table: 'orders' })).items).toHaveLength(6);
     await expect(jobs.start('t', { table: 'nope' })).rejects.toThrow('default.main.default.nope does not exist');
   });
 
@@ -98,7 +98,7 @@ describe('work inside the server', () => {
     await expect.poll(() => jobs.log(ids[0])).toBe('counting for ever\n');
     for (const id of ids.toReversed()) await jobs.client.cancelJob({ id });
     await jobs.ended(ids[0]);
-    const { runs } = await jobs.client.listJobs({});
+    const { items: runs } = await jobs.client.listJobs({});
     expect(runs.map(({ status }) => status)).toEqual(['cancelled', 'cancelled', 'failed', 'succeeded']);
   });
 
@@ -121,7 +121,7 @@ describe('work inside the server', () => {
       'queued',
     ]);
     expect(await jobs.activeRuns()).toMatchObject([{ table: { id: String(table.id) } }]);
-    expect((await server.client.listJobs({ table: 'orders' })).runs).toHaveLength(1);
+    expect((await server.client.listJobs({ table: 'orders' })).items).toHaveLength(1);
   });
 });
 

@@ -9,7 +9,7 @@ describe('a run', () => {
     const line = 'echo one; echo two > /dev/stderr; echo \'lakewarden-result: {"rows": 3}\'; pwd; exit $1';
     await jobs.register(script('t', line, '{{code:-0}}'));
     const run = await jobs.run('t');
-    expect(run).toMatchObject({ status: 'succeeded', exitCode: 0, result: { rows: 3 }, creator: 'anonymous' });
+    expect(run).toMatchObject({ status: 'succeeded', exitCode: 0, result: { rows: 3 }, createdBy: 'anonymous' });
     expect(run.log).toBe(`one\ntwo\nlakewarden-result: {"rows": 3}\n${jobs.staging}/${run.id}\n`);
     expect(run.queuedAt <= run.startedAt && run.startedAt <= run.finishedAt).toBe(true);
     expect(await jobs.run('t', { code: '7' })).toMatchObject({
@@ -27,7 +27,7 @@ describe('a run', () => {
     await jobs.register(shell({ executable: process.execPath, ...fields }));
     const v = '$1 $(id) `id` \\ {{other}} \'a\' "b"\n; é😀 *';
     const preview = await jobs.client.dryRunJob({ template: 't', jobConf: { v } });
-    expect([(await jobs.client.listJobs({})).runs, jobs.staged()]).toEqual([[], []]);
+    expect([(await jobs.client.listJobs({})).items, jobs.staged()]).toEqual([[], []]);
     const run = await jobs.run('t', { v, other: 'x' });
     expect(JSON.parse(run.log).slice(1)).toEqual([v, '', v]);
     expect(run.command).toEqual(preview.command);
@@ -83,7 +83,7 @@ describe('a refused run leaves nothing', () => {
     );
     await expect(jobs.start('t', { a: 'x'.repeat(200_000), b: '' })).rejects.toThrow('128 KiB');
     await expect(jobs.start('t', { a: '', b: '' }, { timeout: '30d' })).rejects.toThrow('at most 24d');
-    expect([(await jobs.client.listJobs({})).runs, jobs.staged()]).toEqual([[], []]);
+    expect([(await jobs.client.listJobs({})).items, jobs.staged()]).toEqual([[], []]);
   });
 
   test('when Spark is missing, though the dry run shows the command', async () => {
@@ -100,7 +100,7 @@ describe('a refused run leaves nothing', () => {
     ]);
     expect(preview.warnings).toEqual([expect.stringContaining('A real run would be refused')]);
     await expect(jobs.start('builtin-sparkpi', { slices: 'many' })).rejects.toThrow('slices must be a whole number');
-    expect((await jobs.client.listJobs({})).runs).toEqual([]);
+    expect((await jobs.client.listJobs({})).items).toEqual([]);
   });
 
   test('and a fetch that fails later leaves no directory', async () => {
@@ -206,9 +206,9 @@ describe('the queue', () => {
     await jobs.register(shell({ name: 'yes', executable: 'true' }));
     await jobs.register(shell({ name: 'no', executable: 'false' }));
     for (const name of ['yes', 'no', 'yes']) await jobs.run(name);
-    const ids = async (input) => (await jobs.client.listJobs(input)).runs.map(({ id }) => id);
-    const { next } = await jobs.client.listJobs({ limit: 2 });
-    expect([await ids({ limit: 2 }), await ids({ before: next })]).toEqual([['job-3', 'job-2'], ['job-1']]);
+    const ids = async (input) => (await jobs.client.listJobs(input)).items.map(({ id }) => id);
+    const { nextPageToken: pageToken } = await jobs.client.listJobs({ limit: 2 });
+    expect([await ids({ limit: 2 }), await ids({ pageToken })]).toEqual([['job-3', 'job-2'], ['job-1']]);
     expect([await ids({ template: 'yes' }), await ids({ status: 'failed' })]).toEqual([['job-3', 'job-1'], ['job-2']]);
   });
 
@@ -237,7 +237,7 @@ describe('staging', () => {
 
   test('expires with its run, and takes nothing else', async () => {
     const folder = scratch();
-    const jobs = await startJobs({ keep: '100ms', stagingDir: folder.path });
+    const jobs = await startJobs({ retention: '100ms', stagingDir: folder.path });
     const [other, linked] = [folder.file('notes', 'mine'), scratch().file('lib.sh', 'theirs')];
     await jobs.register(sleeper);
     await jobs.register(shell({ scripts: [linked] }));

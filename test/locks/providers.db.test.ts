@@ -33,13 +33,13 @@ describe('with DynamoDB', () => {
     const before = await locks.item(lock.keys[0]);
     await client.renewLock({ id: lock.id });
     expect(await locks.item(lock.keys[0])).not.toEqual(before);
-    expect((await client.listLocks({})).locks).toMatchObject([{ table: lock.table, provider: 'dynamodb' }]);
+    expect((await client.listLocks({})).items).toMatchObject([{ table: lock.table, provider: 'dynamodb' }]);
     await client.releaseLock({ id: lock.id });
 
     const outside = await acquire({ ...direct, purpose: 'script' });
     await expect(client.acquireLock({ table: 't' })).rejects.toMatchObject(held);
-    expect((await client.listLocks({})).locks).toMatchObject([{ purpose: 'script' }]);
-    expect((await client.listLocks({ table: 't' })).locks).toMatchObject([{ table: lock.table, keys: lock.keys }]);
+    expect((await client.listLocks({})).items).toMatchObject([{ purpose: 'script' }]);
+    expect((await client.listLocks({ table: 't' })).items).toMatchObject([{ table: lock.table, keys: lock.keys }]);
     expect((await client.forceReleaseLock({ table: 't' })).released).toMatchObject([{ purpose: 'script' }]);
     expect(await outside.release()).toBe(false);
   });
@@ -71,7 +71,7 @@ describe('with DynamoDB', () => {
     const error = { type: 'unavailable', message: expect.stringContaining('Cannot reach DynamoDB') };
     await expect(client.acquireLock({ table: 't', waitMs: 240_000 })).rejects.toMatchObject(error);
     expect(await services.db.sql.selectFrom('lock_keys').selectAll().execute()).toEqual([]);
-    expect(await client.listLocks({})).toEqual({ locks: [], warnings: [error.message] });
+    expect(await client.listLocks({})).toEqual({ items: [], warnings: [error.message] });
   });
 
   test("the settings can come from Hudi's own file", async () => {

@@ -36,8 +36,8 @@ describe('the routes', () => {
     expect(refused.status).toBe(409);
     expect(refused.body.error.message).toContain(`default.main.default.t is held by ${lock.holder} (backfill, for `);
     const listed = await client.listLocks({});
-    expect(listed.locks).toMatchObject([{ table: lock.table, holder: lock.holder, purpose: 'backfill', keys }]);
-    expect((await client.listLocks({ table: 't' })).locks).toMatchObject([{ holder: lock.holder }]);
+    expect(listed.items).toMatchObject([{ table: lock.table, holder: lock.holder, purpose: 'backfill', keys }]);
+    expect((await client.listLocks({ table: 't' })).items).toMatchObject([{ holder: lock.holder }]);
     expect(JSON.stringify([listed, refused.body])).not.toContain(lock.id);
 
     expect(await client.renewLock({ id: lock.id })).toEqual({ fencingToken: lock.fencingToken, leaseMs: 30_000 });
@@ -142,7 +142,7 @@ describe('there are never two holders', () => {
     const lock = await client.acquireLock({ table: 't' });
     await alterTable('t', { name: tableName('u') });
     await expect(client.acquireLock({ table: 'u' })).rejects.toMatchObject(held);
-    expect((await client.listLocks({})).locks).toMatchObject([{ table: 'default.main.default.u' }]);
+    expect((await client.listLocks({})).items).toMatchObject([{ table: 'default.main.default.u' }]);
     await createTable('t', { location: join(lake, 'other') });
     await client.acquireLock({ table: 't' });
     expect(await client.releaseLock({ id: lock.id })).toEqual({ released: true });
@@ -237,7 +237,7 @@ describe("the server's own work", () => {
     const refusal = await hold(() => client.acquireLock({ table: 't' }).catch((error) => error.message));
     expect(refusal).toMatch(/held by lakewarden\/.* \(repair of t, for/);
     await expect(hold(() => hold(async () => {}))).rejects.toThrow(LockHeldError);
-    expect((await client.listLocks({})).locks).toEqual([]);
+    expect((await client.listLocks({})).items).toEqual([]);
   });
 
   test('is told when it loses the lock', async () => {
@@ -255,7 +255,7 @@ describe("the server's own work", () => {
     const errors = async () => (await rows('tasks')).map((task) => task.last_error).join();
     await expect.poll(errors).toContain(`is held by ${lock.holder} (backfill`);
     expect(existsSync(join(table.location, 'data'))).toBe(true);
-    expect((await client.listLocks({})).locks).toMatchObject([{ table: 'default.main.default.t' }]);
+    expect((await client.listLocks({})).items).toMatchObject([{ table: 'default.main.default.t' }]);
     await client.releaseLock({ id: lock.id });
     await expect.poll(() => existsSync(table.location)).toBe(false);
   });

@@ -72,10 +72,10 @@ test('table compact fills in the connection keys, holds the lock, and reports th
     'id',
     '--option',
     'min-input-files=2',
-    '--set',
+    '--parameter',
     'spark_master=local',
   );
-  await expect.poll(async () => (await server.client.listLocks({})).locks).toHaveLength(1);
+  await expect.poll(async () => (await server.client.listLocks({})).items).toHaveLength(1);
   newTable().write(join(server.settings.jobs.sparkHome, 'released'));
   expect(await compacting).toMatchObject({ code: 0, stderr: expect.stringContaining('addedDataFiles=1') });
   expect((await server.runs())[0].jobConf).toMatchObject({
@@ -94,7 +94,7 @@ test('a policy is created, previewed, changed, enabled, detached and deleted', a
     /olderThan: +7d\nretainLast: +5/,
   );
   expect((await policy('attach', 'week', '--schema', 'default')).stdout).toContain('schema default.main.default: week');
-  await policy('update', 'week', 'interval=2h', '--unset', 'retain-last');
+  await policy('alter', 'week', 'interval=2h', '--unset', 'retain-last');
   const [plan, shown, listed, notOwn, usage] = await Promise.all([
     policy('plan'),
     policy('show', 'week', '--json'),
@@ -114,4 +114,5 @@ test('a policy is created, previewed, changed, enabled, detached and deleted', a
   await expect.poll(() => existsSync(old)).toBe(false);
   expect((await policy('detach', 'week', '--schema', 'default')).stdout).toContain(': none');
   expect([(await policy('delete', 'week')).code, (await policy('run')).stdout]).toEqual([0, 'Nothing is due.\n']);
+  await expect(server.client.deletePolicy({ name: 'week' })).rejects.toMatchObject({ type: 'not-found' });
 });

@@ -68,7 +68,7 @@ export async function startMaintained(settings = {}) {
     log: async (run) => (await services.jobs.logs(caller, 'default', run.id)).text,
     /** Creates a policy, attaches it, and lets the round that this starts go by. */
     async govern(policy, type, content = {}, [kind, name] = ['catalog', 'main'], enabled = true) {
-      await client.createPolicy({ policy, type, content, enabled });
+      await client.createPolicy({ name: policy, type, content, enabled });
       await client.changeAttachments({ kind, name, attach: [policy] });
       const round = services.db.sql.selectFrom('tasks').selectAll().where('kind', '=', 'maintenance.round');
       await expect.poll(() => round.executeTakeFirst()).toSatisfy((task) => !task.lease && task.due_at > Date.now());
@@ -76,11 +76,11 @@ export async function startMaintained(settings = {}) {
     /** A round, and the end of every run. */
     async round() {
       await Promise.all((await runs()).map(ended));
-      const { entries } = await client.runMaintenance({});
+      const { items: entries } = await client.runMaintenance({});
       await Promise.all((await runs()).map(ended));
       return entries;
     },
-    plan: async (scope = {}) => (await client.planMaintenance(scope)).entries,
+    plan: async (scope = {}) => (await client.planMaintenance(scope)).items,
   };
   return { ...server, ...helpers };
 }

@@ -36,7 +36,7 @@ describe('compaction by policy', () => {
   test('nothing runs until a policy is attached, and then with only the keys that it needs', async () => {
     const server = await startMaintained(await withStandInSpark('exit 0'));
     await server.register('t', fragmented(1000, { partitioned: true }));
-    await server.client.createPolicy({ policy: 'unattached', type: 'compaction' });
+    await server.client.createPolicy({ name: 'unattached', type: 'compaction' });
     expect([await server.round(), await server.plan(), await server.runs()]).toEqual([[], [], []]);
 
     await server.govern('compact', 'compaction');
@@ -51,7 +51,7 @@ describe('compaction by policy', () => {
     expect(await server.plan()).toMatchObject([
       { action: 'skip', reason: 'an earlier run could not improve these same files' },
     ]);
-    await server.client.alterPolicy({ policy: 'compact', content: { rewriteOptions: { 'rewrite-all': 'true' } } });
+    await server.client.alterPolicy({ name: 'compact', content: { rewriteOptions: { 'rewrite-all': 'true' } } });
     await expect.poll(server.runs).toMatchObject([{}, { jobConf: { options: '{"rewrite-all":"true"}' } }]);
   });
 
@@ -93,6 +93,7 @@ describe('compaction by policy', () => {
     await server.govern('compact', 'compaction');
     const [first] = await server.round();
     expect(first.reason).toMatch(/^backing off for (5m|4m \d+s) after 1 failure: job-1 failed/);
+    expect([first.enabled, Math.round((Date.parse(first.retryAt) - Date.now()) / 300_000)]).toEqual([true, 1]);
     await server.append('t', table.commit({ add: smallFiles(1) }));
     expect(short(await server.round())).toEqual(['t compact wait']);
 
@@ -221,7 +222,7 @@ describe('which policy is in force', () => {
     expect(tablesOf(await server.runs())).toEqual(['top']);
     expect(await server.plan({ kind: 'schema', name: 'a' })).toMatchObject([
       { table: 'default.main.a:b.deep', policy: 'month', action: 'skip' },
-      { policy: 'off', action: 'skip', reason: 'the policy is disabled; 2 of 3 snapshots can expire' },
+      { policy: 'off', enabled: false, action: 'skip', reason: 'the policy is disabled; 2 of 3 snapshots can expire' },
     ]);
     expect(short(await server.plan({ kind: 'table', name: 'a:b.own' }))).toEqual(['own off skip']);
 

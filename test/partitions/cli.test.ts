@@ -33,7 +33,7 @@ test('more than one reply holds is listed and streamed whole', async () => {
   const t = await table('n int');
   await t.add(numbered(10_050, (i) => ({ n: `${i}` })));
   const listed = JSON.parse((await cli('partition', 'list', 't', '--json')).stdout);
-  expect(listed.partitions.map(({ name }) => name)).toEqual(numbered(10_050, (i) => `n=${i}`));
+  expect(listed.map(({ name }) => name)).toEqual(numbered(10_050, (i) => `n=${i}`));
   const { stdout, stderr, code } = await cli(
     'partition',
     'repair',

@@ -55,7 +55,7 @@ test('after a restore, tables whose retention has since ended can still be saved
   await stop();
 
   const after = await startTestServer(settings);
-  expect((await after.client.checkLocations({})).findings).toMatchObject(files.map(() => ({ problem: 'stuck' })));
+  expect((await after.client.checkLocations({})).items).toMatchObject(files.map(() => ({ problem: 'stuck' })));
   await after.client.undropTable({ name: 'restored' });
   await after.cli('location', 'abandon', 'spared');
   const refused = await after.cli('location', 'resume');

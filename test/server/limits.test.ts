@@ -101,7 +101,7 @@ describe('with 256 MB of heap', { timeout: SLOW_MACHINE }, () => {
 
   it('applies the limits of SQL', async () => {
     const { check, client } = await startCapped();
-    await client.createTable({ name: 't', format: 'csv', columns: 'id int, k int', partitionedBy: ['k'] });
+    await client.createTable({ name: 't', format: 'csv', columns: 'id int, k int', partitionBy: 'k' });
     const where = (filter: string) =>
       ['POST /warden/v1/sql', { statement: `CALL sys.list_format_table_partitions('t', '${filter}')` }] as const;
     const nested = (levels: number) => where(`${'('.repeat(levels)}k = 1${')'.repeat(levels)}`);
@@ -150,7 +150,7 @@ describe('with 256 MB of heap', { timeout: SLOW_MACHINE }, () => {
     await expect.poll(async () => (await client.getJob({ id: run.id })).status).toBe('started');
     for (const status of [200, 200]) await check('POST /warden/v1/jobs', { template: 'wait' }, status);
     await check('POST /warden/v1/jobs', { template: 'wait' }, 429, 'jobs.maxQueued');
-    for (const { id } of (await client.listJobs({})).runs) await client.cancelJob({ id });
+    for (const { id } of (await client.listJobs({})).items) await client.cancelJob({ id });
     await client.getJob({ id: run.id, waitMs: 30_000 });
   });
 
@@ -179,7 +179,7 @@ describe('with 256 MB of heap', { timeout: SLOW_MACHINE }, () => {
   // Each has a place for a list, a map of text and a name.
   const shapes = {
     'POST /warden/v1/tables': (items, map, name) =>
-      `{"name":${name},"format":"csv","columns":"a int","partitionedBy":${items},"properties":${map}}`,
+      `{"name":${name},"format":"csv","columns":"a int","partitionBy":${items},"properties":${map}}`,
     [`POST ${TABLES.api}`]: (items, map, name) => `{"name":${name},"columns":${items},"properties":${map}}`,
     [`POST ${TABLES.iceberg}`]: (items, map, name) =>
       `{"name":${name},"schema":{"type":"struct","fields":${items}},"properties":${map}}`,

@@ -7,7 +7,7 @@ const schema = { type: 'struct', fields: [{ id: 1, name: 'id', type: 'long', req
 
 it('refuses a NUL character in text that is stored or searched for', async () => {
   const { client, request } = await startTestServer();
-  await client.createTable({ name: 't', format: 'csv', columns: 'id int, k string', partitionedBy: ['k'] });
+  await client.createTable({ name: 't', format: 'csv', columns: 'id int, k string', partitionBy: 'k' });
   const table = { name: 'u', format: 'csv', columns: 'id int' };
   const requests = [
     [`POST ${V1}/schemas`, { name: 's', comment: NUL }],

@@ -115,4 +115,14 @@ describe('requests', () => {
     const served = ({ method, path }) => services.http.app.hasRoute({ method, url: `/warden/v1${path}` });
     expect(Object.values(api).filter((endpoint) => !served(endpoint))).toEqual([]);
   });
+
+  test('every warden list has items, and those with pages take and give a token', () => {
+    const lists = Object.entries(api).filter(([name]) => /^(list|search)/.test(name));
+    expect(lists.length).toBeGreaterThan(10);
+    for (const [name, { input, output }] of lists) {
+      expect(output.shape, name).toHaveProperty('items');
+      const paged = 'limit' in input.shape;
+      expect(['pageToken' in input.shape, 'nextPageToken' in output.shape], name).toEqual([paged, paged]);
+    }
+  });
 });

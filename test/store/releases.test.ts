@@ -30,7 +30,7 @@ async function expectWhole({ store, token, replies }) {
     expect((await request('GET', path)).body, path).toMatchObject(reply);
   }
   await client.undropTable({ name: 'sales.eu.dropped' });
-  expect((await client.listPartitions({ name: 'sales.eu.dropped' })).partitions).toHaveLength(2);
+  expect((await client.listPartitions({ name: 'sales.eu.dropped' })).items).toHaveLength(2);
   await stop();
 
   const { url } = await startTestServer({ ...settings, auth: { enabled: true } });

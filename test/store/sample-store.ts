@@ -8,7 +8,7 @@ import { send } from '../support/server.js';
 const CENTURY = '36500d';
 
 /** Keeps a store from ageing while it waits as a fixture. */
-export const timeless = { audit: { retention: CENTURY }, jobs: { keep: CENTURY } };
+export const timeless = { audit: { retention: CENTURY }, jobs: { retention: CENTURY } };
 
 /** Puts something of every kind into a server's catalog, with its files in `lake`. Returns an API token. */
 export async function fillStore(url: string, lake: string): Promise<string> {
@@ -26,7 +26,7 @@ export async function fillStore(url: string, lake: string): Promise<string> {
   for (const name of ['sales.eu', 'sales.eu:north']) await client.createSchema({ name });
 
   for (const name of ['orders', 'dropped']) {
-    const table = { name: `sales.eu.${name}`, format: 'csv', columns: 'id long, dt date', partitionedBy: ['dt'] };
+    const table = { name: `sales.eu.${name}`, format: 'csv', columns: 'id long, dt date', partitionBy: 'dt' };
     const { location } = await client.createTable(table);
     for (const day of ['2026-01-01', '2026-01-02']) put(location, `dt=${day}/part.csv`, '1\n');
     await client.repairPartitions({ name: table.name, dryRun: false });
@@ -42,8 +42,8 @@ export async function fillStore(url: string, lake: string): Promise<string> {
   });
   const { run } = await client.runJob({ template: 'greet', table: 'sales.eu.orders' });
   await expect.poll(async () => (await client.getJob({ id: run.id })).status).toBe('succeeded');
-  await expect.poll(async () => (await client.listLocks({})).locks).toEqual([]);
-  await client.createPolicy({ policy: 'week', type: 'expiry', enabled: false, content: { olderThan: '7d' } });
+  await expect.poll(async () => (await client.listLocks({})).items).toEqual([]);
+  await client.createPolicy({ name: 'week', type: 'expiry', enabled: false, content: { olderThan: '7d' } });
   await post('/warden/v1/policy-attachments', { kind: 'schema', name: 'sales.eu', attach: ['week'] });
   await post(STATISTICS, { updates: { 'custom-rows': 2 } }, 'PUT');
   await client.grantRole({ user: 'ada', role: 'reader', kind: 'schema', name: 'sales.eu' });

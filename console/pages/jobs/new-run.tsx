@@ -130,7 +130,7 @@ export function NewRun({ query }: { query: Query }): VNode {
   const { metalake = DEFAULT_METALAKE, from } = query;
   const loaded = useLoad(
     async (options) => ({
-      ...(await client.listTemplates({ metalake }, options)),
+      templates: (await client.listTemplates({ metalake }, options)).items,
       before: from ? await client.getJob({ metalake, id: from }, options) : undefined,
     }),
     [from],

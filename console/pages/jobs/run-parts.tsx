@@ -50,7 +50,7 @@ export const runColumns: Column<WireRun>[] = [
   ['Status', (run) => <Status run={run} />],
   ['Template', ({ template }) => template],
   ['Table', ({ table }) => table && <TableLink name={table} />],
-  ['By', ({ creator }) => creator],
+  ['By', ({ createdBy }) => createdBy],
   ['Queued', ({ queuedAt }) => <Time at={queuedAt} />],
   ['Took', durationOf, 'number'],
 ];

@@ -74,7 +74,7 @@ export function RunPage({ id, metalake }: { id: string; metalake?: string }): VN
           <Facts
             of={[
               ['Table', table && <TableLink name={table} />],
-              ['Started by', run.labels.policy ? `the policy ${run.labels.policy}` : run.creator],
+              ['Started by', run.labels.policy ? `the policy ${run.labels.policy}` : run.createdBy],
               ['Queued', <Time key="queued" at={run.queuedAt} />],
               [run.finishedAt ? 'Took' : 'Running for', durationOf(run)],
               ['Exit code', run.exitCode],

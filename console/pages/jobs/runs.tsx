@@ -19,10 +19,10 @@ export function Runs({ query }: { query: Query }): VNode {
   const { metalake = DEFAULT_METALAKE, template } = query;
   const status = STATUSES.find((each) => each === query.status);
   const paging = usePaging([status, template]);
-  const input = { metalake, status, template, limit: PAGE_SIZE, before: paging.token };
+  const input = { metalake, status, template, limit: PAGE_SIZE, pageToken: paging.token };
   const page = useLoad((options) => client.listJobs(input, options), [input], 2000);
   const metalakes = useLoad(jobMetalakes, []).data ?? [];
-  const templates = useLoad((options) => client.listTemplates({ metalake }, options), []).data?.templates;
+  const templates = useLoad((options) => client.listTemplates({ metalake }, options), []).data?.items;
   const empty =
     status || template ? (
       <Empty title="No run matches">
@@ -77,10 +77,10 @@ export function Runs({ query }: { query: Query }): VNode {
         }
       >
         <Await of={page}>
-          {({ runs, next }) => (
+          {({ items, nextPageToken }) => (
             <>
-              <Grid rows={runs} columns={runColumns} keyOf={({ id }) => id} empty={empty} />
-              <Pager paging={paging} next={next} />
+              <Grid rows={items} columns={runColumns} keyOf={({ id }) => id} empty={empty} />
+              <Pager paging={paging} next={nextPageToken} />
             </>
           )}
         </Await>

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { TableReply } from '../../../src/client/endpoints/catalog.js';
-import type { TableHealth } from '../../../src/client/maintenance.js';
+import type { TableHealth } from '../../../src/client/endpoints/maintenance.js';
 import { capitalize } from '../../../src/model/errors.js';
 import { plural } from '../../../src/model/plural.js';
 import { bytes, number, shortName } from '../../lib/format.js';
@@ -26,7 +26,7 @@ const columns: Column<Partition>[] = [
   ['Data files', ({ dataFiles }) => number(dataFiles), 'number'],
   ['Small files', ({ smallFiles }) => number(smallFiles), 'number'],
   ['Delete files', (each) => number(each.positionDeleteFiles + each.equalityDeleteFiles), 'number'],
-  ['Rows', ({ records }) => number(records), 'number'],
+  ['Rows', ({ rows }) => number(rows), 'number'],
   ['Size', (each) => bytes(each.bytes), 'number'],
 ];
 
@@ -50,14 +50,14 @@ function CompactButton({ name }: { name: string }): VNode {
 function Advice({ table, advice }: TableHealth): VNode {
   return (
     <Card title="Maintenance">
-      {advice.map(({ kind, needed, reason, policy }) => (
+      {advice.map(({ type, needed, reason, policy }) => (
         <Notice
-          key={kind}
+          key={type}
           tone={needed ? 'warn' : 'good'}
-          action={kind === 'compaction' ? <CompactButton name={table} /> : <ExpireButton name={table} />}
+          action={type === 'compaction' ? <CompactButton name={table} /> : <ExpireButton name={table} />}
         >
           <strong>
-            {capitalize(kind)} is {needed ? 'due' : 'not due'}:
+            {capitalize(type)} is {needed ? 'due' : 'not due'}:
           </strong>{' '}
           {reason}. {policy ? `The policy ${policy} sees to it.` : needed && 'No policy sees to it.'}
         </Notice>
@@ -141,7 +141,7 @@ export function Files({ table: { name }, query }: { table: TableReply; query: Qu
             look="figures"
             of={[
               ['Size', bytes(total.bytes)],
-              ['Rows', number(total.records)],
+              ['Rows', number(total.rows)],
               ['Data files', number(total.dataFiles)],
               ['Small files', number(total.smallFiles)],
               ['Delete files', number(total.positionDeleteFiles + total.equalityDeleteFiles)],

@@ -50,8 +50,8 @@ function Sizes({ table, where, by }: { table: TableReply; where?: string; by?: s
   const { name, partitionedBy: keys } = table;
   const input = { name, where, limit: CHART_PARTITIONS };
   const { data } = useLoad((options) => client.listPartitions(input, options), [input]);
-  if (!data?.partitions.length) return null;
-  const { partitions, nextPageToken } = data;
+  if (!data?.items.length) return null;
+  const { items: partitions, nextPageToken } = data;
   const key = Math.max(0, keys.indexOf(by ?? ''));
   const unknown = partitions.filter((partition) => partition.bytes === null).length;
   const measure = async (): Promise<string> => {
@@ -125,7 +125,7 @@ export function Partitions({ table, query: { where, by } }: { table: TableReply;
   const paging = usePaging([where]);
   const input = { name, where, limit: PAGE_SIZE, pageToken: paging.token };
   const page = useLoad((options) => client.listPartitions(input, options), [input]);
-  const example = `${formatColumnName(keys[0] ?? '')} >= ${sqlText(page.data?.partitions[0]?.values[0] ?? 'value')}`;
+  const example = `${formatColumnName(keys[0] ?? '')} >= ${sqlText(page.data?.items[0]?.values[0] ?? 'value')}`;
   const empty = where ? (
     <Empty title="No partition matches">
       <a href={hrefWith({ where: undefined })}>Clear the filter</a>
@@ -152,7 +152,7 @@ export function Partitions({ table, query: { where, by } }: { table: TableReply;
       <Sizes table={table} where={where} by={by} />
       <Card title="Partitions">
         <Await of={page}>
-          {({ partitions, nextPageToken }) => (
+          {({ items: partitions, nextPageToken }) => (
             <>
               <Grid rows={partitions} columns={columnsOf(keys, partitions)} empty={empty} />
               <Pager paging={paging} next={nextPageToken} />

@@ -38,8 +38,8 @@ export function Summary({ table }: { table: TableReply }): VNode {
   const { name, columns, partitionedBy, properties, modifiedAt } = table;
   const { metalake } = identifierOf(parseName('table', name));
   // Extras: a user who may not see them gets the page without.
-  const runs = useLoad((options) => client.listJobs({ metalake, table: name, limit: 5 }, options), [name]).data?.runs;
-  const policies = useLoad((options) => client.listPolicies({ kind: 'table', name }, options), [name]).data?.policies;
+  const runs = useLoad((options) => client.listJobs({ metalake, table: name, limit: 5 }, options), [name]).data?.items;
+  const policies = useLoad((options) => client.listPolicies({ kind: 'table', name }, options), [name]).data?.items;
   return (
     <>
       <div class="halves">

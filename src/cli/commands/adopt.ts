@@ -3,7 +3,7 @@ import type { Client } from '../../client/client.js';
 import { ADOPTED_FORMATS } from '../../client/endpoints/adopt.js';
 import { plural } from '../../model/plural.js';
 import { absoluteLocation, addVerb, type CommonOptions, collectPairs, connect } from '../cli.js';
-import { formatTable, output, tell } from '../output.js';
+import { formatTable, output, warn } from '../output.js';
 
 type Added = Awaited<ReturnType<Client['addTable']>>;
 
@@ -36,15 +36,15 @@ function describeQuery({ duckdb, format, location }: Added): string {
 }
 
 function describeAdded(added: Added): string {
-  const { name, format, location, columns, partitionKeys, partitions } = added;
+  const { name, format, location, columns, partitionedBy, partitionCount } = added;
   const found = [
     plural(columns.length, 'column'),
-    ...(partitions === undefined ? [] : [plural(partitions, 'partition')]),
+    ...(partitionCount === undefined ? [] : [plural(partitionCount, 'partition')]),
   ];
   const rows = columns.map((column) => [
     column.name,
     column.type,
-    partitionKeys.includes(column.name) ? 'partition key' : '',
+    partitionedBy.includes(column.name) ? 'partition key' : '',
   ]);
   return [
     `${added.dryRun ? 'Would add' : 'Added'} ${name}: ${format}, ${found.join(', ')}\n` +
@@ -77,6 +77,6 @@ export function addAdoptCommands(program: Command): void {
         dryRun,
       });
       output(options, added, describeAdded);
-      for (const warning of added.warnings) tell(`Warning: ${warning}`);
+      warn(added.warnings);
     });
 }

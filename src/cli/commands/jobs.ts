@@ -44,7 +44,7 @@ function formatRun(run: WireRun): string {
     Labels: formatPairs(run.labels).join(' '),
     Command: run.command?.map(shellWord).join(' '),
     'Time limit': run.timeoutMs && formatDuration(run.timeoutMs),
-    Queued: `${run.queuedAt} by ${run.creator}`,
+    Queued: `${run.queuedAt} by ${run.createdBy}`,
     Started: run.startedAt,
     Finished: run.finishedAt,
     Duration: durationOf(run),
@@ -72,14 +72,14 @@ async function runJob(template: string, pairs: readonly string[], options: RunOp
 
 async function listJobs(options: ListOptions): Promise<void> {
   const { metalake, template, status, table, limit } = options;
-  const page = await connect(options).listJobs({ metalake, template, status, table, limit });
-  output(options, page, ({ runs }) =>
+  const { items, nextPageToken } = await connect(options).listJobs({ metalake, template, status, table, limit });
+  output(options, items, (runs) =>
     formatTable(
       ['ID', 'TEMPLATE', 'STATUS', 'EXIT', 'QUEUED', 'DURATION', 'TABLE'],
       runs.map((run) => [run.id, run.template, run.status, run.exitCode, run.queuedAt, durationOf(run), run.table]),
     ),
   );
-  if (page.next) tell('There are older runs. Raise --limit to see them');
+  if (nextPageToken) tell('There are older runs. Raise --limit to see them.');
 }
 
 async function readStoredLog(
@@ -130,7 +130,7 @@ export function addJobCommands(program: Command): void {
     .option('--template <name>', 'only the runs of this template')
     .addOption(new Option('--status <status>', 'only the runs with this status').choices(RUN_STATUSES))
     .option('--table <name>', 'only the runs on this table')
-    .option('--limit <count>', 'how many to show', parseCount, 50)
+    .option('--limit <count>', 'how many to show', parseCount, 100)
     .action(listJobs);
 
   verb('show <id>', 'Show a run').action(async (id: string, options: MetalakeOptions) =>

@@ -127,7 +127,7 @@ export function addLocationCommands(program: Command): void {
     .option('--catalog <name>')
     .action(async (options: CommonOptions & { catalog?: string }) => {
       const client = connect(options);
-      output(options, (await client.checkLocations({ catalog: options.catalog })).findings, formatFindings);
+      output(options, (await client.checkLocations({ catalog: options.catalog })).items, formatFindings);
       await warnIfPaused(client);
     });
 

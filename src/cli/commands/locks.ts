@@ -130,10 +130,10 @@ export function addLockCommands(program: Command): void {
 
   addLockVerb(program, 'list [table]', 'List the locks that are held').action(
     async (table: string | undefined, options: Options) => {
-      const reply = await (await backendOf('list', table, options)).list();
-      warn(reply.warnings);
-      if (reply.locks.length === 0 && !options.json) tell('No lock is held');
-      else output(options, reply, ({ locks }) => formatLocks(locks));
+      const { items, warnings } = await (await backendOf('list', table, options)).list();
+      warn(warnings);
+      if (items.length === 0 && !options.json) tell('No lock is held');
+      else output(options, items, formatLocks);
     },
   );
 

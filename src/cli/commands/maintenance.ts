@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Client } from '../../client/client.js';
 import type { WireRun } from '../../client/endpoints/jobs.js';
-import type { FileCounts, TableHealth } from '../../client/maintenance.js';
+import type { FileCounts, TableHealth } from '../../client/endpoints/maintenance.js';
 import { capitalize } from '../../model/errors.js';
 import { plural } from '../../model/plural.js';
 import { shellWord } from '../../model/shell-word.js';
@@ -24,11 +24,11 @@ function countCells({
   positionDeleteFiles,
   equalityDeleteFiles,
   bytes,
-  records,
+  rows,
 }: FileCounts): Cell[] {
   const deleteFiles = positionDeleteFiles + equalityDeleteFiles;
   const average = bytes / Math.max(1, dataFiles + deleteFiles);
-  return [dataFiles, deleteFiles, smallFiles, formatBytes(bytes), formatBytes(Math.round(average)), records];
+  return [dataFiles, deleteFiles, smallFiles, formatBytes(bytes), formatBytes(Math.round(average)), rows];
 }
 
 function renderHealth({ table, total, manifests, partitions, partitionCount, snapshots, advice }: TableHealth): string {
@@ -44,11 +44,11 @@ function renderHealth({ table, total, manifests, partitions, partitionCount, sna
   const rows = partitions.map((each) => [each.partition || '(unpartitioned)', ...countCells(each)]);
   if (partitionCount > rows.length) rows.push([`(${plural(partitionCount - rows.length, 'more partition')})`]);
   const headings = ['PARTITION', 'DATA FILES', 'DELETE FILES', 'UNDER 32 MiB', 'SIZE', 'AVERAGE', 'ROWS'];
-  const verdicts = advice.map(({ kind, needed, reason, policy }) => {
+  const verdicts = advice.map(({ type, needed, reason, policy }) => {
     const remedy = policy
       ? `The policy ${policy} sees to it`
-      : `Run: lakewarden table ${commands[kind]} ${shellWord(table)}`;
-    return [`${capitalize(kind)}:`, needed ? `needed: ${reason}. ${remedy}` : `nothing to run: ${reason}`];
+      : `Run: lakewarden table ${commands[type]} ${shellWord(table)}`;
+    return [`${capitalize(type)}:`, needed ? `needed: ${reason}. ${remedy}` : `nothing to run: ${reason}`];
   });
   return [fields, formatTable(headings, [...rows, ['(total)', ...countCells(total)]]), formatTable([], verdicts)].join(
     '\n\n',
@@ -76,18 +76,18 @@ export function addMaintenanceCommands(program: Command): void {
     .option('--where <condition>', 'only the files that may hold such rows, in Spark SQL')
     .option('--sort-order <order>', 'sort by these columns, or by zorder(a,b)')
     .option('--option <key=value>', "an option of Iceberg's rewrite, such as min-input-files=2", collectPairs)
-    .option('--set <key=value>', 'a parameter of the job, such as spark_driver_memory=4g', collectPairs)
+    .option('--parameter <key=value>', 'a parameter of the job, such as spark_driver_memory=4g', collectPairs)
     .option('--no-wait', 'queue the run, and return')
     .action(
       async (
         name: string,
-        options: RunOptions & { where?: string; sortOrder?: string; option?: Pairs; set?: Pairs },
+        options: RunOptions & { where?: string; sortOrder?: string; option?: Pairs; parameter?: Pairs },
       ) => {
-        const { where, sortOrder, option, set } = options;
+        const { where, sortOrder, option, parameter } = options;
         const client = connect(options);
         await finish(
           client,
-          await client.compactTable({ name, where, sortOrder, options: option, jobConf: set }),
+          await client.compactTable({ name, where, sortOrder, options: option, jobConf: parameter }),
           options,
         );
       },

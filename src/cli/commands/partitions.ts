@@ -54,22 +54,22 @@ async function list(name: string, options: ListFlags): Promise<void> {
   let pageToken: string | undefined;
   let shown = 0;
   do {
-    const { partitions, nextPageToken } = await client.listPartitions({
+    const { items: partitions, nextPageToken } = await client.listPartitions({
       name,
       where,
       limit: Math.min(limit - shown, MAX_PAGE_SIZE),
       pageToken,
     });
-    if (json && shown === 0) print('{"partitions": [');
+    if (json && shown === 0) print('[');
     if (partitions.length > 0) {
       const items = (): string =>
         partitions.map((item, i) => `${shown + i > 0 ? ',' : ' '} ${JSON.stringify(item)}`).join('\n');
       await printAndWait(json ? items() : formatPartitions(partitions, shown === 0));
     }
     shown += partitions.length;
-    pageToken = nextPageToken ?? undefined;
+    pageToken = nextPageToken;
   } while (pageToken && shown < limit);
-  if (json) print(']}');
+  if (json) print(']');
   else if (pageToken) tell(`There are more than these ${plural(shown, 'partition')}. Raise --limit, or leave it out.`);
   else if (shown === 0)
     tell(where ? 'No partition matches.' : 'No partition is registered. `lakewarden partition repair` finds them.');

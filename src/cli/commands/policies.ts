@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { PlanEntry, PolicyView } from '../../client/policies.js';
-import { invalid, notFound } from '../../model/errors.js';
+import type { PlanEntry, PolicyView } from '../../client/endpoints/policies.js';
+import { invalid } from '../../model/errors.js';
 import { DEFAULT_METALAKE, formatName, parseName } from '../../model/names.js';
-import { addVerb, type CommonOptions, collectPairs, connect, UsageError } from '../cli.js';
+import { addVerb, type CommonOptions, collect, collectPairs, connect, UsageError } from '../cli.js';
 import { formatFields, formatTable, output, tell } from '../output.js';
 
 type Pairs = Record<string, string>;
@@ -105,25 +105,25 @@ export function addPolicyCommands(program: Command): void {
       const content = contentOf({}, settings, option);
       output(
         options,
-        await connect(options).createPolicy({ metalake, policy, type, comment, content, enabled: !disabled }),
+        await connect(options).createPolicy({ metalake, name: policy, type, comment, content, enabled: !disabled }),
         renderPolicy,
       );
       tell('It does nothing until you attach it with `lakewarden policy attach`.');
     });
 
-  contentVerb('update <policy>', "Change some of a policy's settings")
-    .option('--unset <keys...>', 'settings or options that go back to their defaults')
+  contentVerb('alter <policy>', "Change some of a policy's settings")
+    .option('--unset <key>', 'return a setting or an option to its default; may be repeated', collect)
     .option('--rename <name>', 'its new name')
     .action(
       async (policy: string, settings: Pairs, options: ContentOptions & { unset?: string[]; rename?: string }) => {
         const { metalake, comment, option, unset, rename } = options;
         const client = connect(options);
-        const old = await client.getPolicy({ metalake, policy });
+        const old = await client.getPolicy({ metalake, name: policy });
         const changed = Object.keys(settings).length > 0 || option || unset;
         const content = changed ? contentOf(old.content, settings, option, unset) : undefined;
         output(
           options,
-          await client.alterPolicy({ metalake, policy, newName: rename, comment, content }),
+          await client.alterPolicy({ metalake, name: policy, newName: rename, comment, content }),
           renderPolicy,
         );
       },
@@ -136,7 +136,7 @@ export function addPolicyCommands(program: Command): void {
     verb(`${word} <policy>`, `${description}`).action(async (policy: string, options: Options) => {
       const changed = await connect(options).alterPolicy({
         metalake: options.metalake,
-        policy,
+        name: policy,
         enabled: word === 'enable',
       });
       output(options, changed, () => `The policy ${policy} is ${word}d.`);
@@ -145,7 +145,8 @@ export function addPolicyCommands(program: Command): void {
 
   objectVerb('list', 'List policies: all, or those that a catalog, schema or table has').action(
     async (options: Options) => {
-      output(options, await connect(options).listPolicies(scopeOf(options)), ({ policies }) => {
+      const { items } = await connect(options).listPolicies(scopeOf(options));
+      output(options, items, (policies) => {
         const inheritance = objectOf(options) ? ['INHERITED'] : [];
         return formatTable(
           ['POLICY', 'TYPE', 'ENABLED', ...inheritance, 'COMMENT'],
@@ -163,14 +164,13 @@ export function addPolicyCommands(program: Command): void {
 
   verb('show <policy>', 'Show a policy, and what it is attached to').action(
     async (policy: string, options: Options) => {
-      output(options, await connect(options).getPolicy({ metalake: options.metalake, policy }), renderPolicy);
+      output(options, await connect(options).getPolicy({ metalake: options.metalake, name: policy }), renderPolicy);
     },
   );
 
   verb('delete <policy>', 'Delete a policy, and detach it everywhere').action(
     async (policy: string, options: Options) => {
-      const reply = await connect(options).deletePolicy({ metalake: options.metalake, policy });
-      if (!reply.deleted) throw notFound('policy', policy);
+      const reply = await connect(options).deletePolicy({ metalake: options.metalake, name: policy });
       output(options, reply, () => `Deleted the policy ${policy}.`);
     },
   );
@@ -185,7 +185,7 @@ export function addPolicyCommands(program: Command): void {
       const client = connect(options);
       if (word === 'detach') {
         // Or a mistyped name would seem to have stopped a policy that still runs.
-        const own = (await client.listPolicies(object)).policies.filter(({ inherited }) => !inherited);
+        const own = (await client.listPolicies(object)).items.filter(({ inherited }) => !inherited);
         const stranger = policies.find((policy) => !own.some(({ name }) => name === policy));
         if (stranger)
           throw invalid(`The policy ${stranger} is not attached to the ${object.kind} ${object.name} itself`);
@@ -200,14 +200,13 @@ export function addPolicyCommands(program: Command): void {
   }
 
   objectVerb('plan', 'Show what would run now, and why').action(async (options: Options) => {
-    const reply = await connect(options).planMaintenance(scopeOf(options));
-    output(options, reply, ({ entries }) =>
-      entries.length > 0 ? renderEntries(entries) : 'No table here has a policy.',
-    );
+    const { items } = await connect(options).planMaintenance(scopeOf(options));
+    output(options, items, (entries) => (entries.length > 0 ? renderEntries(entries) : 'No table here has a policy.'));
   });
 
   objectVerb('run', 'Start what is due now, ahead of the next round').action(async (options: Options) => {
-    output(options, await connect(options).runMaintenance(scopeOf(options)), ({ entries }) => {
+    const { items } = await connect(options).runMaintenance(scopeOf(options));
+    output(options, items, (entries) => {
       const due = entries.filter(({ action }) => action !== 'skip');
       return due.length > 0 ? renderEntries(due) : 'Nothing is due.';
     });

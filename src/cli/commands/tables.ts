@@ -1,7 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { TableReply } from '../../client/endpoints/catalog.js';
 import { allPages } from '../../client/pages.js';
-import { parseKeys } from '../../model/column-text.js';
 import { absoluteLocation, addVerb, type CommonOptions, connect } from '../cli.js';
 import {
   type AlterOptions,
@@ -82,9 +81,7 @@ export function addTableCommands(program: Command): void {
     .option('--partition-by <columns>', 'some of those columns, separated by commas')
     .option('--location <location>', 'ask for this location')
     .action(async (name: string, options: TableOptions) => {
-      const { format, columns, comment, property: properties } = options;
-      const partitionedBy =
-        options.partitionBy === undefined ? undefined : parseKeys(options.partitionBy).map((key) => key.name);
+      const { format, columns, partitionBy, comment, property: properties } = options;
       const location = options.location && absoluteLocation(options.location);
       const table = await connect(options).createTable({
         name,
@@ -92,7 +89,7 @@ export function addTableCommands(program: Command): void {
         columns,
         comment,
         properties,
-        partitionedBy,
+        partitionBy,
         location,
       });
       const adopted = table.owned

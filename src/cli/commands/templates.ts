@@ -49,7 +49,8 @@ export function addTemplateCommands(program: Command): void {
   );
 
   verb('list', 'List the templates').action(async (options: MetalakeOptions) => {
-    output(options, await connect(options).listTemplates({ metalake: options.metalake }), ({ templates }) =>
+    const { items } = await connect(options).listTemplates({ metalake: options.metalake });
+    output(options, items, (templates) =>
       formatTable(
         ['NAME', 'TYPE', 'PARAMETERS', 'COMMENT'],
         templates.map((shown) => [

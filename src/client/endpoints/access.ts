@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { roles } from '../../model/caller.js';
 import { endpoint } from '../endpoint.js';
 import { nameField, timeField } from '../fields.js';
+import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
 
 const token = z.object({
   id: z.string(),
@@ -61,7 +62,7 @@ export const accessEndpoints = {
     path: '/tokens',
     summary: 'List API tokens',
     input: z.object({}),
-    output: z.object({ items: z.array(token) }),
+    output: listOf(token),
   }),
   revokeToken: endpoint({
     method: 'DELETE',
@@ -77,7 +78,7 @@ export const accessEndpoints = {
     path: '/grants',
     summary: "List the caller's roles, and those on what it administers",
     input: z.object({ user: z.string().optional() }),
-    output: z.object({ items: z.array(grant.extend({ createdBy: z.string(), createdAt: timeField })) }),
+    output: listOf(grant.extend({ createdBy: z.string(), createdAt: timeField })),
   }),
   searchAudit: endpoint({
     method: 'GET',
@@ -88,12 +89,9 @@ export const accessEndpoints = {
       user: z.string().optional(),
       action: z.string().optional(),
       since: z.iso.datetime({ offset: true }).optional(),
-      limit: z.int().min(1).max(10_000).default(100),
-      pageToken: z
-        .string()
-        .regex(/^\d{1,15}$/)
-        .optional(),
+      limit: limitField.default(100),
+      pageToken: pageTokenField.regex(/^\d{1,15}$/).optional(),
     }),
-    output: z.object({ items: z.array(event), nextPageToken: z.string().optional() }),
+    output: pageOf(event),
   }),
 };

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { nameField, propertiesField } from '../fields.js';
+import { nameField, propertiesField, warningsField } from '../fields.js';
 
 export const ADOPTED_FORMATS = ['parquet', 'orc', 'csv', 'json', 'text', 'lance', 'delta', 'hudi', 'iceberg'] as const;
 
@@ -25,12 +25,12 @@ export const adoptEndpoints = {
       format: z.string(),
       location: z.string(),
       columns: z.array(z.object({ name: z.string(), type: z.string(), nullable: z.boolean() })),
-      partitionKeys: z.array(z.string()),
-      partitions: z.number().optional().describe('How many there are, for a partitioned table of plain files'),
+      partitionedBy: z.array(z.string()).describe('Columns, or transforms such as day(ts)'),
+      partitionCount: z.int().optional().describe('For a partitioned table of plain files'),
       properties: propertiesField,
       skipped: z.array(z.object({ path: z.string(), reason: z.string() })).describe('The first 1,000'),
-      skippedCount: z.number(),
-      warnings: z.array(z.string()),
+      skippedCount: z.int(),
+      warnings: warningsField,
       duckdb: z.string().optional().describe('SQL that reads the table in DuckDB, if it can read the format'),
     }),
   }),

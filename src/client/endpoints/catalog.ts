@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Endpoint, endpoint } from '../endpoint.js';
 import { nameField, propertiesField, timeField } from '../fields.js';
+import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
 
 const entityFields = {
   id: z.string(),
@@ -66,7 +67,7 @@ const dropping = named.extend({
 const listing = z.object({ parent: nameField.optional() });
 const altering = changes.extend({ inUse: z.boolean().optional() });
 const cascading = dropping.extend({ cascade: z.boolean().optional() });
-const containers = z.object({ items: z.array(container) });
+const containers = listOf(container);
 
 /** Metalakes, catalogs and schemas have the same five routes. */
 export interface ContainerEndpoints {
@@ -132,10 +133,10 @@ export const catalogEndpoints = {
     summary: 'List and search tables and views',
     input: scope.extend({
       search: z.string().optional().describe("Text in the table's own name, in any letter case"),
-      limit: z.int().min(1).max(10_000).default(1000),
-      pageToken: z.string().optional(),
+      limit: limitField.default(1000),
+      pageToken: pageTokenField.optional(),
     }),
-    output: z.object({ items: z.array(tableSummary), nextPageToken: z.string().optional() }),
+    output: pageOf(tableSummary),
   }),
   createTable: endpoint({
     method: 'POST',
@@ -144,7 +145,7 @@ export const catalogEndpoints = {
     input: newEntity.extend({
       format: z.string(),
       columns: z.string().optional().describe('Such as: id long not null, tags list<string>'),
-      partitionedBy: z.array(z.string()).optional(),
+      partitionBy: z.string().optional().describe('Some of those columns, separated by commas'),
       location: z.string().optional(),
     }),
     output: table,
@@ -175,7 +176,7 @@ export const catalogEndpoints = {
     path: '/dropped-tables',
     summary: 'List the dropped tables that can be restored, latest first',
     input: scope,
-    output: z.object({ items: z.array(droppedTable) }),
+    output: listOf(droppedTable),
   }),
   undropTable: endpoint({
     method: 'POST',

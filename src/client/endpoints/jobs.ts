@@ -1,18 +1,22 @@
 import { z } from 'zod';
-import { DEFAULT_METALAKE } from '../../model/names.js';
 import { endpoint } from '../endpoint.js';
-import { nameField, propertiesField, timeField } from '../fields.js';
+import {
+  metalakeField as metalake,
+  nameField,
+  propertiesField,
+  timeField,
+  warningsField as warnings,
+} from '../fields.js';
 import { jobTemplateSchema, jobText } from '../job-template.js';
+import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
 
 export const RUN_STATUSES = ['queued', 'started', 'cancelling', 'succeeded', 'failed', 'cancelled'] as const;
 
-const metalake = z.string().default(DEFAULT_METALAKE);
 const name = z.string();
 const id = z.string().describe('Such as job-12');
-const warnings = z.array(z.string());
 const waitMs = z.int().min(0).max(60_000).default(0);
 
-export const jobRunSchema = z.object({
+const jobRunSchema = z.object({
   id,
   metalake: z.string(),
   template: z.string(),
@@ -21,7 +25,7 @@ export const jobRunSchema = z.object({
   labels: propertiesField,
   table: z.string().optional(),
   command: z.array(z.string()).optional(),
-  creator: z.string(),
+  createdBy: z.string(),
   timeoutMs: z.int().optional(),
   queuedAt: timeField,
   startedAt: timeField.optional(),
@@ -30,6 +34,8 @@ export const jobRunSchema = z.object({
   reason: z.string().optional().describe('Why it failed, who cancelled it, or what it waits for'),
   result: z.record(z.string(), z.union([z.number(), z.string(), z.boolean()])).optional(),
 });
+
+export const queuedRun = z.object({ run: jobRunSchema, warnings });
 
 export type WireRun = z.output<typeof jobRunSchema>;
 
@@ -59,7 +65,7 @@ export const jobEndpoints = {
     path: '/templates',
     summary: 'List job templates, with their parameters',
     input: z.object({ metalake }),
-    output: z.object({ templates: z.array(shownTemplateSchema) }),
+    output: listOf(shownTemplateSchema),
   }),
   registerTemplate: endpoint({
     method: 'POST',
@@ -94,7 +100,7 @@ export const jobEndpoints = {
     path: '/jobs',
     summary: 'Check a run of a template, and queue it',
     input: runInput,
-    output: z.object({ run: jobRunSchema, warnings }),
+    output: queuedRun,
   }),
   dryRunJob: endpoint({
     method: 'POST',
@@ -121,14 +127,10 @@ export const jobEndpoints = {
       template: name.optional(),
       status: z.enum(RUN_STATUSES).optional(),
       table: nameField.optional(),
-      before: z
-        .string()
-        .regex(/^job-\d+$/, 'expected an id such as job-12')
-        .optional()
-        .describe('The next of the page before'),
-      limit: z.int().min(1).max(10_000).default(100),
+      limit: limitField.default(100),
+      pageToken: pageTokenField.regex(/^job-\d+$/, 'it is damaged').optional(),
     }),
-    output: z.object({ runs: z.array(jobRunSchema), next: z.string().optional() }),
+    output: pageOf(jobRunSchema),
   }),
   getJob: endpoint({
     method: 'GET',
@@ -140,8 +142,13 @@ export const jobEndpoints = {
   getJobLog: endpoint({
     method: 'GET',
     path: '/jobs/:id/log',
-    summary: "Read a page of a run's log, after waiting up to waitMs for text or for the end",
-    input: z.object({ metalake, id, after: z.int().min(0).default(0).describe('The next of the page before'), waitMs }),
+    summary: "Read on in a run's log, after waiting up to waitMs for text or for the end",
+    input: z.object({
+      metalake,
+      id,
+      after: z.int().min(0).default(0).describe('The next of the reply before'),
+      waitMs,
+    }),
     output: z.object({
       text: z.string(),
       next: z.int(),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { nameField, timeField } from '../fields.js';
+import { nameField, sizeField, timeField } from '../fields.js';
+import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
 
 export const locationStates = ['pending', 'live', 'restorable', 'reclaiming', 'kept', 'released'] as const;
 
@@ -28,19 +29,13 @@ const location = z.object({
   nextTryAt: timeField.optional().describe('Absent while an attempt runs'),
 });
 
-const size = z.object({
-  files: z.int(),
-  bytes: z.int(),
-  complete: z.boolean().describe('If false, these are lower bounds'),
-});
-
 const finding = z.object({
-  problem: z.enum(['stuck', 'kept', 'missing', 'unclaimed', 'unreadable']),
+  problem: z.enum(['stuck', 'kept', 'missing', 'outdated', 'unclaimed', 'unreadable']),
   location: z.string(),
   id: z.string().optional(),
   table: nameField.optional(),
   detail: z.string().optional(),
-  size: size.optional(),
+  size: sizeField.optional(),
 });
 
 export type LocationReply = z.output<typeof location>;
@@ -63,10 +58,10 @@ export const locationEndpoints = {
       catalog: nameField.optional(),
       table: nameField.optional(),
       path: z.string().optional().describe('Rows at, above or below this location'),
-      limit: z.int().min(1).max(10_000).default(1000),
-      pageToken: z.string().optional(),
+      limit: limitField.default(1000),
+      pageToken: pageTokenField.optional(),
     }),
-    output: z.object({ items: z.array(location), nextPageToken: z.string().optional() }),
+    output: pageOf(location),
   }),
   getLocation: endpoint({ method: 'GET', path: '/locations/:id', summary: 'Show a ledger row', ...one }),
   retryLocation: endpoint({
@@ -92,7 +87,7 @@ export const locationEndpoints = {
     path: '/location-check',
     summary: 'Compare the ledger with the storage',
     input: z.object({ catalog: nameField.optional() }),
-    output: z.object({ findings: z.array(finding) }),
+    output: listOf(finding),
   }),
   getDeletions: endpoint({
     method: 'GET',

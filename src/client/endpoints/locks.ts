@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { nameField, timeField } from '../fields.js';
+import { nameField, timeField, warningsField as warnings } from '../fields.js';
+import { listOf } from '../pages.js';
 
 const address = {
   table: nameField.optional(),
@@ -13,7 +14,6 @@ const address = {
 const id = z.string().describe('From the acquire. Only the holder knows it');
 const fencingToken = z.int().describe('Higher than that of every earlier holder who came through the server');
 const keys = z.array(z.string());
-const warnings = z.array(z.string());
 
 const lockSchema = z.object({
   table: z.string().optional().describe('The table, or a path. Absent for keys that were taken without the server'),
@@ -71,7 +71,7 @@ export const lockEndpoints = {
     path: '/locks',
     summary: 'List the holders of all locks, or of one',
     input: z.object(address),
-    output: z.object({ locks: z.array(lockSchema), warnings }),
+    output: listOf(lockSchema).extend({ warnings }),
   }),
   getLockKeys: endpoint({
     method: 'GET',

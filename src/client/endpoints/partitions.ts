@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { nameField, timeField } from '../fields.js';
+import { nameField, timeField, warningsField as warnings } from '../fields.js';
+import { limitField, pageOf, pageTokenField } from '../pages.js';
 
 const count = z.number().nullable().describe('Null is unknown');
-const warnings = z.array(z.string());
 
 const sqlResult = z.object({
   columns: z.array(z.string()),
@@ -74,10 +74,10 @@ export const partitionEndpoints = {
     input: z.object({
       name: nameField,
       where: z.string().optional().describe('SQL over the partition keys'),
-      limit: z.int().optional().describe('From 1 to 10,000. The default is 1,000'),
-      pageToken: z.string().optional(),
+      limit: limitField.default(1000),
+      pageToken: pageTokenField.optional(),
     }),
-    output: z.object({ partitions: z.array(partition), nextPageToken: z.string().nullable() }),
+    output: pageOf(partition),
   }),
   repairPartitions: endpoint({
     method: 'POST',

@@ -1,13 +1,7 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { nameField } from '../fields.js';
+import { nameField, sizeField as size } from '../fields.js';
 import { locationStates } from './locations.js';
-
-const size = z.object({
-  files: z.int(),
-  bytes: z.number(),
-  complete: z.boolean().describe('If false, these are lower bounds'),
-});
 
 export const sizeEndpoints = {
   measureLedger: endpoint({

@@ -1,15 +1,9 @@
 import { adoptEndpoints } from '../../client/endpoints/adopt.js';
 import { formatType } from '../../model/column-text.js';
-import type { Partitioning } from '../../model/columns.js';
 import { formatName, parseName } from '../../model/names.js';
 import type { Adopter } from '../../partitions/adopt/adopter.js';
-import { partitionPaths } from '../gravitino/layout-rules.js';
+import { formatPartitioning } from './entity-wire.js';
 import type { Warden } from './warden.js';
-
-function describeKey(part: Partitioning): string {
-  const columns = partitionPaths([part]).map((path) => path.join('.'));
-  return part.strategy === 'identity' ? columns.join() : `${part.strategy}(${columns.join(', ')})`;
-}
 
 export function handleAdopt(warden: Warden, adopter: Adopter): void {
   warden.handle(adoptEndpoints.addTable, async (input, caller) => {
@@ -26,8 +20,8 @@ export function handleAdopt(warden: Warden, adopter: Adopter): void {
         type: formatType(column.type),
         nullable: column.nullable,
       })),
-      partitionKeys: layout.partitioning.map(describeKey),
-      partitions,
+      partitionedBy: layout.partitioning.map(formatPartitioning),
+      partitionCount: partitions,
       properties,
       skipped,
       skippedCount,

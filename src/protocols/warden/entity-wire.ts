@@ -29,7 +29,7 @@ export function summaryToWire({ id, name, format, location }: Table): TableSumma
   return { id: String(id), name: formatName(name), kind: name.kind === 'view' ? 'view' : 'table', format, location };
 }
 
-function formatPartitioning(field: Partitioning): string {
+export function formatPartitioning(field: Partitioning): string {
   if (field.strategy === 'function') {
     const args = field.funcArgs.map((arg) => (arg.type === 'field' ? arg.fieldName.join('.') : '…'));
     return `${field.funcName}(${args.join(', ')})`;

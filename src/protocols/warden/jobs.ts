@@ -11,9 +11,10 @@ import { notFound } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
 import type { Warden } from './warden.js';
 
-export function runToWire(run: JobRun): WireRun {
+export function runToWire({ creator, ...run }: JobRun): WireRun {
   return {
     ...run,
+    createdBy: creator,
     table: run.table?.name,
     command: run.command && [...run.command],
     queuedAt: toTime(run.queuedAt),
@@ -54,7 +55,7 @@ export function addJobEndpoints(warden: Warden, jobs: Jobs, stopping: AbortSigna
   }
 
   warden.handle(endpoints.listTemplates, async ({ metalake }, caller) => ({
-    templates: (await templates.list(caller, metalake)).map(templateToWire),
+    items: (await templates.list(caller, metalake)).map(templateToWire),
   }));
   warden.handle(endpoints.registerTemplate, async ({ metalake, template }, caller) =>
     templateToWire(await templates.register(caller, metalake, template)),
@@ -75,9 +76,11 @@ export function addJobEndpoints(warden: Warden, jobs: Jobs, stopping: AbortSigna
     return { run: runToWire(run), warnings };
   });
   warden.handle(endpoints.dryRunJob, async (input, caller) => jobs.dryRun(caller, toRequest(input)));
-  warden.handle(endpoints.listJobs, async ({ metalake, table, limit, ...filter }, caller) => {
-    const runs = await jobs.list(caller, metalake, { ...filter, table: tableIn(metalake, table), limit: limit + 1 });
-    return { runs: runs.slice(0, limit).map(runToWire), next: runs.length > limit ? runs[limit - 1]?.id : undefined };
+  warden.handle(endpoints.listJobs, async ({ metalake, table, limit, pageToken, ...rest }, caller) => {
+    const filter = { ...rest, table: tableIn(metalake, table), before: pageToken, limit: limit + 1 };
+    const runs = await jobs.list(caller, metalake, filter);
+    const items = runs.slice(0, limit).map(runToWire);
+    return { items, nextPageToken: runs.length > limit ? items.at(-1)?.id : undefined };
   });
   warden.handle(endpoints.getJob, async ({ metalake, id, waitMs }, caller) =>
     runToWire(await waiting(caller, waitMs, (until) => jobs.wait(caller, metalake, id, until))),

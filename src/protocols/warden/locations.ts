@@ -47,7 +47,7 @@ export function handleLocations(warden: Warden, { ledger, mender, pause, checkSt
   warden.handle(api.reclaimLocation, async ({ id }, caller) => toWire(await mender.reclaim(caller, id)));
   warden.handle(api.abandonLocation, async ({ id }, caller) => toWire(await mender.abandon(caller, id)));
   warden.handle(api.checkLocations, async ({ catalog }, caller) => ({
-    findings: await checkStorage(caller, optionalName('catalog', catalog)),
+    items: await checkStorage(caller, optionalName('catalog', catalog)),
   }));
 
   const deletions = async (): Promise<{ paused: boolean; reason?: string }> => {

@@ -47,7 +47,7 @@ export function addLockRoutes(warden: Warden, locks: LockService, services: Lock
   warden.handle(lockEndpoints.listLocks, async (input, caller) => {
     const all = Object.keys(input).length === 0;
     const found = await (all ? listLocks(services, caller) : listHolders(services, caller, addressOf(input)));
-    return { locks: found.locks.map(summaryOf), warnings: found.warnings };
+    return { items: found.locks.map(summaryOf), warnings: found.warnings };
   });
 
   warden.handle(lockEndpoints.getLockKeys, async (input, caller) => {

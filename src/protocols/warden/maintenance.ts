@@ -1,10 +1,11 @@
-import { maintenanceEndpoints as endpoints } from '../../client/endpoints/maintenance.js';
+import { maintenanceEndpoints } from '../../client/endpoints/maintenance.js';
+import { type PolicyView, policyEndpoints } from '../../client/endpoints/policies.js';
 import { toTime } from '../../client/fields.js';
-import type { PolicyView } from '../../client/policies.js';
 import { POLICY_KINDS } from '../../client/policy-content.js';
 import type { AttachedPolicy } from '../../maintenance/attachments.js';
 import type { Maintenance } from '../../maintenance/maintenance.js';
 import type { Policy } from '../../maintenance/policies.js';
+import { notFound } from '../../model/errors.js';
 import { formatName, leafOf, parseName } from '../../model/names.js';
 import { runToWire } from './jobs.js';
 import type { Warden } from './warden.js';
@@ -26,49 +27,50 @@ function toWire(policy: Policy | AttachedPolicy): PolicyView {
 export function handleMaintenance(warden: Warden, maintenance: Maintenance): void {
   const { policies, attachments, scheduler } = maintenance;
 
-  warden.handle(endpoints.getTableHealth, ({ name, limit }, caller) =>
+  warden.handle(maintenanceEndpoints.getTableHealth, ({ name, limit }, caller) =>
     maintenance.health(caller, parseName('table', name), limit),
   );
-  warden.handle(endpoints.compactTable, async ({ name, ...options }, caller) => {
+  warden.handle(maintenanceEndpoints.compactTable, async ({ name, ...options }, caller) => {
     const { run, warnings } = await maintenance.compact(caller, parseName('table', name), options);
     return { run: runToWire(run), warnings };
   });
-  warden.handle(endpoints.expireSnapshots, async ({ name, ...options }, caller) => {
+  warden.handle(maintenanceEndpoints.expireSnapshots, async ({ name, ...options }, caller) => {
     const { run, warnings } = await maintenance.expire(caller, parseName('table', name), options);
     return { run: runToWire(run), warnings };
   });
 
-  warden.handle(endpoints.listPolicies, async ({ kind, name }, caller) => {
+  warden.handle(policyEndpoints.listPolicies, async ({ kind, name }, caller) => {
     const scope = parseName(kind, name);
     const found =
       kind === 'metalake' ? await policies.list(caller, leafOf(scope)) : await attachments.list(caller, scope);
-    return { policies: found.map(toWire) };
+    return { items: found.map(toWire) };
   });
-  warden.handle(endpoints.getPolicy, async ({ metalake, policy }, caller) => {
-    const objects = await attachments.objects(caller, metalake, policy);
+  warden.handle(policyEndpoints.getPolicy, async ({ metalake, name }, caller) => {
+    const objects = await attachments.objects(caller, metalake, name);
     const attachedTo = objects.flatMap(({ kind, path }) =>
       kind === 'metalake' || kind === 'view' ? [] : { kind, name: formatName({ kind, path }) },
     );
-    return { ...toWire(await policies.get(caller, metalake, policy)), attachedTo };
+    return { ...toWire(await policies.get(caller, metalake, name)), attachedTo };
   });
-  warden.handle(endpoints.createPolicy, async ({ metalake, policy, type, ...rest }, caller) =>
-    toWire(await policies.create(caller, metalake, { name: policy, policyType: type, ...rest })),
+  warden.handle(policyEndpoints.createPolicy, async ({ metalake, name, type, ...rest }, caller) =>
+    toWire(await policies.create(caller, metalake, { name, policyType: type, ...rest })),
   );
-  warden.handle(endpoints.alterPolicy, async ({ metalake, policy, newName, ...rest }, caller) =>
-    toWire(await policies.alter(caller, metalake, policy, { name: newName, ...rest })),
+  warden.handle(policyEndpoints.alterPolicy, async ({ metalake, name, newName, ...rest }, caller) =>
+    toWire(await policies.alter(caller, metalake, name, { name: newName, ...rest })),
   );
-  warden.handle(endpoints.deletePolicy, async ({ metalake, policy }, caller) => ({
-    deleted: await policies.delete(caller, metalake, policy),
-  }));
-  warden.handle(endpoints.changeAttachments, async ({ kind, name, attach, detach }, caller) => {
+  warden.handle(policyEndpoints.deletePolicy, async ({ metalake, name }, caller) => {
+    if (!(await policies.delete(caller, metalake, name))) throw notFound('policy', name);
+    return { deleted: true as const };
+  });
+  warden.handle(policyEndpoints.changeAttachments, async ({ kind, name, attach, detach }, caller) => {
     const attached = await attachments.change(caller, parseName(kind, name), attach, detach);
     return { attached: attached.map((policy) => policy.name) };
   });
 
-  warden.handle(endpoints.planMaintenance, async ({ kind, name }, caller) => ({
-    entries: await scheduler.plan(caller, parseName(kind, name)),
+  warden.handle(policyEndpoints.planMaintenance, async ({ kind, name }, caller) => ({
+    items: await scheduler.plan(caller, parseName(kind, name)),
   }));
-  warden.handle(endpoints.runMaintenance, async ({ kind, name }, caller) => ({
-    entries: await scheduler.runNow(caller, parseName(kind, name)),
+  warden.handle(policyEndpoints.runMaintenance, async ({ kind, name }, caller) => ({
+    items: await scheduler.runNow(caller, parseName(kind, name)),
   }));
 }

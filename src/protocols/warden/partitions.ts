@@ -58,14 +58,14 @@ export function addPartitionRoutes(warden: Warden, partitions: Partitions): void
   warden.handle(endpoints.listPartitions, async ({ name, ...options }, caller) => {
     const page = await partitions.list(caller, parseName('table', name), options);
     return {
-      partitions: page.partitions.map(({ name, values, location, statistics }) => ({
+      items: page.partitions.map(({ name, values, location, statistics }) => ({
         name,
         values,
         location,
         ...statistics,
         lastFileAt: toTime(statistics.lastFileAt) ?? null,
       })),
-      nextPageToken: page.nextPageToken,
+      nextPageToken: page.nextPageToken ?? undefined,
     };
   });
 

@@ -2,7 +2,8 @@ import type { Catalog } from '../../catalog/catalog.js';
 import { catalogEndpoints as api } from '../../client/endpoints/catalog.js';
 import { toTime } from '../../client/fields.js';
 import type { Caller } from '../../model/caller.js';
-import { parseColumns } from '../../model/column-text.js';
+import { parseColumns, parseKeys } from '../../model/column-text.js';
+import type { Partitioning } from '../../model/columns.js';
 import type { Table } from '../../model/entity.js';
 import { conflict, invalid } from '../../model/errors.js';
 import { leafOf, type Name, parseName } from '../../model/names.js';
@@ -22,6 +23,13 @@ function checkProperties(properties: Properties = {}): void {
   checkSafetyProperties(properties);
   const field = ['location', 'format'].find((key) => Object.hasOwn(properties, key));
   if (field) throw invalid(`${field} is an option of its own, not a property`);
+}
+
+function parsePartitioning(text: string): Partitioning[] {
+  return parseKeys(text).map(({ name, type }) => {
+    if (type) throw invalid(`Give the type of the partition key '${name}' among the columns, and here only its name`);
+    return { strategy: 'identity', fieldName: [name] };
+  });
 }
 
 /** Tables and views share their names, so a name is enough. */
@@ -62,11 +70,11 @@ export function handleTables(warden: Warden, catalog: Catalog): void {
     return { items: found.slice(0, input.limit).map(summaryToWire), nextPageToken };
   });
 
-  warden.handle(api.createTable, async ({ name, columns, partitionedBy = [], ...rest }, caller) => {
+  warden.handle(api.createTable, async ({ name, columns, partitionBy = '', ...rest }, caller) => {
     checkProperties(rest.properties);
     const layout = {
       columns: columns === undefined ? [] : parseColumns(columns),
-      partitioning: partitionedBy.map((column) => ({ strategy: 'identity', fieldName: [column] }) as const),
+      partitioning: parsePartitioning(partitionBy),
     };
     checkLayout(layout);
     return tableToWire(

@@ -23,7 +23,7 @@ export const jobSettings = {
     maxQueued: z.int().min(1).default(10_000),
     timeout: duration('24h').refine((limit) => limit <= MAX_TIMEOUT_MS, 'it must be at most 24d'),
     killGrace: duration('10s'),
-    keep: duration('7d'),
+    retention: duration('7d'),
     maxLogSize: size('10MB'),
     maxFileSize: size('1GB'),
     fetchTimeout: duration('5m'),

@@ -120,7 +120,7 @@ export const warden: Section = {
     [`POST ${V1}/tables/sales.{iceberg}/expire`, may.ROOT],
     [`GET ${V1}/policies`, may.SEE_METALAKE],
     [`GET ${V1}/policies?kind=table&name=sales.known_iceberg`, may.READ],
-    [`POST ${V1}/policies`, may.ADMIN_ABOVE, { policy: '{new}', type: 'expiry' }],
+    [`POST ${V1}/policies`, may.ADMIN_ABOVE, { name: '{new}', type: 'expiry' }],
     [`GET ${V1}/policies/nightly`, may.SEE_METALAKE, ...listed({ known_iceberg: may.READ })],
     [`PATCH ${V1}/policies/nightly`, may.ADMIN_ABOVE, { comment: 'x' }],
     [`DELETE ${V1}/policies/{policy}`, may.ADMIN_ABOVE],

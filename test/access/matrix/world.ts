@@ -28,11 +28,11 @@ export function makers({ admin, root, request, lake, services }) {
   const table = (name, more) => admin.createTable({ name: `sales.${name}`, properties: keyed('table-key'), ...more });
   const iceberg = (name) => post(`${SALES}/tables`, { name, schema: SCHEMA });
   const view = (name) => post(`${SALES}/views`, { name, schema: SCHEMA, 'view-version': VIEW_VERSION });
-  const policy = (name) => admin.createPolicy({ policy: name, type: 'expiry' });
+  const policy = (name) => admin.createPolicy({ name, type: 'expiry' });
   const template = (name) => admin.registerTemplate({ template: shell(name) });
   const drop = (name, more) => admin.dropTable({ name: `sales.${name}`, ...more });
   const files = async (name) => {
-    const { location } = await table(name, { format: 'csv', columns: 'id int, k string', partitionedBy: ['k'] });
+    const { location } = await table(name, { format: 'csv', columns: 'id int, k string', partitionBy: 'k' });
     mkdirSync(join(location, 'k=b'), { recursive: true });
     await admin.runSql({ statement: `ALTER TABLE sales.${name} ADD PARTITION (k = 'a')` });
   };

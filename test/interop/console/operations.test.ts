@@ -133,7 +133,7 @@ test('locks show their holders, and are released by force only after a question'
   const { holder } = await client.acquireLock({ table: 'orders', purpose: 'backfill', leaseMs: 300_000 });
   await rows('Held locks').toSatisfy(([row]) => row?.slice(0, 2).join() === `main.default.orders,backfill ${holder}`);
   await press('Force release…');
-  expect((await client.listLocks({})).locks).toHaveLength(1);
+  expect((await client.listLocks({})).items).toHaveLength(1);
   await press('Force release', dialog);
   await sees('No lock is held');
 });

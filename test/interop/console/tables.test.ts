@@ -14,8 +14,7 @@ async function withOrders(partitions, settings = {}, injections = {}) {
   const server = await startTestServer(settings, injections);
   const root = writePartitions(join(server.lake, 'orders'), ...partitions);
   await server.client.addTable({ name: 'orders', location: root });
-  const registered = async () =>
-    (await server.client.listPartitions({ name: 'orders' })).partitions.map(({ name }) => name);
+  const registered = async () => (await server.client.listPartitions({ name: 'orders' })).items.map(({ name }) => name);
   return { ...server, root, registered };
 }
 
@@ -147,7 +146,7 @@ test('an Iceberg table leads from the overview to its files, snapshots and expir
   const crumbs = new TableBuilder(join(server.lake, 'crumbs'));
   crumbs.commit({ add: Array.from({ length: 50 }, (_, i) => `f${i}`) });
   await server.client.addTable({ name: 'crumbs', location: crumbs.save() });
-  await server.client.createPolicy({ policy: 'tidy', type: 'compaction' });
+  await server.client.createPolicy({ name: 'tidy', type: 'compaction' });
   await server.client.changeAttachments({ kind: 'catalog', name: 'main', attach: ['tidy'] });
   const { page, card, dialog, follow, fill, press, rows, sees } = await open(server);
   await rows('Maintenance due').toEqual([

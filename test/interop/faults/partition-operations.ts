@@ -17,7 +17,7 @@ async function removePartition({ model, world }: Client, table: Table, partition
 }
 
 async function registered(client: Client, table: Table): Promise<string[]> {
-  return (await client.read(`${WARDEN}/tables/${table.name}/partitions`)).partitions.map(({ name }) => name);
+  return (await client.read(`${WARDEN}/tables/${table.name}/partitions`)).items.map(({ name }) => name);
 }
 
 /** Changes the directories, then repairs. An adopted location holds the files of others, which the model lacks. */
@@ -70,7 +70,7 @@ export async function page(client: Client, table: Table, disturb = true): Promis
     const reply = await client.insist('GET', `${WARDEN}/tables/${table.name}/partitions?${query}`);
     const rest = table.partitions.filter((name) => name > last);
     if (reply.status === 409 && changed) return client.model.count('page tokens refused after a change');
-    const found = reply.body.partitions?.map(({ name }) => name);
+    const found = reply.body.items?.map(({ name }) => name);
     token = reply.body.nextPageToken;
     const right = isDeepStrictEqual(found, rest.slice(0, PAGE_SIZE)) && Boolean(token) === rest.length > PAGE_SIZE;
     client.model.check(5, 'a page is right', right, { table: table.name, last, rest, reply });

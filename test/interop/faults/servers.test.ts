@@ -167,7 +167,7 @@ test('a repair that saved its changes and then lost its lock is not a 4xx', asyn
   member.process?.child.kill('SIGCONT');
 
   const reply = await repairing;
-  expect((await succeed(member, 'GET', `${WARDEN}/tables/lake.s.t/partitions`)).partitions).toHaveLength(1);
+  expect((await succeed(member, 'GET', `${WARDEN}/tables/lake.s.t/partitions`)).items).toHaveLength(1);
   expect(reply).toMatchObject({ status: 500, body: { error: { type: 'unknown-outcome' } } });
 });
 

@@ -4,7 +4,7 @@ import { prefixOf } from './cluster.js';
 import { overlap, type Table } from './model.js';
 
 export const ICEBERG_SCHEMA = { type: 'struct', fields: [{ id: 1, name: 'id', type: 'long', required: false }] };
-export const PARQUET = { format: 'parquet', columns: 'id long, day int, hour int', partitionedBy: ['day', 'hour'] };
+export const PARQUET = { format: 'parquet', columns: 'id long, day int, hour int', partitionBy: 'day, hour' };
 
 /** Few names, so that they collide and paths are issued again. */
 function someName(client: Client): string {

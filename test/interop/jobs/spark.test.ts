@@ -23,7 +23,7 @@ async function startWithSpark() {
 test("Gravitino's Python client runs a shell job, and SparkPi in local mode with no values", async () => {
   const jobs = await startWithSpark();
   await runPython('jobs', 'client.py', [jobs.url, jobs.folder.file('greet.sh', 'echo "$GREETING, $1"')]);
-  const [pi, greeting] = (await jobs.client.listJobs({})).runs;
+  const [pi, greeting] = (await jobs.client.listJobs({})).items;
   expect(await jobs.log(greeting.id)).toBe('Hello, Python\n');
   expect(pi.result).toEqual({ pi: expect.closeTo(Math.PI, 1), points: 200_000, master: 'local[*]' });
 });

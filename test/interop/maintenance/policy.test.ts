@@ -39,7 +39,7 @@ test('a policy alone compacts 200 small files while appends go on, and then each
     return ended.result;
   };
   await writer('fill');
-  expect((await health()).total).toMatchObject({ dataFiles: 200, smallFiles: 200, records: 2000 });
+  expect((await health()).total).toMatchObject({ dataFiles: 200, smallFiles: 200, rows: 2000 });
 
   const stopFile = join(server.lake, 'stop');
   const appending = writer('append', stopFile);

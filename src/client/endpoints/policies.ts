@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import { DEFAULT_METALAKE } from '../model/names.js';
-import { endpoint } from './endpoint.js';
-import { nameField, propertiesField, timeField } from './fields.js';
+import { DEFAULT_METALAKE } from '../../model/names.js';
+import { endpoint } from '../endpoint.js';
+import { metalakeField as metalake, nameField, propertiesField, timeField } from '../fields.js';
+import { listOf } from '../pages.js';
 
 export const policyKindField = z.enum(['compaction', 'expiry', 'partition-sync']);
 
-const metalake = z.string().default(DEFAULT_METALAKE);
+const name = z.string();
 const content = z.record(z.string(), z.unknown()).describe('A number beyond 2^53 is a string');
 const attachable = z.object({ kind: z.enum(['catalog', 'schema', 'table']), name: nameField });
 const scope = z.object({
@@ -27,15 +28,17 @@ const listedPolicy = policy.extend({ inherited: z.boolean().optional() });
 const planEntry = z.object({
   table: z.string(),
   policy: z.string(),
-  kind: policyKindField,
+  type: policyKindField,
+  enabled: z.boolean().describe('Whether the policy is'),
   action: z.enum(['run', 'wait', 'skip']),
   reason: z.string(),
+  retryAt: timeField.optional().describe('Present while it backs off after a failure'),
   score: z.string().optional().describe('A whole number, by which compactions are ranked'),
   template: z.string().optional(),
   jobConf: propertiesField.optional(),
   runId: z.string().optional().describe('The run that this policy started, until its end has been seen'),
 });
-const plan = z.object({ entries: z.array(planEntry) });
+const plan = listOf(planEntry);
 
 export type PolicyView = z.output<typeof listedPolicy>;
 export type PlanEntry = z.output<typeof planEntry>;
@@ -46,13 +49,13 @@ export const policyEndpoints = {
     path: '/policies',
     summary: "List a metalake's policies, or those that a catalog, schema or table has and inherits, nearest first",
     input: scope,
-    output: z.object({ policies: z.array(listedPolicy) }),
+    output: listOf(listedPolicy),
   }),
   getPolicy: endpoint({
     method: 'GET',
-    path: '/policies/:policy',
+    path: '/policies/:name',
     summary: 'Show a policy, and what it is attached to',
-    input: z.object({ policy: z.string(), metalake }),
+    input: z.object({ metalake, name }),
     output: policy.extend({ attachedTo: z.array(attachable) }),
   }),
   createPolicy: endpoint({
@@ -60,8 +63,8 @@ export const policyEndpoints = {
     path: '/policies',
     summary: 'Create a policy. It does nothing until it is attached',
     input: z.object({
-      policy: z.string(),
       metalake,
+      name,
       type: z.string().describe('compaction, expiry, partition-sync or custom'),
       comment: z.string().optional(),
       enabled: z.boolean().default(true),
@@ -71,11 +74,11 @@ export const policyEndpoints = {
   }),
   alterPolicy: endpoint({
     method: 'PATCH',
-    path: '/policies/:policy',
+    path: '/policies/:name',
     summary: 'Change a policy. New content replaces the old',
     input: z.object({
-      policy: z.string(),
       metalake,
+      name,
       newName: z.string().optional(),
       comment: z.string().nullish(),
       enabled: z.boolean().optional(),
@@ -85,10 +88,10 @@ export const policyEndpoints = {
   }),
   deletePolicy: endpoint({
     method: 'DELETE',
-    path: '/policies/:policy',
+    path: '/policies/:name',
     summary: 'Delete a policy, with its attachments',
-    input: z.object({ policy: z.string(), metalake }),
-    output: z.object({ deleted: z.boolean() }),
+    input: z.object({ metalake, name }),
+    output: z.object({ deleted: z.literal(true) }),
   }),
   changeAttachments: endpoint({
     method: 'POST',
