@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { signalGroup } from '../jobs/processes/group.js';
+import { checkProgram, startWatched } from '../jobs/processes/start.js';
 import { isScript } from '../jobs/staging/local-files.js';
 import { codeOf, messageOf } from '../model/errors.js';
 import { tell } from './output.js';
@@ -21,16 +22,17 @@ const PASSED_SIGNALS = [...ENDING_SIGNALS, 'SIGUSR1', 'SIGUSR2', 'SIGWINCH'] as 
 const LONGEST_GRACE_MS = 5000;
 
 /**
- * A process that is killed or frozen cannot stop its command, so a second one stands by. It reads lines with a process
- * group and a time on the system's monotonic clock, and kills that group when the latest time has come.
+ * A process that is killed or frozen cannot stop its command, so a second one stands by. It reads "+ GROUP" once, and
+ * "@ TIME" with times on the system's monotonic clock, and kills that group when the latest time has come.
  */
 const WATCHDOG = `
-let group, timer;
+let group, deadline, timer;
 const send = (signal) => { try { return process.kill(-group, signal); } catch { process.exit(); } };
 require('node:readline').createInterface({ input: process.stdin })
   .on('line', (line) => {
-    let deadline;
-    [group, deadline] = line.split(' ').map(Number);
+    if (line[0] === '+') group = Number(line.slice(2));
+    else deadline = Number(line.slice(2));
+    if (!group) return;
     clearTimeout(timer);
     const left = deadline - Number(process.hrtime.bigint()) / 1e6;
     // Later lines may be waiting in the pipe, so even a time that has passed gets a moment.
@@ -48,11 +50,18 @@ export function exitCodeOf(signal: NodeJS.Signals): number {
  * `interrupt` has the name of a signal that came before the command started.
  */
 export async function runCommand(
-  [program = '', ...args]: readonly string[],
+  command: readonly string[],
   env: Readonly<Record<string, string>>,
   lock: RunningLock,
   interrupt: AbortSignal,
 ): Promise<number> {
+  const [program = ''] = command;
+  const surroundings = { env: { ...process.env, ...env } };
+  try {
+    await checkProgram(program, surroundings);
+  } catch (error) {
+    return notStarted(program, error);
+  }
   const watchdog = spawn(process.execPath, ['-e', WATCHDOG], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
@@ -63,25 +72,20 @@ export async function runCommand(
   try {
     lock.check();
     if (interrupt.aborted) return exitCodeOf(interrupt.reason);
-    const child = spawn(program, args, { detached: true, stdio: 'inherit', env: { ...process.env, ...env } });
+    const timeLeft = (): number => lock.endsAt() - lock.leaseMs / 20 - performance.now();
+    const report = (): void => void watchdog.stdin.write(`@ ${Number(process.hrtime.bigint()) / 1e6 + timeLeft()}\n`);
+    report();
+    const child = startWatched(command, surroundings, ['inherit', 'inherit', 'inherit'], watchdog.stdin);
     const exited = once(child, 'exit');
     const group = child.pid;
-    if (group === undefined) {
-      const error = await exited.catch((thrown) => thrown);
-      tell(`error: Cannot run ${program}: ${await whyNotStarted(program, error)}`);
-      return codeOf(error) === 'ENOENT' ? 127 : 126;
-    }
+    if (group === undefined) return await notStarted(program, await exited.catch((thrown) => thrown));
 
-    const timeLeft = (): number => lock.endsAt() - lock.leaseMs / 20 - performance.now();
-    const report = (): void =>
-      void watchdog.stdin.write(`${group} ${Number(process.hrtime.bigint()) / 1e6 + timeLeft()}\n`);
     const pass = (signal: NodeJS.Signals): void => void signalGroup(group, signal);
     const stop = (): void => {
       pass('SIGTERM');
       timers.push(setTimeout(pass, Math.max(0, Math.min(LONGEST_GRACE_MS, timeLeft())), 'SIGKILL'));
     };
     const timers = [setInterval(report, lock.leaseMs / 20)];
-    report();
     for (const signal of PASSED_SIGNALS) process.on(signal, pass);
     lock.signal.addEventListener('abort', stop);
 
@@ -94,6 +98,11 @@ export async function runCommand(
   } finally {
     watchdog.kill('SIGKILL');
   }
+}
+
+async function notStarted(program: string, error: unknown): Promise<number> {
+  tell(`error: Cannot run ${program}: ${await whyNotStarted(program, error)}`);
+  return codeOf(error) === 'ENOENT' ? 127 : 126;
 }
 
 /** The system also says ENOENT for a script whose first line names no interpreter that exists. */

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { spawnServer } from '../support/cli.js';
 import { onPostgres } from '../support/database.js';
+import { dieAtSpawn } from '../support/die-at-spawn.js';
 import { startTestServer } from '../support/server.js';
 import { jobsOf, sleeper, startJobs } from './server.js';
 import { isAlive, scratch, script } from './support.js';
@@ -27,6 +28,16 @@ test('a killed server leaves no process; its run fails, and the queued one runs 
   });
   expect((await second.ended(queued)).status).toBe('succeeded');
   expect(readFileSync(file, 'utf8')).toBe(`started\n${queued}\n`);
+});
+
+test('a server that is killed just as it starts a job leaves no process', async () => {
+  const { marker, env, pid } = await dieAtSpawn();
+  const server = jobsOf(await spawnServer({}, { env }));
+  await server.register(script('stubborn', 'trap "" TERM; sleep 45', marker));
+  // The server may die before it answers.
+  await server.start('stubborn').catch(() => {});
+  await expect.poll(() => server.child.signalCode).toBe('SIGKILL');
+  await expect.poll(() => isAlive(pid()), { interval: 200 }).toBe(false);
 });
 
 test('a server that stops ends its jobs, and says so', async () => {

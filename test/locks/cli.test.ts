@@ -5,6 +5,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { hashKey, lockKeys } from '../../src/locks/index.js';
 import { runCli, startCli } from '../support/cli.js';
 import { tempFolder } from '../support/database.js';
+import { dieAtSpawn } from '../support/die-at-spawn.js';
 import { closedEndpoint, hudiItem, startDynamo } from './dynamo.js';
 import { startLockServer, writeHudiTable } from './server.js';
 
@@ -138,15 +139,42 @@ describe('lock run', () => {
   });
 
   test.for(['SIGKILL', 'SIGSTOP'])('leaves no command running without the lock after a %s', async (signal) => {
-    const { runStubborn, client } = await start();
+    const { runStubborn } = await start();
     const { running, child } = await runStubborn();
-    // The command may print before its watchdog has heard of it. A renewal comes after that.
-    const expiry = async () => (await client.listLocks({})).locks[0]?.expiresAt;
-    const first = await expiry();
-    await expect.poll(expiry).not.toBe(first);
     expect(running()).toHaveLength(2);
     child.kill(signal);
     await expect.poll(running).toEqual([]);
+  });
+
+  test('leaves no command running when it is killed just as it starts it', async () => {
+    const { url } = await start();
+    const { marker, env, pid } = await dieAtSpawn();
+    const command = ['sh', '-c', 'trap "" TERM; sleep 45', marker];
+    const { child } = startCli(['lock', 'run', 't', '--url', url, '--lease', '2s', '--', ...command], { env });
+    await expect.poll(() => child.signalCode).toBe('SIGKILL');
+    await expect.poll(() => isRunning(pid())).toBe(false);
+  });
+
+  test('passes on variables that no shell could name, and reads no start-up file', async () => {
+    const { url, lake } = await start();
+    await writeFile(join(lake, 'rc'), 'echo read');
+    const env = { 'fs.s3a.key': 'a b', 'BASH_FUNC_f%%': '() { echo f; }', BASH_ENV: join(lake, 'rc') };
+    const command = [process.execPath, '-p', 'JSON.stringify(process.env)'];
+    const { stdout } = await runCli(['lock', 'run', 't', '--url', url, '--', ...command], { env });
+    expect(JSON.parse(stdout)).toMatchObject(env);
+  });
+
+  test.for([
+    ['#!/bin/sh\necho ran\n', 0o644, 126, 'it is not executable'],
+    ['#! /no/such/interpreter -x\n', 0o755, 127, 'the interpreter on its first line does not exist'],
+    ['#!/bin/sh\r\necho ran\r\n', 0o755, 127, 'CRLF'],
+    ['#! /bin/sh -e\necho ran >&2\n', 0o755, 0, 'ran'],
+  ])('runs the script %j, or says why it cannot', async ([text, mode, code, message]) => {
+    const { url, lake } = await start();
+    await writeFile(join(lake, 'load'), text, { mode });
+    const options = { cwd: lake, env: { PATH: '/usr/bin:/bin:.' } };
+    const result = await runCli(['lock', 'run', 't', '--url', url, '--', code === 127 ? './load' : 'load'], options);
+    expect(result).toMatchObject({ code, stderr: expect.stringContaining(message) });
   });
 });
 

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync } from 'node:fs';
 import { Socket } from 'node:net';
@@ -7,6 +7,7 @@ import { codeOf, invalid, messageOf } from '../../model/errors.js';
 import type { ExecutionContext, StagedJob } from '../executors/executor.js';
 import { endGroup, identify } from './group.js';
 import { Pipes } from './pipes.js';
+import { checkProgram, startWatched } from './start.js';
 import { Watchdog } from './watchdog.js';
 
 export interface Exit {
@@ -67,13 +68,13 @@ export class Processes {
     output: number,
     context: ProcessContext,
   ): Promise<Exit> {
-    const [program = '', ...args] = command;
+    const [program = ''] = command;
     let child: ChildProcess;
     try {
+      const surroundings = { cwd: staged.directory, env: staged.environment };
+      await checkProgram(program, surroundings);
       context.signal.throwIfAborted();
-      this.#watchdog.ready();
-      const { directory: cwd, environment: env } = staged;
-      child = spawn(program, args, { cwd, env, detached: true, stdio: ['ignore', output, output] });
+      child = startWatched(command, surroundings, ['ignore', output, output], this.#watchdog.input());
       if (child.pid === undefined) await once(child, 'spawn');
     } catch (error) {
       throw invalid(`${program} could not be started: ${startFailures[codeOf(error) ?? ''] ?? messageOf(error)}`);
@@ -81,7 +82,7 @@ export class Processes {
       closeSync(output);
     }
     const group = child.pid ?? 0;
-    this.#watchdog.watch(group);
+    this.#watchdog.remember(group);
     let ending: Promise<void> | undefined;
     const end = (): void => {
       ending ??= endGroup(group, this.#graceMs, context.hurry);

@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import type { Writable } from 'node:stream';
 
 // Reads "+ GROUP" and "- GROUP" lines. Its input ends when the server does, however that happens.
 const SCRIPT = `
@@ -21,9 +22,9 @@ export class Watchdog {
   readonly #groups = new Set<number>();
   #child: ChildProcess | undefined;
 
-  /** Call before starting a process, so that the watchdog can hear of it at once. */
-  ready(): void {
-    if (this.#child) return;
+  /** Where a new process announces its group. */
+  input(): Writable {
+    if (this.#child?.stdin) return this.#child.stdin;
     const child = spawn('/bin/sh', ['-c', SCRIPT, 'lakewarden-job-watchdog'], {
       cwd: '/',
       env: { PATH: process.env.PATH },
@@ -35,14 +36,16 @@ export class Watchdog {
       if (this.#child === child) this.#child = undefined;
     };
     child.on('error', forget).on('exit', forget).unref();
-    child.stdin?.on('error', forget);
+    if (!child.stdin) throw new Error('the server cannot start its watchdog');
+    child.stdin.on('error', forget);
     this.#child = child;
-    for (const group of this.#groups) this.watch(group);
+    for (const group of this.#groups) child.stdin.write(`+ ${group}\n`);
+    return child.stdin;
   }
 
-  watch(group: number): void {
+  /** Keeps a group that has announced itself, for a watchdog that replaces this one. */
+  remember(group: number): void {
     this.#groups.add(group);
-    this.#child?.stdin?.write(`+ ${group}\n`);
   }
 
   release(group: number): void {
