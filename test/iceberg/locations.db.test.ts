@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { setFlag } from '../../src/db/flags.js';
 import { caller } from '../support/server.js';
-import { finishStaged, setLocation, setProperties } from './samples.js';
+import { addSnapshot, finishStaged, setLocation, setProperties } from './samples.js';
 import { filesIn, nameOf, outcome, put, startLake } from './support.js';
 
 /** A lake whose provider answers as `answer` does, and records what it is asked and told. */
@@ -138,6 +138,52 @@ describe('a staged create', () => {
     expect(outcome(await lake.tryCommit('t', finishStaged(staged)))).toMatch(
       /^409 CommitFailedException: .*has expired/,
     );
+  });
+
+  test('cannot commit after its grant of a folder with files has expired', async () => {
+    const lake = await startLake({ settings: { iceberg: { stagedCreateLifetime: '1s' } } });
+    const file = await put(lake.at('used/theirs.txt'));
+    const staged = await lake.stage('t', { location: lake.at('used') });
+    await expect.poll(lake.ledger).toEqual([]);
+    expect(outcome(await lake.tryCommit('t', finishStaged(staged)))).toMatch(/^409 .*has expired/);
+    expect([await lake.ledger(), filesIn(lake.lake)]).toEqual([[], [file]]);
+  });
+
+  test('adopts a folder with files if it commits in time', async () => {
+    const lake = await startLake();
+    await put(lake.at('used/theirs.txt'));
+    const staged = await lake.stage('t', { location: lake.at('used') });
+    const held = await lake.services.iceberg.stagedLocations(caller, nameOf('t'), staged['table-uuid']);
+    expect(held).toMatchObject([{ resolved: lake.at('used'), owned: false }]);
+    expect((await lake.commit('t', finishStaged(staged))).metadata['table-uuid']).toBe(staged['table-uuid']);
+    expect(await lake.ledger()).toEqual(['live used']);
+  });
+
+  test('cannot commit once the files in its data path have been reclaimed, but can start again', async () => {
+    const lake = await startLake();
+    const properties = { 'write.data.path': lake.at('data') };
+    const first = await lake.stage('t', { properties });
+    await put(lake.at('data/a.parquet'));
+    const [{ id }] = await lake.catalog.ledger.list(caller, { path: lake.at('data') });
+    await lake.catalog.tables.abandon([{ id }]);
+    await expect.poll(lake.ledger).toContain('released data');
+    expect(outcome(await lake.tryCommit('t', finishStaged(first, addSnapshot(1, 1))))).toMatch(/^409 .*has expired/);
+    await lake.commit('t', finishStaged(await lake.stage('t', { properties }), addSnapshot(1, 1)));
+  });
+
+  test('cannot commit over reclaimed files by leaving out its UUID', async () => {
+    const lake = await startLake();
+    const location = lake.at('chosen');
+    const staged = await lake.stage('t', { location });
+    await put(lake.at('chosen/data/a.parquet'));
+    await lake.catalog.tables.abandon([{ id: staged['table-uuid'] }]);
+    await expect.poll(lake.ledger).toEqual(['released chosen']);
+    const { requirements, updates } = finishStaged(staged, addSnapshot(1, 1));
+    const change = { requirements, updates: updates.filter(({ action }) => action !== 'assign-uuid') };
+    expect(outcome(await lake.tryCommit('t', change))).toMatch(/^409 .*has expired/);
+    await expect.poll(lake.ledger).toEqual(['released chosen', 'released chosen']);
+    await lake.stage('t', { location });
+    await lake.commit('t', change);
   });
 
   test('that loses its name is released at once, and a resent commit harms nothing', async () => {

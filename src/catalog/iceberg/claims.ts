@@ -9,7 +9,7 @@ import type { Reservation } from '../../locations/placement.js';
 import type { Caller } from '../../model/caller.js';
 import type { Table } from '../../model/entity.js';
 import { conflict, invalid } from '../../model/errors.js';
-import { checkLocation, contains } from '../../model/location.js';
+import { checkLocation, contains, selfAndAncestors } from '../../model/location.js';
 import { formatName, type Name } from '../../model/names.js';
 import { nonBlank, type Properties } from '../../model/properties.js';
 import { dotted } from './names.js';
@@ -17,6 +17,18 @@ import type { IcebergCore } from './services.js';
 
 /** A staged table's further paths outlast its own location, so that no commit finds only some of its files. */
 const EXTRA_PATH_GRACE_MS = 3_600_000;
+
+/**
+ * A staged table's UUID is the id of its grant. An expired grant of a folder with files leaves no row in the ledger, so
+ * its UUID is given the version 8. That tells its commit from one that was never staged.
+ */
+export function uuidOfGrant({ id, owned }: Reservation): string {
+  return owned ? id : `${id.slice(0, 14)}8${id.slice(15)}`;
+}
+
+export function grantOfUuid(uuid: string): string {
+  return uuid.toLowerCase().replace(/^(.{14})8/, (_, start) => `${start}4`);
+}
 
 /**
  * The locations that one request asks for on behalf of one table or view. Each goes through the provider and the
@@ -94,19 +106,41 @@ export class Claims {
   }
 
   /**
-   * Takes up the grant of a staged create, whose id is the table's UUID. A path would not do as its name: after the
+   * Takes up the grant of a staged create, which the table's UUID names. A path would not do as its name: after the
    * grant has expired and its files are gone, another staged create may be given the same path.
    */
   async resumeStaged(uuid: string): Promise<void> {
-    const row = await readRow(this.#core.db, uuid.toLowerCase());
-    if (!row) return;
+    const grant = grantOfUuid(uuid);
+    const row = await readRow(this.#core.db, grant);
+    if (!row && grant === uuid.toLowerCase()) return;
+    if (!row) throw this.#expired();
     const { id, state, location, resolved, owned } = row;
     if (state !== 'pending' || row.table_name !== formatName(this.#name) || location === null || resolved === null) {
-      throw conflict(
-        `The staged create of ${dotted(this.#name)} has expired, or has been used. Create the table again`,
-      );
+      throw this.#expired();
     }
     this.#borrow({ id, location, resolved, owned: owned === 1 });
+  }
+
+  /**
+   * For a create whose client has written files already. Refuses a path that was emptied for an abandoned create since
+   * this one was staged, or ever if it has no grant. Call it once every path is claimed, when no more can be emptied.
+   */
+  async refuseIfEmptied(): Promise<void> {
+    const { db } = this.#core;
+    const [grant] = this.#borrowed;
+    const stagedAt = (grant && (await readRow(db, grant.id))?.created_at) ?? 0;
+    const paths = this.reservations.flatMap(({ resolved }) => selfAndAncestors(resolved));
+    const emptied = await db.sql
+      .selectFrom('ledger')
+      .select('id')
+      .where('state', '=', 'released')
+      .where('resolved', 'in', paths)
+      .where('reason', '=', 'abandoned')
+      .where('purge', '=', 1)
+      .where('ended_at', '>=', stagedAt)
+      .limit(1)
+      .executeTakeFirst();
+    if (emptied) throw this.#expired();
   }
 
   /** A table that moved, was dropped and is now registered still has files in the places that it left. */
@@ -142,6 +176,10 @@ export class Claims {
   /** Gives back what no table took. A staged grant is spared unless `all` says that it can never be committed. */
   abandon(all = false): Promise<void> {
     return this.#core.catalog.tables.abandon(this.reservations.filter((each) => all || !this.#borrowed.has(each)));
+  }
+
+  #expired(): Error {
+    return conflict(`The staged create of ${dotted(this.#name)} has expired, or has been used. Create the table again`);
   }
 
   #borrow(reservation: Reservation): void {

@@ -26,6 +26,7 @@ import { conflict, invalid, LakewardenError, messageOf } from '../../model/error
 import { firstRepeat } from '../../model/first-repeat.js';
 import { formatName, type Name } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
+import { grantOfUuid, uuidOfGrant } from './claims.js';
 import { type Change, Commits, type InTransaction } from './commits.js';
 import { Creation } from './creation.js';
 import { MetadataStore } from './metadata-store.js';
@@ -112,13 +113,13 @@ export class Iceberg {
       // DuckDB writes its first manifests without making their folder.
       await this.#core.storage.makeDirectory(metadataFolder(metadata));
       await claims.stage(this.#stagedCreateLifetime);
-      return { ...metadata, 'table-uuid': only(claims.reservations).id };
+      return { ...metadata, 'table-uuid': uuidOfGrant(only(claims.reservations)) };
     });
   }
 
   /** What the staged create with this UUID still holds, its own location first. `properties` name its further paths. */
   async stagedLocations(caller: Caller, name: Name, uuid: string, properties?: Properties): Promise<Reservation[]> {
-    const row = await readRow(this.#core.db, uuid);
+    const row = await readRow(this.#core.db, grantOfUuid(uuid));
     if (row?.state !== 'pending' || row.table_name !== formatName(name)) return [];
     const paths = properties ?? contextOf(row).tableProperties;
     const found: Reservation[] = [];
@@ -208,7 +209,9 @@ export class Iceberg {
         if (taken) await this.tables.refuseIfTaken(caller, name);
         const granted = draft.location === '' && (claims.reservations[0]?.location ?? (await claims.place(undefined)));
         const located = granted ? [...updates, { action: 'set-location', location: granted } as const] : updates;
-        return creation.save(caller, name, tableFromUpdates(await claims.placeUpdates(located), at), claims);
+        const metadata = tableFromUpdates(await claims.placeUpdates(located), at);
+        if (metadata.snapshots.length > 0) await claims.refuseIfEmptied();
+        return creation.save(caller, name, metadata, claims);
       });
     } catch (error) {
       if (!(error instanceof NameTaken) || error.occupant !== 'Table') throw error;
