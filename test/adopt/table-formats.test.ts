@@ -106,3 +106,26 @@ it('an Iceberg table is added by its metadata file, and its folder only lists th
   expect((await request('GET', `${tables}/events`)).body['metadata-location']).toBe(first);
   expect(await refusal(`${tree({ 'v1.metadata.json': '{"format-version"' })}/v1.metadata.json`)).toContain('malformed');
 });
+
+it('warns when an Iceberg metadata file lies outside the location that it names', async () => {
+  const { add, request, lake } = await startAdopting();
+  const tables = '/iceberg/v1/main/namespaces/default/tables';
+  const fileOf = async (name, properties) => {
+    const { body } = await request('POST', tables, { name, schema: SCHEMA, location: `${lake}/${name}`, properties });
+    await request('DELETE', `${tables}/${name}`);
+    return body['metadata-location'];
+  };
+  const [plain, apart] = [await fileOf('plain'), await fileOf('apart', { 'write.metadata.path': `${lake}/meta` })];
+  for (const file of [plain, `file://${plain}`, apart]) {
+    expect((await add(file, { name: 't', dryRun: true })).warnings).toEqual([]);
+  }
+  for (const copy of [`${lake}/copy`, `${lake}/plain/copy`]) {
+    cpSync(`${lake}/plain/metadata`, `${copy}/metadata`, { recursive: true });
+    const { warnings } = await add(plain.replace(`${lake}/plain`, copy), { name: 't', dryRun: true });
+    expect(warnings).toEqual([expect.stringContaining('moved or copied')]);
+  }
+  expect(await add(plain.replace('/plain/', '/copy/'), { name: 't' })).toMatchObject({
+    location: `${lake}/plain`,
+    warnings: [expect.stringContaining(`names the location ${lake}/plain,`)],
+  });
+});

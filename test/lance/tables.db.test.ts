@@ -154,6 +154,15 @@ describe('drop, deregister, register and rename', () => {
     expect(filesIn(location)).toEqual(filesIn(sample('history')));
   });
 
+  it("registers a location before its dataset is there, as Lance's own namespace does", async () => {
+    const { ok, load, lake } = await startLanceServer();
+    await ok(`${T}/register`, { location: `${lake}/later` });
+    expect(await ok(`${T}/describe`, { check_declared: true })).toMatchObject({ is_only_declared: true });
+    expect(existsSync(`${lake}/later`)).toBe(false);
+    writeSample('history', `${lake}/later`);
+    expect(namesOf(await load('lake.sales.t'))).toEqual(['id', 'name', 'score']);
+  });
+
   it('replaces a registration, at another location or the same, and deletes nothing', async () => {
     const { ok, failure, load, lake } = await startLanceServer();
     const first = writeSample('history', (await ok(`${T}/declare`)).location);

@@ -3,6 +3,8 @@ import { checkNewName } from '../../catalog/entity-writes.js';
 import type { Iceberg } from '../../catalog/iceberg/iceberg.js';
 import type { Database } from '../../db/database.js';
 import { isManaged } from '../../formats/hive/scheme.js';
+import type { TableMetadata } from '../../formats/iceberg/metadata.js';
+import { metadataFolder } from '../../formats/iceberg/properties.js';
 import { type Boundaries, checkClaim } from '../../locations/claims.js';
 import type { Caller } from '../../model/caller.js';
 import { parseColumns, parseKeys } from '../../model/column-text.js';
@@ -145,7 +147,21 @@ export class Adopter {
     const { metadata } = request.dryRun
       ? await iceberg.tables.store.readForeign(request.location)
       : await iceberg.register(caller, subject.name, request.location);
-    return { ...describeIceberg(subject.root, metadata), location: metadata.location, skippedCount: 0 };
+    const warnings = await this.#warnIfMoved(subject.root, metadata);
+    return { ...describeIceberg(subject.root, metadata), warnings, location: metadata.location, skippedCount: 0 };
+  }
+
+  /** Iceberg's paths are absolute, so the metadata in a copy still leads to the original. */
+  async #warnIfMoved(file: string, metadata: TableMetadata): Promise<string[]> {
+    const { storage } = this.#services;
+    const folder = parentLocation(file) ?? file;
+    const places = [folder, metadataFolder(metadata)].map((place) => storage.resolve(place).catch(() => place));
+    const [found, expected] = await Promise.all(places);
+    if (found === expected) return [];
+    return [
+      `The file lies in ${folder}, but names the location ${metadata.location}, so the table may have been moved or ` +
+        'copied. Reads, writes and a purge go to the location that it names. To use a copy, rewrite its paths first',
+    ];
   }
 
   async #registerPartitions(caller: Caller, { name }: Table, adoption: Adoption): Promise<Adoption> {
