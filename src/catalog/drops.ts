@@ -23,7 +23,7 @@ import {
 import type { Visibility } from './entities.js';
 import { holdAgainstDrop, isTable, toEntity } from './entity-rows.js';
 import { LostRace, retryLostRaces } from './entity-writes.js';
-import { forgetDropped } from './forget.js';
+import { type ForgetHook, forgetDropped } from './forget.js';
 import type { CatalogServices } from './services.js';
 
 export interface DropOptions extends Visibility {
@@ -67,6 +67,7 @@ interface Drop {
 export class Drops {
   readonly #services: CatalogServices;
   readonly #forget: TaskQueue<null>;
+  readonly #forgetHooks: ForgetHook[] = [];
 
   constructor(services: CatalogServices) {
     this.#services = services;
@@ -74,8 +75,13 @@ export class Drops {
       name: 'entity.forget',
       concurrency: 1,
       deletes: true,
-      run: (task) => forgetDropped(services.db, task.key),
+      run: (task) => forgetDropped(services.db, task.key, this.#forgetHooks),
     });
+  }
+
+  /** For a feature that keeps too many rows for a table to delete them along with its record. */
+  onForget(hook: ForgetHook): void {
+    this.#forgetHooks.push(hook);
   }
 
   /** Drops anything. A missing entity is `not-found`, and one with children is `not-empty` without `cascade`. */

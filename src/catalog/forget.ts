@@ -4,19 +4,30 @@ import type { TaskOutcome } from '../tasks/task.js';
 
 const BATCH_SIZE = 100;
 
+/** Deletes one batch of the rows that a feature keeps for some tables. Returns whether any may be left. */
+export type ForgetHook = (tableIds: readonly number[]) => Promise<boolean>;
+
 /**
- * Removes the records of a drop once nothing of it can be restored. Rows of other tables that refer to an entity, such
- * as its partitions, go with it. The ledger keeps its history.
+ * Removes the records of a drop once nothing of it can be restored. Rows of other tables that refer to an entity go
+ * with it, after `hooks` have taken those that are too many for one statement. The ledger keeps its history.
  */
-export async function forgetDropped(db: Database, dropId: string): Promise<TaskOutcome> {
+export async function forgetDropped(db: Database, dropId: string, hooks: readonly ForgetHook[]): Promise<TaskOutcome> {
   const tables = db.sql.selectFrom('entities').where('drop_id', '=', dropId).where('is_relation', '=', 1);
   const due = tables.select('id').where('restorable_until', '<=', Date.now()).limit(BATCH_SIZE);
-  const { numDeletedRows } = await db.sql
-    .deleteFrom('entities')
+  // A pause lets an undrop outlast any retention but this one, and a table must not come back with half its rows.
+  const ended = await db.sql
+    .updateTable('entities')
+    .set({ restorable_until: 0 })
     .where('id', 'in', due)
     .where('drop_id', '=', dropId)
-    .executeTakeFirstOrThrow();
-  if (numDeletedRows >= BATCH_SIZE) return { runAgainIn: 0 };
+    .returning('id')
+    .execute();
+  const ids = ended.map(({ id }) => id);
+  if (ids.length > 0) {
+    for (const hook of hooks) if (await hook(ids)) return { runAgainIn: 0 };
+    await db.sql.deleteFrom('entities').where('id', 'in', ids).execute();
+  }
+  if (ids.length === BATCH_SIZE) return { runAgainIn: 0 };
 
   // A dropped container is kept only for the tables in it, which may be from another drop.
   for (let pruned = 1n; pruned > 0n; ) {

@@ -13,7 +13,7 @@ import { type ManagedTable, requireManaged } from './managed.js';
 import { addPartitions, completeValues, dropPartitions, markPartitionsDone } from './registration.js';
 import { Repair } from './repair/repair.js';
 import { sortKeyOf } from './spec.js';
-import { findPartitions } from './store.js';
+import { findPartitions, forgetPartitions } from './store.js';
 import type { Partitions } from './types.js';
 
 export interface PartitionDependencies {
@@ -28,6 +28,8 @@ const LOCK_WAIT = 10_000;
 const MAX_SPECS = 100_000;
 
 export function createPartitions({ db, storage, catalog, tableLocks }: PartitionDependencies): Partitions {
+  catalog.drops.onForget((tableIds) => forgetPartitions(db, tableIds));
+
   async function resolve(
     caller: Caller,
     name: Name,

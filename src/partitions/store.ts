@@ -38,6 +38,7 @@ export interface StoredPartition extends PartitionIdentity, PartitionStatistics 
 }
 
 export const BATCH_SIZE = 1000;
+const FORGET_BATCH_SIZE = 5000;
 export const UNKNOWN_STATISTICS: PartitionStatistics = { files: null, bytes: null, rows: null, lastFileAt: null };
 
 const IDENTITY = sql`sort_key as "key", directory, coalesce(name, directory) as name`;
@@ -127,6 +128,14 @@ export async function findPartitions(
     for (const row of rows) found.set(row.key, row);
   }
   return found;
+}
+
+/** Deletes a batch of the partitions of tables that are gone for good. Returns whether any may be left. */
+export async function forgetPartitions(db: Queryable, tableIds: readonly number[]): Promise<boolean> {
+  const { numAffectedRows } = await sql`delete from partitions where (table_id, sort_key) in (
+    select table_id, sort_key from partitions where table_id in (${sql.join(tableIds)}) limit ${FORGET_BATCH_SIZE}
+  )`.execute(db.sql);
+  return Number(numAffectedRows) === FORGET_BATCH_SIZE;
 }
 
 /** Changes the partitions of one table. Only one exists at a time, so what it reads stays true until it commits. */

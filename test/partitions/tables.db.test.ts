@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseName } from '../../src/model/names.js';
+import { forgetPartitions } from '../../src/partitions/store.js';
 import { caller } from '../support/server.js';
 import { startLake } from './lake.js';
 import { layout } from './tables.js';
@@ -48,6 +49,40 @@ test('partitions follow a rename, come back with an undrop, and go with their ta
   }));
   await catalog.drops.drop(caller, name);
   await expect.poll(() => services.db.sql.selectFrom('partitions').selectAll().execute()).toEqual([]);
+});
+
+test('a dropped table loses its partitions in batches, and cannot be restored with only some', async () => {
+  const { table, catalog, services } = await startLake();
+  const { sql } = services.db;
+  const [t, other] = [await table('n int'), await table('n int', { name: 'other' })];
+  await t.add(Array.from({ length: 12_000 }, (_, n) => ({ n: `${n}` })));
+  await other.add([{ n: '1' }]);
+  const count = async () => (await sql.selectFrom('partitions').select('table_id').execute()).length;
+  // This hook follows that of the partitions, so it stops the task just before the record would go.
+  let stopped = false;
+  catalog.drops.onForget(async () => {
+    if (stopped) return false;
+    await catalog.pause.set(caller, true);
+    stopped = true;
+    return true;
+  });
+  await catalog.drops.drop(caller, t.id, { now: true, files: 'keep' });
+  await expect.poll(() => stopped).toBe(true);
+  expect(await count()).toBe(1);
+  // While deletions are paused, a retention that has merely passed does not stop an undrop.
+  await expect(catalog.dropped.undrop(caller, t.id)).rejects.toThrow('No dropped table');
+  await catalog.pause.set(caller, false);
+  await expect.poll(() => sql.selectFrom('partition_sets').selectAll().execute()).toHaveLength(1);
+});
+
+test('one batch of forgetting leaves the rest for the next', async () => {
+  const { table, catalog, services } = await startLake();
+  const t = await table('n int');
+  await t.add(Array.from({ length: 6000 }, (_, n) => ({ n: `${n}` })));
+  const { id } = await catalog.tables.load(caller, t.id);
+  expect(await forgetPartitions(services.db, [id])).toBe(true);
+  expect(await services.db.sql.selectFrom('partitions').select('table_id').execute()).toHaveLength(1000);
+  expect(await forgetPartitions(services.db, [id])).toBe(false);
 });
 
 test('strict adds and drops are all or nothing, even in a race', async () => {
