@@ -1,18 +1,20 @@
 import { readFlag } from '../db/flags.js';
+import { ICEBERG, pointerOf } from '../formats/iceberg/kinds.js';
+import { findNewerMetadata } from '../formats/iceberg/newer-metadata.js';
 import { contextOf, RESERVING_STATES } from '../locations/ledger.js';
 import { measure, type Size } from '../locations/measure.js';
 import type { Caller } from '../model/caller.js';
 import { chunks } from '../model/chunks.js';
-import { lineage } from '../model/entity.js';
+import { lineage, type Table } from '../model/entity.js';
 import { hasType, messageOf } from '../model/errors.js';
 import { contains, joinLocation, parentLocation, selfAndAncestors } from '../model/location.js';
 import type { Name } from '../model/names.js';
-import { withParents } from './entity-rows.js';
+import { isTable, withParents } from './entity-rows.js';
 import type { LedgerEntry, LedgerFilter, LedgerReader } from './ledger-reader.js';
 import type { CatalogServices } from './services.js';
 
 export interface Finding {
-  readonly problem: 'stuck' | 'kept' | 'missing' | 'unclaimed' | 'unreadable';
+  readonly problem: 'stuck' | 'kept' | 'missing' | 'outdated' | 'unclaimed' | 'unreadable';
   readonly location: string;
   readonly id?: string;
   readonly table?: string;
@@ -70,7 +72,7 @@ export class StorageCheck {
       await this.#checkPresence(entry);
     });
     await this.#findUnclaimed(folders);
-    const order = ['stuck', 'missing', 'unreadable', 'unclaimed', 'kept'];
+    const order = ['stuck', 'missing', 'outdated', 'unreadable', 'unclaimed', 'kept'];
     return this.#findings.sort(
       (a, b) => order.indexOf(a.problem) - order.indexOf(b.problem) || a.location.localeCompare(b.location),
     );
@@ -113,11 +115,30 @@ export class StorageCheck {
           'missing',
           onS3 ? 'no object has this prefix; it may never have been written' : 'no such directory',
         );
-      }
+      } else if (contextOf(entry).format === ICEBERG) await this.#checkMetadata(entry, resolved);
     } catch (error) {
       this.#caller.signal.throwIfAborted();
       this.#report(entry, 'unreadable', messageOf(error));
     }
+  }
+
+  /** After a restore from a backup, a table points at its metadata of that time, and later files look like orphans. */
+  async #checkMetadata(entry: LedgerEntry, resolved: string): Promise<void> {
+    const { storage } = this.#services;
+    const table = await this.#tableOf(entry);
+    if (!table) return;
+    const { metadataLocation, stamp } = pointerOf(table);
+    const current = await storage.resolve(metadataLocation);
+    if (!contains(resolved, current)) return;
+    const newer = await findNewerMetadata(storage, current, table.name.kind === 'view', this.#caller);
+    // A commit writes its file before it moves the pointer.
+    if (!newer || (await this.#tableOf(entry))?.data.stamp !== stamp) return;
+    this.#report(entry, 'outdated', `has newer metadata than the catalog points at: ${newer}`);
+  }
+
+  async #tableOf({ table_id }: LedgerEntry): Promise<Table | undefined> {
+    const entity = table_id === null ? undefined : await this.#services.entities.byId(this.#caller, table_id, 'read');
+    return entity && isTable(entity) ? entity : undefined;
   }
 
   async #containerLocations(): Promise<string[]> {

@@ -57,7 +57,7 @@ export function metadataFolder({ location, properties }: Located): string {
 }
 
 /** The counter at the start of a metadata file's name. */
-function fileCounter(file: string): number | undefined {
+export function fileCounter(file: string): number | undefined {
   const digits = /(?:^|\/)(\d{1,9})-[^/]*$/.exec(file)?.[1];
   return digits === undefined ? undefined : Number(digits);
 }
