@@ -23,13 +23,13 @@ describe('a folder with metadata of its own', () => {
     ['delta', () => copyOf('delta'), 'id long, dt string, tags list<string>', ['dt']],
     ['hudi', () => tree(hudi), 'id long, month short, item string, city string', ['month', 'city']],
     ['lance', () => copyOf('lance'), 'id long, item string', []],
-  ])('is added as %s, and nothing in it changes', async (format, make, columns, partitionKeys) => {
+  ])('is added as %s, and nothing in it changes', async (format, make, columns, partitionedBy) => {
     const { add, catalog, request } = await startAdopting();
     const root = make();
     const before = readdirSync(root, { recursive: true });
     const added = await add(root, { name: 't' });
-    expect(added).toMatchObject({ format, partitionKeys, properties: { external: 'true' } });
-    expect(added.partitions).toBeUndefined();
+    expect(added).toMatchObject({ format, partitionedBy, properties: { external: 'true' } });
+    expect(added.partitionCount).toBeUndefined();
     expect(described((await request('GET', `${TABLES}/t`)).body.table.columns)).toBe(columns);
     expect((await request('GET', `${TABLES}/t/partitions`)).status).toBe(405);
     if (format !== 'lance') expect((await request('DELETE', `${TABLES}/t?purge=true`)).status).toBe(405);

@@ -29,7 +29,7 @@ test('the check names the newest metadata file of a table that is behind, until 
   expect(await lake.check()).toEqual([]);
 
   await restore();
-  const finding = { problem: 'outdated', table: 'default.lake.db.t', location: lake.at('meta') };
+  const finding = { problem: 'outdated', table: 'default.lake.db.t', location: lake.at('meta/') };
   expect(await lake.check()).toMatchObject([{ ...finding, detail: expect.stringContaining(newest) }]);
   // With delete-after-commit, the file that the backup knows may be gone.
   await rm(first);

@@ -92,7 +92,7 @@ describe('lock run', () => {
     expect(code).toBe(7);
     expect(stdout).toMatch(/^\d+ --json -- \$a b\n$/);
     expect(Number.parseInt(stdout, 10)).toBeGreaterThan(first.fencingToken);
-    expect((await client.listLocks({})).locks).toEqual([]);
+    expect((await client.listLocks({})).items).toEqual([]);
   });
 
   test('does not run the command after its time limit or an interrupt', async () => {
@@ -118,7 +118,7 @@ describe('lock run', () => {
     );
     await running.kill('SIGTERM');
     expect((await running.ended).code).toBe(143);
-    expect((await client.listLocks({})).locks).toEqual([]);
+    expect((await client.listLocks({})).items).toEqual([]);
   });
 
   test('reports a missing command as a shell does, and warns about a Hudi table', async () => {
@@ -127,7 +127,7 @@ describe('lock run', () => {
     const { code, stderr } = await run('--path', join(lake, 'h'), '--', join(lake, 'missing')).ended;
     expect(code).toBe(127);
     expect(stderr).toMatch(/warning: .*Hudi's writers are not excluded.*\nerror: Cannot run .*no such command/);
-    expect((await client.listLocks({})).locks).toEqual([]);
+    expect((await client.listLocks({})).items).toEqual([]);
   });
 
   test('stops the command and its children when the lock is released by force', async () => {

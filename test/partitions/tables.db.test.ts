@@ -54,7 +54,7 @@ test('partitions follow a rename, come back with an undrop, and go with their ta
 test('a dropped table loses its partitions in batches, and cannot be restored with only some', async () => {
   const { table, catalog, services } = await startLake();
   const { sql } = services.db;
-  const [t, other] = [await table('n int'), await table('n int', { name: 'other' })];
+  const [t, other] = [await table('n int'), await table('n int', [], { name: 'other' })];
   await t.add(Array.from({ length: 12_000 }, (_, n) => ({ n: `${n}` })));
   await other.add([{ n: '1' }]);
   const count = async () => (await sql.selectFrom('partitions').select('table_id').execute()).length;
