@@ -1,5 +1,5 @@
 // What the overview looks for, in every part of the server that the user may see.
-import type { WireRun } from '../../src/client/endpoints/jobs.js';
+import type { RunReply } from '../../src/client/endpoints/jobs.js';
 import type { FindingReply, LocationReply } from '../../src/client/endpoints/locations.js';
 import type { PlanEntry } from '../../src/client/endpoints/policies.js';
 import type { CallOptions } from '../../src/client/index.js';
@@ -36,12 +36,12 @@ export async function stuckReclaims(options: CallOptions): Promise<Found<Locatio
   return { items: pages.flatMap(({ items }) => items), partial, closed: pages.length === 0 };
 }
 
-export async function failedRuns(options: CallOptions): Promise<Found<WireRun>> {
+export async function failedRuns(options: CallOptions): Promise<Found<RunReply>> {
   const pages = await whereAllowed(await jobMetalakes(options), (metalake) =>
     client.listJobs({ metalake, status: 'failed', limit: MOST }, options),
   );
-  const endOf = (run: WireRun): number => Date.parse(run.finishedAt ?? run.queuedAt);
-  const recent = (run: WireRun): boolean => endOf(run) > Date.now() - WEEK;
+  const endOf = (run: RunReply): number => Date.parse(run.finishedAt ?? run.queuedAt);
+  const recent = (run: RunReply): boolean => endOf(run) > Date.now() - WEEK;
   return {
     items: pages.flatMap(({ items }) => items.filter(recent)).sort((a, b) => endOf(b) - endOf(a)),
     partial: pages.some(({ items, nextPageToken }) => nextPageToken && items.every(recent)),

@@ -1,13 +1,8 @@
+import type { Size } from '../../src/client/fields.js';
+import { formatBytes } from '../../src/model/bytes.js';
 import { DEFAULT_METALAKE } from '../../src/model/names.js';
 import { shellWord } from '../../src/model/shell-word.js';
 
-export interface Size {
-  readonly files: number;
-  readonly bytes: number;
-  readonly complete: boolean;
-}
-
-const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
 const UNKNOWN = '–';
 
 export function number(value: number | null | undefined): string {
@@ -15,10 +10,7 @@ export function number(value: number | null | undefined): string {
 }
 
 export function bytes(value: number | null | undefined): string {
-  if (value === null || value === undefined) return UNKNOWN;
-  const power = UNITS.findLastIndex((_, i) => i === 0 || value >= 1024 ** i);
-  const scaled = value / 1024 ** power;
-  return `${Number(scaled.toFixed(scaled < 100 ? 1 : 0))} ${UNITS[power]}`;
+  return typeof value === 'number' ? formatBytes(value) : UNKNOWN;
 }
 
 export function size(value: Size | undefined): string {

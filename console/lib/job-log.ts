@@ -1,10 +1,10 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { WireRun } from '../../src/client/endpoints/jobs.js';
+import type { RunReply } from '../../src/client/endpoints/jobs.js';
 import { hasType } from '../../src/model/errors.js';
 import { client, signOutIfRefused } from './session.js';
 
 export interface FollowedRun {
-  readonly run?: WireRun;
+  readonly run?: RunReply;
   readonly text: string;
   /** The start of the log has been let go. */
   readonly cut?: boolean;

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { LockSummary } from '../../src/client/endpoints/locks.js';
+import type { LockReply } from '../../src/client/endpoints/locks.js';
 import { shortName } from '../lib/format.js';
 import { useLoad } from '../lib/load.js';
 import { client } from '../lib/session.js';
@@ -11,11 +11,11 @@ import { TableLink, Time } from '../ui/text.js';
 
 const isPath = (subject: string): boolean => /^(\/|[a-z][a-z0-9]*:\/)/i.test(subject);
 
-function Subject({ table, keys }: LockSummary): VNode {
+function Subject({ table, keys }: LockReply): VNode {
   return table && !isPath(table) ? <TableLink name={table} /> : <code>{table ?? keys.join(', ')}</code>;
 }
 
-function Holder({ holder, purpose }: LockSummary): VNode {
+function Holder({ holder, purpose }: LockReply): VNode {
   return purpose ? (
     <>
       {purpose} <small>{holder}</small>
@@ -25,7 +25,7 @@ function Holder({ holder, purpose }: LockSummary): VNode {
   );
 }
 
-function ReleaseButton({ table, holder, fencingToken }: LockSummary): VNode | null {
+function ReleaseButton({ table, holder, fencingToken }: LockReply): VNode | null {
   if (!table) return null;
   const address = isPath(table) ? { path: table } : { table };
   const release = async (): Promise<string> => {
@@ -51,7 +51,7 @@ function ReleaseButton({ table, holder, fencingToken }: LockSummary): VNode | nu
   );
 }
 
-const columns: Column<LockSummary>[] = [
+const columns: Column<LockReply>[] = [
   ['Table', (lock) => <Subject {...lock} />],
   ['Holder', (lock) => <Holder {...lock} />],
 
@@ -64,7 +64,7 @@ const columns: Column<LockSummary>[] = [
 export function Locks(): VNode {
   const loaded = useLoad((options) => client.listLocks({}, options), [], 2000);
   const empty = <Empty title="No lock is held">Repairs, maintenance and jobs show here while they hold a table.</Empty>;
-  const keyOf = ({ table, keys, holder, fencingToken }: LockSummary): string =>
+  const keyOf = ({ table, keys, holder, fencingToken }: LockReply): string =>
     JSON.stringify([table, keys, holder, fencingToken]);
   return (
     <Page title="Locks" about="Who holds which table right now.">

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { WireRun } from '../../src/client/endpoints/jobs.js';
+import type { RunReply } from '../../src/client/endpoints/jobs.js';
 import { plural } from '../../src/model/plural.js';
 import {
   type Found,
@@ -24,7 +24,7 @@ import { FirstTable } from './tables.js';
 
 const EVERY = 15_000;
 
-const runColumns: Column<WireRun>[] = [
+const runColumns: Column<RunReply>[] = [
   ['Run', (run) => <RunLink run={run} />],
   ['Template', (run) => run.template],
   ['Why', (run) => run.reason],

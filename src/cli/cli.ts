@@ -2,8 +2,9 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Client, createClient } from '../client/client.js';
+import { expandHome } from '../model/location.js';
 
-export const DEFAULT_URL = 'http://127.0.0.1:8090';
+const DEFAULT_URL = 'http://127.0.0.1:8090';
 
 /** A command line that cannot be right, whatever the server would say. The exit code is 2. */
 export class UsageError extends Error {}
@@ -74,5 +75,5 @@ export function parseCount(text: string): number {
 /** Makes a local path absolute, since the server runs somewhere else. A URI stays as it is. */
 export function absoluteLocation(location: string): string {
   if (location === '' || /^([a-z][a-z0-9+.-]*:\/|file:)/i.test(location)) return location;
-  return resolve(location.replace(/^~(?=$|\/)/, () => homedir()));
+  return resolve(expandHome(location, homedir()));
 }

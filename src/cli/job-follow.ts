@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../client/client.js';
-import type { WireRun } from '../client/endpoints/jobs.js';
+import type { RunReply } from '../client/endpoints/jobs.js';
 import { formatDuration } from '../model/duration.js';
 import { hasType } from '../model/errors.js';
 import type { CommonOptions } from './cli.js';
 import { output, printable, tell } from './output.js';
 
-type RunName = Pick<WireRun, 'metalake' | 'id'>;
+type RunName = Pick<RunReply, 'metalake' | 'id'>;
 
 const WAIT_MS = 2000;
 /** A queued run survives a restart of the server, and so does the wait for it. */
@@ -22,7 +22,7 @@ export async function followLog(
   client: Client,
   { metalake, id }: RunName,
   write: (text: string) => void,
-): Promise<WireRun> {
+): Promise<RunReply> {
   let lastHeard: number | undefined;
   let toldOfWait = false;
   for (let after = 0; ; ) {
@@ -44,13 +44,13 @@ export async function followLog(
   }
 }
 
-export function formatResult({ result = {} }: WireRun): string {
+export function formatResult({ result = {} }: RunReply): string {
   return Object.entries(result)
     .map(([key, value]) => `${key}=${value}`)
     .join(' ');
 }
 
-export function durationOf({ startedAt, finishedAt }: WireRun): string | undefined {
+export function durationOf({ startedAt, finishedAt }: RunReply): string | undefined {
   return startedAt && formatDuration((finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt));
 }
 
@@ -60,9 +60,9 @@ export function durationOf({ startedAt, finishedAt }: WireRun): string | undefin
  */
 export async function followRun(
   client: Client,
-  queued: WireRun,
+  queued: RunReply,
   options: Pick<CommonOptions, 'json'> = {},
-): Promise<WireRun> {
+): Promise<RunReply> {
   const { id, metalake } = queued;
   const onInterrupt = (): void => {
     tell(

@@ -1,15 +1,15 @@
 // The two ways in which the lock commands reach a lock: through the server, or straight to DynamoDB.
 import type { Client } from '../client/client.js';
-import type { LockAddressFields, LockSummary } from '../client/endpoints/locks.js';
+import type { LockAddressFields, LockReply } from '../client/endpoints/locks.js';
 import { toTime } from '../client/fields.js';
 import { completeTarget } from '../formats/hudi/lock-target.js';
 import { LockHeldError } from '../locks/errors.js';
 import { evict, groupByHolder, type Holding, holdersOf } from '../locks/holders.js';
-import { defined } from '../locks/hudi-settings.js';
 import type { Releasable } from '../locks/key-set.js';
 import { type LockTarget, lockKeys } from '../locks/keys.js';
 import { Lease } from '../locks/lease.js';
 import { acquireKeySet, type LockOptions, openDynamoDb } from '../locks/library.js';
+import { defined } from '../model/defined.js';
 import { hasType, unavailable } from '../model/errors.js';
 import { withTimeLimit } from '../model/time-limit.js';
 import { createStorage } from '../storage/create-storage.js';
@@ -29,8 +29,8 @@ export interface CommandLock extends RunningLock, Releasable {
 
 export interface LockBackend {
   keys(): Promise<{ keys: string[]; warnings?: string[] }>;
-  list(): Promise<{ items: LockSummary[]; warnings?: string[] }>;
-  forceRelease(): Promise<{ released: LockSummary[] }>;
+  list(): Promise<{ items: LockReply[]; warnings?: string[] }>;
+  forceRelease(): Promise<{ released: LockReply[] }>;
   acquire(request: HoldRequest): Promise<CommandLock>;
 }
 
@@ -97,7 +97,7 @@ export function serverBackend(client: Client, address: LockAddressFields): LockB
   };
 }
 
-function summaryOf({ holder, keys }: Holding): LockSummary {
+function summaryOf({ holder, keys }: Holding): LockReply {
   return {
     holder: holder.owner,
     purpose: holder.purpose,

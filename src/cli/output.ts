@@ -56,8 +56,3 @@ export function formatFields(fields: Readonly<Record<string, Cell>>): string {
     present.map(([label, value]) => [`${label}:`, value]),
   );
 }
-
-export function formatBytes(bytes: number): string {
-  const power = Math.min(5, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
-  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${'KMGTP'[power - 1]}iB`;
-}

@@ -7,7 +7,6 @@ import { lockEndpoints } from './endpoints/locks.js';
 import { maintenanceEndpoints } from './endpoints/maintenance.js';
 import { partitionEndpoints } from './endpoints/partitions.js';
 import { policyEndpoints } from './endpoints/policies.js';
-import { sizeEndpoints } from './endpoints/sizes.js';
 
 /** Every route of `/warden/v1`, by its `operationId`. */
 export const api = {
@@ -20,5 +19,4 @@ export const api = {
   ...maintenanceEndpoints,
   ...policyEndpoints,
   ...accessEndpoints,
-  ...sizeEndpoints,
 };

@@ -37,7 +37,7 @@ const duration = z.string('expected a duration with a unit, such as 1h or 7d').c
 
 const WHOLE_NUMBER_OPTION = /-bytes$|^(min-input-files|delete-file-threshold)$/;
 
-export const rewriteOptionsSchema = z
+const rewriteOptionsSchema = z
   .record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String))
   .check(({ value, issues }) => {
     for (const [key, text] of Object.entries(value)) {

@@ -1,9 +1,9 @@
-import type { WireRun } from '../client/endpoints/jobs.js';
+import type { RunReply } from '../client/endpoints/jobs.js';
 import type { Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
 
 export const ACTIVE_STATUSES = ['queued', 'started', 'cancelling'] as const;
-export type RunStatus = WireRun['status'];
+export type RunStatus = RunReply['status'];
 
 export function isActive(status: RunStatus): boolean {
   return ACTIVE_STATUSES.some((active) => active === status);

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { defined } from '../model/defined.js';
 import { invalid, messageOf } from '../model/errors.js';
 import { parseJavaProperties } from '../model/java-properties.js';
 import type { Properties } from '../model/properties.js';
@@ -17,11 +18,6 @@ export interface HudiLockSettings {
   readonly otherProvider?: string;
   readonly leaseMs?: number;
   readonly keys: Pick<LockTarget, 'tableNameKey' | 'key'>;
-}
-
-/** Drops what is undefined, so that spreading the result over defaults keeps them. */
-export function defined<T extends object>(values: T): Partial<T> {
-  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
 
 /** The lock settings among some properties, without their prefix. Spark's configuration puts `spark.` before it. */

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import { defined } from '../model/defined.js';
 import { invalid, messageOf } from '../model/errors.js';
 import { isPrintable } from '../model/names.js';
 import { DynamoDbLockProvider } from './dynamodb/provider.js';
 import { type DynamoDbSettings, resolveSettings } from './dynamodb/settings.js';
 import { LockHeldError, type LockHolder } from './errors.js';
-import { defined, readHudiLockSettings } from './hudi-settings.js';
+import { readHudiLockSettings } from './hudi-settings.js';
 import { holding, KeySet } from './key-set.js';
 import { type LockTarget, lockKeys } from './keys.js';
 import { checkLease } from './lease.js';

@@ -1,9 +1,10 @@
+import { defined } from '../model/defined.js';
 import { invalid } from '../model/errors.js';
 import { isFalse, isTrue, nonBlank, type Properties } from '../model/properties.js';
 import type { DatabaseLockProvider } from './database.js';
 import { DynamoDbLockProvider } from './dynamodb/provider.js';
 import { type ResolvedSettings, resolveEndpoint } from './dynamodb/settings.js';
-import { defined, type HudiLockSettings, hudiLockSettings } from './hudi-settings.js';
+import { type HudiLockSettings, hudiLockSettings } from './hudi-settings.js';
 import type { ProviderKey } from './key-set.js';
 import { checkKey } from './keys.js';
 import type { LockProvider } from './provider.js';

@@ -2,12 +2,12 @@
 import { asTable, readRows, toEntity } from '../catalog/entity-rows.js';
 import { EXPIRY, POLICY_KINDS } from '../client/policy-content.js';
 import type { Queryable, Transaction } from '../db/database.js';
-import { forEachInParallel } from '../formats/iceberg/files/reachable.js';
 import { isActive, type JobRun } from '../jobs/run.js';
 import { type Caller, systemCaller } from '../model/caller.js';
 import { blocksDeletion, type Table } from '../model/entity.js';
 import { hasType } from '../model/errors.js';
 import { identifierOf } from '../model/names.js';
+import { forEachInParallel } from '../model/parallel.js';
 import { DELETIONS_PAUSED, type MaintenanceContext } from './context.js';
 import { formatsOf, GC_DISABLED, type ScheduledPolicy, subjectsOf } from './policy-kinds.js';
 import type { Target } from './targets.js';
@@ -104,7 +104,7 @@ export async function assessTargets(
     const table = asTable(toEntity(row, target.schema));
     assessments.push(await assess(context, round, table, target, memories.get(target.id) ?? {}));
   };
-  await forEachInParallel(targets, assessOne, PARALLEL_TABLES);
+  await forEachInParallel(targets, PARALLEL_TABLES, assessOne);
   return assessments;
 }
 

@@ -13,7 +13,7 @@ const RANGE_STARTS = [0, 1, 4, 16, 32, 64, 128, 256, 512, 1024].map((mebibytes) 
 
 /** Counts the data files of an Iceberg table's current snapshot by size. */
 export async function fileSizes(
-  { iceberg, storage }: Pick<MaintenanceContext, 'iceberg' | 'storage'>,
+  { iceberg, storage }: MaintenanceContext,
   caller: Caller,
   name: Name,
 ): Promise<SizeRange[]> {

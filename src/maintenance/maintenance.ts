@@ -9,6 +9,7 @@ import { nonBlank, type Properties } from '../model/properties.js';
 import { Attachments, inForce, policiesOf } from './attachments.js';
 import { checkMayDelete, type MaintenanceContext, resolveIceberg, tableKeys } from './context.js';
 import { Deleter } from './deleter.js';
+import { fileSizes, type SizeRange } from './file-sizes.js';
 import { tableHealth } from './health.js';
 import { Policies } from './policies.js';
 import { EXPIRE_SNAPSHOTS } from './policy-kinds.js';
@@ -54,6 +55,10 @@ export class Maintenance {
 
   health(caller: Caller, table: Name, partitionLimit: number): Promise<TableHealth> {
     return tableHealth(this.#context, caller, table, partitionLimit);
+  }
+
+  fileSizes(caller: Caller, table: Name): Promise<SizeRange[]> {
+    return fileSizes(this.#context, caller, table);
   }
 
   async compact(

@@ -64,18 +64,18 @@ function holdsLock({ run }: InProcessContext, table: Table): boolean {
   return false;
 }
 
-export function serverBuiltIns(
+function icebergTable(
   context: MaintenanceContext,
-  deleter: Deleter,
-  statistics: Statistics,
-): InProcessBuiltIn[] {
-  const { db, storage, catalog, tableLocks, partitions } = context;
-  const icebergTable = (values: Properties, caller: Caller, metalake: string): Promise<Table> =>
-    resolveIceberg(context, caller, parseTableIn(metalake, values.table ?? ''), 'write');
-  const anyTable = (values: Properties, caller: Caller, metalake: string): Promise<Table> =>
-    catalog.entities.resolveTable(caller, parseTableIn(metalake, values.table ?? ''), 'write');
+  values: Properties,
+  caller: Caller,
+  metalake: string,
+): Promise<Table> {
+  return resolveIceberg(context, caller, parseTableIn(metalake, values.table ?? ''), 'write');
+}
 
-  const expire: InProcessBuiltIn = {
+function expireSnapshots(context: MaintenanceContext, deleter: Deleter): InProcessBuiltIn {
+  const { db, tableLocks } = context;
+  return {
     kind: 'in-process',
     name: EXPIRE_SNAPSHOTS,
     comment: "Expires an Iceberg table's old snapshots inside the server, and deletes their files",
@@ -83,13 +83,13 @@ export function serverBuiltIns(
     parameters: { table: undefined, older_than: '', retain_last: '', dry_run: 'false' },
     async check(values, caller, metalake) {
       retentionOf(values, Date.now());
-      const table = await icebergTable(values, caller, metalake);
+      const table = await icebergTable(context, values, caller, metalake);
       if (blocksDeletion(table)) throw gcDisabled(table);
       if (!isDryRun(values)) await checkMayDelete(db);
     },
     async run(job) {
       const { values, caller, run, log } = job;
-      const table = await icebergTable(values, caller, run.metalake);
+      const table = await icebergTable(context, values, caller, run.metalake);
       const now = Date.now();
       const request = { table, now, retention: retentionOf(values, now), dryRun: isDryRun(values), log };
       if (holdsLock(job, table) || request.dryRun) return new SnapshotExpiry(context, deleter, caller, request).run();
@@ -98,20 +98,22 @@ export function serverBuiltIns(
       );
     },
   };
+}
 
-  const updateStats: InProcessBuiltIn = {
+function updateStatistics(context: MaintenanceContext, statistics: Statistics): InProcessBuiltIn {
+  return {
     kind: 'in-process',
     name: 'builtin-table-update-stats',
     comment: "Computes an Iceberg table's file statistics from its manifests, inside the server",
     version: 'v1',
     parameters: { table: undefined },
     async check(values, caller, metalake) {
-      await icebergTable(values, caller, metalake);
+      await icebergTable(context, values, caller, metalake);
     },
     async run({ values, caller, run, signal, log }) {
-      const table = await icebergTable(values, caller, run.metalake);
-      const metadata = await readMetadataOf(storage, table, signal);
-      const { total, partitions: all } = await measureTable(storage, metadata, { signal });
+      const table = await icebergTable(context, values, caller, run.metalake);
+      const metadata = await readMetadataOf(context.storage, table, signal);
+      const { total, partitions: all } = await measureTable(context.storage, metadata, { signal });
       const named = partitionStatistics(metadata, all);
       const storable = named.filter(([name]) => isStorablePartition(name));
       if (storable.length < named.length) {
@@ -123,8 +125,12 @@ export function serverBuiltIns(
       return { partitions: storable.length, dataFiles, deleteFiles, smallFiles, bytes };
     },
   };
+}
 
-  const repair: InProcessBuiltIn = {
+function repairPartitions({ catalog, partitions }: MaintenanceContext): InProcessBuiltIn {
+  const anyTable = (values: Properties, caller: Caller, metalake: string): Promise<Table> =>
+    catalog.entities.resolveTable(caller, parseTableIn(metalake, values.table ?? ''), 'write');
+  return {
     kind: 'in-process',
     name: REPAIR_PARTITIONS,
     comment: "Brings a format table's registered partitions into line with its directories",
@@ -145,6 +151,12 @@ export function serverBuiltIns(
       return { found: totals.found, added: totals.added, dropped: totals.dropped, skipped: totals.skipped };
     },
   };
+}
 
-  return [expire, updateStats, repair];
+export function serverBuiltIns(
+  context: MaintenanceContext,
+  deleter: Deleter,
+  statistics: Statistics,
+): InProcessBuiltIn[] {
+  return [expireSnapshots(context, deleter), updateStatistics(context, statistics), repairPartitions(context)];
 }

@@ -8,7 +8,7 @@ import {
 import { quote } from '../model/names.js';
 
 /** Pure ASCII, so it survives any locale. `$` is escaped because Spark expands `${...}` even inside a literal. */
-export function stringLiteral(text: string): string {
+function stringLiteral(text: string): string {
   const escaped = text.replace(/[^ -~]|['\\$]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
   return `'${escaped}'`;
 }

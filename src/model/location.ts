@@ -105,3 +105,8 @@ export function escapeSegment(name: string): string {
     .replace(/^\.|[^\w=.-]/gu, (character) => [...new TextEncoder().encode(character)].map(hex).join(''))
     .slice(0, MAX_SEGMENT_LENGTH);
 }
+
+/** Replaces a leading `~`, which no shell has done for a path in quotes or in a file. */
+export function expandHome(path: string, home: string): string {
+  return path.replace(/^~(?=$|\/)/, () => home);
+}

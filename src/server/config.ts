@@ -6,11 +6,9 @@ import { jobSettings } from './features/jobs.js';
 import { lanceSettings } from './features/lance.js';
 import { lockSettings } from './features/locks.js';
 import { maintenanceSettings } from './features/maintenance.js';
-import { partitionSettings } from './features/partitions.js';
 import { isLoopback } from './loopback.js';
-import { duration, section, size } from './settings.js';
+import { duration, section, size, text } from './settings.js';
 
-const text = z.string().min(1);
 const httpUrl = z.url({ protocol: /^https?$/ });
 const trustedUrl = httpUrl.refine(
   (url) => !URL.canParse(url) || url.startsWith('https:') || isLoopback(new URL(url).hostname),
@@ -65,7 +63,6 @@ export const configSchema = z.strictObject({
   limits: section({ bodySize: size('16MB'), requestRate: z.int().min(1).default(5000) }),
   tasks: section({ lease: duration('15s'), pollInterval: duration('1s'), maxBackoff: duration('1m') }),
   ...lockSettings,
-  ...partitionSettings,
   ...icebergSettings,
   ...lanceSettings,
   ...jobSettings,

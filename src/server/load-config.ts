@@ -5,6 +5,7 @@ import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { coerceText, innerSchema } from '../model/coerce.js';
 import { codeOf, invalid, messageOf } from '../model/errors.js';
+import { expandHome } from '../model/location.js';
 import { decodeText } from '../model/text.js';
 import { validate } from '../model/validate.js';
 import { type Config, checkCombinations, configSchema } from './config.js';
@@ -74,10 +75,7 @@ function normalize(group: z.ZodObject, given: Tree, above: string): Tree {
 
 /** `~` is the home folder, and a relative path starts at `from`. */
 function absolute(path: string, from: string): string {
-  return resolve(
-    from,
-    path.replace(/^~(?=$|\/)/, () => homedir()),
-  );
+  return resolve(from, expandHome(path, homedir()));
 }
 
 /** The settings that name a file or a folder. */

@@ -1,42 +1,31 @@
 import type { Core } from './core.js';
 import { setUpAccess } from './features/access.js';
-import { type AdoptServices, setUpAdopt } from './features/adopt.js';
+import { setUpAdopt } from './features/adopt.js';
 import { setUpCatalogRoutes } from './features/catalog.js';
 import { setUpConsole } from './features/console.js';
-import { type GravitinoServices, setUpGravitino } from './features/gravitino.js';
+import { setUpGravitino } from './features/gravitino.js';
 import { type IcebergServices, setUpIceberg } from './features/iceberg.js';
 import { type JobsServices, setUpJobs } from './features/jobs.js';
-import { type LanceServices, setUpLance } from './features/lance.js';
+import { setUpLance } from './features/lance.js';
 import { type LocksServices, setUpLocks } from './features/locks.js';
 import { type MaintenanceServices, setUpMaintenance } from './features/maintenance.js';
+import { setUpPaimon } from './features/paimon.js';
 import { type PartitionsServices, setUpPartitions } from './features/partitions.js';
 
-export type Services = Core &
-  LocksServices &
-  GravitinoServices &
-  LanceServices &
-  IcebergServices &
-  PartitionsServices &
-  AdoptServices &
-  JobsServices &
-  MaintenanceServices;
-
-async function add<Have extends object, Added extends object>(
-  have: Promise<Have>,
-  setUp: (services: Have) => Promise<Added>,
-): Promise<Have & Added> {
-  const services = await have;
-  return { ...services, ...(await setUp(services)) };
-}
+export type Services = Core & LocksServices & IcebergServices & PartitionsServices & JobsServices & MaintenanceServices;
 
 /** Each feature may use those before it. */
 export async function setUpFeatures(core: Core): Promise<Services> {
   setUpCatalogRoutes(core);
-  const locks = add(Promise.resolve(core), setUpLocks);
-  const protocols = add(add(add(locks, setUpGravitino), setUpLance), setUpIceberg);
-  const partitions = add(add(protocols, setUpPartitions), setUpAdopt);
-  const services = await add(add(partitions, setUpJobs), setUpMaintenance);
+  const locking = { ...core, ...(await setUpLocks(core)) };
+  setUpGravitino(core);
+  setUpLance(core);
+  const tables = { ...locking, ...setUpIceberg(core), ...setUpPartitions(locking) };
+  setUpAdopt(tables);
+  setUpPaimon(tables);
+  const running = { ...tables, ...setUpJobs(locking) };
+  const services = { ...running, ...setUpMaintenance(running) };
   setUpAccess(services);
-  setUpConsole(services);
+  setUpConsole(core);
   return services;
 }

@@ -2,13 +2,15 @@ import { z } from 'zod';
 import { parseDuration } from '../model/duration.js';
 import { messageOf } from '../model/errors.js';
 
+export const text = z.string().min(1);
+
 /** A setting such as `30s`, read as milliseconds above 0. */
 export function duration(fallback: string): z.ZodType<number, string | undefined> {
   return z
     .string({ error: 'expected a duration with a unit, such as 30s' })
-    .transform((text, context) => {
+    .transform((given, context) => {
       try {
-        const milliseconds = parseDuration(text, 'it');
+        const milliseconds = parseDuration(given, 'it');
         if (milliseconds > 0) return milliseconds;
         context.addIssue('it must be longer than 0');
       } catch (error) {

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { forceRelease, listLocks } from '../../src/catalog/lock-admin.js';
+import { forceRelease, listLocks } from '../../src/catalog/locks/admin.js';
 import { DatabaseLockProvider } from '../../src/locks/database.js';
 import { sweepGrants } from '../../src/locks/grants.js';
 import { hashKey, LockHeldError, LockLostError, lockKeys } from '../../src/locks/index.js';

@@ -26,7 +26,7 @@ test('table health shows files by partition, snapshots, and what to do', async (
     /Snapshots: +3, from 2.*\nBranches: +main\nTags: +v1\n.*\nDelete files: +0 by position, 1 by equality/,
   );
   expect(stdout).toMatch(
-    /region=eu +6 +1 +7 +7.0 MiB +1.0 MiB +60\nregion=us +1 +0 +0 +500.0 MiB .*\n\(total\) +7 +1 +7 +507.0 MiB/,
+    /region=eu +6 +1 +7 +7 MiB +1 MiB +60\nregion=us +1 +0 +0 +500 MiB .*\n\(total\) +7 +1 +7 +507 MiB/,
   );
   expect(stdout).toMatch(
     /Compaction: +needed: 6 data files and 1 delete file in 1 partition can be compacted. Run: lakewarden table compact default.main.default.t/,

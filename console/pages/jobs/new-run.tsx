@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { WireRun, WireTemplate } from '../../../src/client/endpoints/jobs.js';
+import type { RunReply, TemplateReply } from '../../../src/client/endpoints/jobs.js';
 import { DEFAULT_METALAKE } from '../../../src/model/names.js';
 import { isTrue } from '../../../src/model/properties.js';
 import { commandLine } from '../../lib/format.js';
@@ -20,9 +20,9 @@ const DELETING = /^builtin-.*(expire|orphan|repair)/;
 
 interface RunFormProps {
   readonly metalake: string;
-  readonly shown: WireTemplate;
+  readonly shown: TemplateReply;
   /** A run whose values to start from. */
-  readonly before?: WireRun;
+  readonly before?: RunReply;
 }
 
 function DryRun({ plan: { command, values, warnings } }: { plan: Reply<'dryRunJob'> }): VNode {
@@ -61,7 +61,7 @@ function RunForm({ metalake, shown: { template, parameters }, before }: RunFormP
   const key = JSON.stringify(input);
   const start = async (): Promise<string> => showRun(await client.runJob(input));
   const deletes = DELETING.test(template.name) && !isTrue(jobConf.dry_run);
-  const field = ({ name, default: fallback }: WireTemplate['parameters'][number]): VNode => (
+  const field = ({ name, default: fallback }: TemplateReply['parameters'][number]): VNode => (
     <Field
       key={name}
       label={name}

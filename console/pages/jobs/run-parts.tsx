@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { WireRun } from '../../../src/client/endpoints/jobs.js';
+import type { RunReply } from '../../../src/client/endpoints/jobs.js';
 import { formatDuration } from '../../../src/model/duration.js';
 import { DEFAULT_METALAKE } from '../../../src/model/names.js';
 import { go, href, type Query } from '../../lib/router.js';
@@ -7,7 +7,7 @@ import { Badge, type Tone } from '../../ui/feedback.js';
 import type { Column } from '../../ui/grid.js';
 import { TableLink, Time } from '../../ui/text.js';
 
-export const STATUS_TONES: Record<WireRun['status'], Tone> = {
+export const STATUS_TONES: Record<RunReply['status'], Tone> = {
   queued: 'plain',
   started: 'info',
   cancelling: 'warn',
@@ -24,12 +24,12 @@ export function jobsHref(metalake: string | undefined, item?: string, query: Que
 }
 
 /** Opens a run that was just queued, and returns what to tell the user. */
-export function showRun({ run, warnings }: { run: WireRun; warnings: readonly string[] }): string {
+export function showRun({ run, warnings }: { run: RunReply; warnings: readonly string[] }): string {
   go(jobsHref(run.metalake, run.id));
   return [`Queued ${run.id}.`, ...warnings].join(' ');
 }
 
-export function RunLink({ run }: { run: WireRun }): VNode {
+export function RunLink({ run }: { run: RunReply }): VNode {
   return (
     <a class="name whole" href={jobsHref(run.metalake, run.id)}>
       {run.id}
@@ -37,15 +37,15 @@ export function RunLink({ run }: { run: WireRun }): VNode {
   );
 }
 
-export function Status({ run: { status } }: { run: WireRun }): VNode {
+export function Status({ run: { status } }: { run: RunReply }): VNode {
   return <Badge tone={STATUS_TONES[status]}>{status}</Badge>;
 }
 
-export function durationOf({ startedAt, finishedAt }: WireRun): string | undefined {
+export function durationOf({ startedAt, finishedAt }: RunReply): string | undefined {
   return startedAt && formatDuration((finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt));
 }
 
-export const runColumns: Column<WireRun>[] = [
+export const runColumns: Column<RunReply>[] = [
   ['Run', (run) => <RunLink run={run} />],
   ['Status', (run) => <Status run={run} />],
   ['Template', ({ template }) => template],

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { WireRun } from '../../../src/client/endpoints/jobs.js';
+import type { RunReply } from '../../../src/client/endpoints/jobs.js';
 import { capitalize } from '../../../src/model/errors.js';
 import { DEFAULT_METALAKE } from '../../../src/model/names.js';
 import { useLoad, usePaging } from '../../lib/load.js';
@@ -13,7 +13,7 @@ import { Card, Empty, Page } from '../../ui/layout.js';
 import { jobsHref, runColumns, STATUS_TONES } from './run-parts.js';
 
 const PAGE_SIZE = 50;
-const STATUSES = Object.keys(STATUS_TONES) as WireRun['status'][];
+const STATUSES = Object.keys(STATUS_TONES) as RunReply['status'][];
 
 export function Runs({ query }: { query: Query }): VNode {
   const { metalake = DEFAULT_METALAKE, template } = query;

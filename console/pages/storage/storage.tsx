@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { LocationReply } from '../../../src/client/endpoints/locations.js';
+import type { Size } from '../../../src/client/fields.js';
 import { capitalize } from '../../../src/model/errors.js';
 import { plural } from '../../../src/model/plural.js';
-import { type Size, shortName, size } from '../../lib/format.js';
+import { shortName, size } from '../../lib/format.js';
 import { type Loaded, useLoad, usePaging } from '../../lib/load.js';
 import { go, hrefWith, type Query } from '../../lib/router.js';
 import { administeredCatalogs } from '../../lib/scopes.js';

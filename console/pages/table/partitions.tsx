@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { TableReply } from '../../../src/client/endpoints/catalog.js';
-import type { ListedPartition } from '../../../src/client/endpoints/partitions.js';
+import type { PartitionReply } from '../../../src/client/endpoints/partitions.js';
 import { formatColumnName } from '../../../src/model/column-text.js';
 import { plural } from '../../../src/model/plural.js';
 import { bytes, number, sqlText, sum } from '../../lib/format.js';
@@ -21,8 +21,8 @@ const CHART_PARTITIONS = 10_000;
 const MOST_BARS = 120;
 
 /** A bar for each value of a key, or for each run of values where there are too many. */
-function barsOf(partitions: readonly ListedPartition[], key: number): Bar[] {
-  const groups = new Map<string, ListedPartition[]>();
+function barsOf(partitions: readonly PartitionReply[], key: number): Bar[] {
+  const groups = new Map<string, PartitionReply[]>();
   for (const partition of partitions) {
     const value = partition.values[key] ?? 'NULL';
     groups.get(value)?.push(partition) ?? groups.set(value, [partition]);
@@ -102,14 +102,14 @@ function Sizes({ table, where, by }: { table: TableReply; where?: string; by?: s
   );
 }
 
-function columnsOf(keys: readonly string[], partitions: readonly ListedPartition[]): Column<ListedPartition>[] {
+function columnsOf(keys: readonly string[], partitions: readonly PartitionReply[]): Column<PartitionReply>[] {
   // Most formats do not say how many rows they hold.
-  const counted: Column<ListedPartition>[] = partitions.some(({ rows }) => rows)
+  const counted: Column<PartitionReply>[] = partitions.some(({ rows }) => rows)
     ? [['Rows', ({ rows }) => number(rows), 'number']]
     : [];
   return [
     ...keys.map(
-      (key, i): Column<ListedPartition> => [key, ({ values }) => values[i] ?? <span class="muted">NULL</span>],
+      (key, i): Column<PartitionReply> => [key, ({ values }) => values[i] ?? <span class="muted">NULL</span>],
     ),
     ['Files', ({ files }) => number(files), 'number'],
     ['Size', (partition) => bytes(partition.bytes), 'number'],

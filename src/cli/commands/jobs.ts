@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.js';
-import { RUN_STATUSES, type WireRun } from '../../client/endpoints/jobs.js';
+import { RUN_STATUSES, type RunReply } from '../../client/endpoints/jobs.js';
 import { formatDuration } from '../../model/duration.js';
 import { shellWord } from '../../model/shell-word.js';
 import { addVerb, connect, parseCount, parsePair } from '../cli.js';
@@ -17,7 +17,7 @@ interface RunOptions extends MetalakeOptions {
 
 interface ListOptions extends MetalakeOptions {
   readonly template?: string;
-  readonly status?: WireRun['status'];
+  readonly status?: RunReply['status'];
   readonly table?: string;
   readonly limit: number;
 }
@@ -31,7 +31,7 @@ function runName(id: string, { metalake }: MetalakeOptions): { metalake: string;
   return { metalake, id: /^\d+$/.test(id) ? `job-${id}` : id };
 }
 
-function formatRun(run: WireRun): string {
+function formatRun(run: RunReply): string {
   return formatFields({
     Job: run.id,
     Template: run.template,
@@ -86,7 +86,7 @@ async function readStoredLog(
   client: Client,
   name: { metalake: string; id: string },
   write: (text: string) => void,
-): Promise<WireRun> {
+): Promise<RunReply> {
   for (let after = 0; ; ) {
     const { text, next, more, run } = await client.getJobLog({ ...name, after });
     write(text);

@@ -2,11 +2,12 @@ import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.js';
 import { type FindingReply, type LocationReply, locationStates } from '../../client/endpoints/locations.js';
 import { allPages } from '../../client/pages.js';
+import { formatBytes } from '../../model/bytes.js';
 import { conflict, LakewardenError } from '../../model/errors.js';
 import { plural } from '../../model/plural.js';
 import { absoluteLocation, addVerb, type CommonOptions, connect } from '../cli.js';
 import { byWhom, warnIfPaused } from '../entity-options.js';
-import { formatBytes, formatFields, formatTable, output } from '../output.js';
+import { formatFields, formatTable, output } from '../output.js';
 
 interface ListOptions extends CommonOptions {
   readonly state?: LocationReply['state'] | 'all';

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { basename } from 'node:path';
 import type { Command } from 'commander';
-import type { LockSummary } from '../../client/endpoints/locks.js';
+import type { LockReply } from '../../client/endpoints/locks.js';
 import { formatDuration, parseDuration } from '../../model/duration.js';
 import { messageOf } from '../../model/errors.js';
 import { absoluteLocation, addVerb, type CommonOptions, connect, UsageError } from '../cli.js';
@@ -67,7 +67,7 @@ async function backendOf(verb: string, table: string | undefined, options: Optio
   return directBackend(address, { dynamodb, hudiConfig, key, tableNameKey });
 }
 
-function formatLocks(locks: readonly LockSummary[]): string {
+function formatLocks(locks: readonly LockReply[]): string {
   const rows = locks.map(({ table, keys, holder, acquiredAt, purpose, provider }) => {
     const age = acquiredAt && formatDuration(Date.now() - Date.parse(acquiredAt));
     return [table ?? keys.join(','), holder, age ?? '-', provider, purpose ?? '-'];

@@ -1,13 +1,14 @@
 import type { Command } from 'commander';
 import type { Client } from '../../client/client.js';
-import type { WireRun } from '../../client/endpoints/jobs.js';
+import type { RunReply } from '../../client/endpoints/jobs.js';
 import type { FileCounts, TableHealth } from '../../client/endpoints/maintenance.js';
+import { formatBytes } from '../../model/bytes.js';
 import { capitalize } from '../../model/errors.js';
 import { plural } from '../../model/plural.js';
 import { shellWord } from '../../model/shell-word.js';
 import { addVerb, type CommonOptions, collectPairs, connect, parseCount } from '../cli.js';
 import { followRun } from '../job-follow.js';
-import { type Cell, formatBytes, formatFields, formatTable, output, warn } from '../output.js';
+import { type Cell, formatFields, formatTable, output, warn } from '../output.js';
 import { addPolicyCommands } from './policies.js';
 
 type Pairs = Record<string, string>;
@@ -57,7 +58,7 @@ function renderHealth({ table, total, manifests, partitions, partitionCount, sna
 
 async function finish(
   client: Client,
-  { run, warnings }: { run: WireRun; warnings: string[] },
+  { run, warnings }: { run: RunReply; warnings: string[] },
   options: RunOptions,
 ): Promise<void> {
   warn(warnings);

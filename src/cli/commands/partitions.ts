@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import type { SingleBar } from 'cli-progress';
 import { type Command, InvalidArgumentError } from 'commander';
-import type { ListedPartition, RepairEvent } from '../../client/endpoints/partitions.js';
+import type { PartitionReply, RepairEvent } from '../../client/endpoints/partitions.js';
+import { formatBytes } from '../../model/bytes.js';
 import { unavailable } from '../../model/errors.js';
 import { plural } from '../../model/plural.js';
 import {
@@ -12,7 +13,7 @@ import {
   type RepairRow,
 } from '../../partitions/types.js';
 import { addVerb, type CommonOptions, connect, parseCount, UsageError } from '../cli.js';
-import { formatBytes, formatTable, output, print, tell, warn } from '../output.js';
+import { formatTable, output, print, tell, warn } from '../output.js';
 import { addSqlCommand } from './sql.js';
 
 interface ListFlags extends CommonOptions {
@@ -34,7 +35,7 @@ async function printAndWait(text: string): Promise<void> {
   if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
 }
 
-function formatPartitions(partitions: readonly ListedPartition[], first: boolean): string {
+function formatPartitions(partitions: readonly PartitionReply[], first: boolean): string {
   return formatTable(
     first ? ['PARTITION', 'FILES', 'SIZE', 'ROWS', 'LOCATION'] : [],
     partitions.map(({ name, files, bytes, rows, location }) => [

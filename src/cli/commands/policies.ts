@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { PlanEntry, PolicyView } from '../../client/endpoints/policies.js';
+import type { PlanEntry, PolicyReply } from '../../client/endpoints/policies.js';
 import { invalid } from '../../model/errors.js';
 import { DEFAULT_METALAKE, formatName, parseName } from '../../model/names.js';
 import { addVerb, type CommonOptions, collect, collectPairs, connect, UsageError } from '../cli.js';
@@ -57,7 +57,7 @@ function scopeOf(options: Options): { kind: ObjectKind | 'metalake'; name: strin
   return objectOf(options) ?? { kind: 'metalake', name: formatName({ kind: 'metalake', path: [options.metalake] }) };
 }
 
-function renderPolicy(policy: PolicyView & { attachedTo?: readonly { kind: string; name: string }[] }): string {
+function renderPolicy(policy: PolicyReply & { attachedTo?: readonly { kind: string; name: string }[] }): string {
   const { name, type, enabled, comment, content, attachedTo } = policy;
   const settings = Object.entries(content).map(([key, value]) => [
     key,

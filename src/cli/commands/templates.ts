@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { WireTemplate } from '../../client/endpoints/jobs.js';
+import type { TemplateReply } from '../../client/endpoints/jobs.js';
 import type { JobTemplate } from '../../client/job-template.js';
 import { DEFAULT_METALAKE } from '../../model/names.js';
 import { addVerb, type CommonOptions, connect } from '../cli.js';
@@ -18,20 +18,20 @@ async function read(file: string): Promise<JobTemplate> {
   return readTemplateFile(file);
 }
 
-function summarize({ parameters }: WireTemplate): string {
+function summarize({ parameters }: TemplateReply): string {
   const required = parameters.filter((parameter) => parameter.default === undefined).map(({ name }) => name);
   const optional = parameters.length - required.length;
   return [...required, ...(optional > 0 ? [`(${optional} optional)`] : [])].join(' ');
 }
 
-function formatParameters({ parameters }: WireTemplate): string {
+function formatParameters({ parameters }: TemplateReply): string {
   if (parameters.length === 0) return 'It has no parameters.';
   const rows = parameters.map(({ name, default: value }) => [name, value === undefined ? '(required)' : value || '""']);
   return formatTable(['PARAMETER', 'DEFAULT'], rows);
 }
 
 /** YAML that `template update` reads back, with the parameters in a comment. */
-async function formatTemplate(shown: WireTemplate): Promise<string> {
+async function formatTemplate(shown: TemplateReply): Promise<string> {
   const { stringify } = await import('yaml');
   const fields = Object.entries(shown.template).filter(([, value]) => Object.keys(value ?? '').length > 0);
   return `${stringify(Object.fromEntries(fields), { lineWidth: 0 })}\n${formatParameters(shown).replace(/^/gm, '# ')}`;

@@ -37,7 +37,7 @@ const jobRunSchema = z.object({
 
 export const queuedRun = z.object({ run: jobRunSchema, warnings });
 
-export type WireRun = z.output<typeof jobRunSchema>;
+export type RunReply = z.output<typeof jobRunSchema>;
 
 const shownTemplateSchema = z.object({
   template: z.custom<z.output<typeof jobTemplateSchema>>().describe('As registered, with every list and map present'),
@@ -49,7 +49,7 @@ const shownTemplateSchema = z.object({
   modifiedAt: timeField.optional(),
 });
 
-export type WireTemplate = z.output<typeof shownTemplateSchema>;
+export type TemplateReply = z.output<typeof shownTemplateSchema>;
 
 const runInput = z.object({
   metalake,

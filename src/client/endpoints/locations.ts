@@ -89,6 +89,23 @@ export const locationEndpoints = {
     input: z.object({ catalog: nameField.optional() }),
     output: listOf(finding),
   }),
+  measureLedger: endpoint({
+    method: 'GET',
+    path: '/location-totals',
+    summary: 'Count the ledger by state, and measure as many of its locations as five seconds allow',
+    input: z.object({ catalog: nameField.optional() }),
+    output: z.object({
+      states: z.array(z.object({ state: z.enum(locationStates), count: z.int(), size: sizeField })),
+      sizes: z.record(z.string(), sizeField).describe('By the id of the ledger row'),
+    }),
+  }),
+  measureLocation: endpoint({
+    method: 'GET',
+    path: '/locations/:id/size',
+    summary: 'Measure one location, for up to a minute',
+    input: z.object({ id: z.string() }),
+    output: sizeField,
+  }),
   getDeletions: endpoint({
     method: 'GET',
     path: '/deletions',

@@ -27,7 +27,7 @@ const lockSchema = z.object({
 });
 
 export type LockAddressFields = z.output<z.ZodObject<typeof address>>;
-export type LockSummary = z.output<typeof lockSchema>;
+export type LockReply = z.output<typeof lockSchema>;
 
 export const lockEndpoints = {
   acquireLock: endpoint({

@@ -50,6 +50,15 @@ export const maintenanceEndpoints = {
     input: z.object({ name: nameField, limit: z.int().min(0).default(1000).describe('How many partitions to show') }),
     output: health,
   }),
+  getFileSizes: endpoint({
+    method: 'GET',
+    path: '/tables/:name/file-sizes',
+    summary: "Count the data files of an Iceberg table's current snapshot by size",
+    input: z.object({ name: nameField }),
+    output: z.object({
+      ranges: z.array(z.object({ fromBytes: z.int(), files: z.int() })).describe('Each ends where the next begins'),
+    }),
+  }),
   compactTable: endpoint({
     method: 'POST',
     path: '/tables/:name/compact',

@@ -56,7 +56,7 @@ const repairEvent = z.discriminatedUnion('event', [
 ]);
 
 export type SqlResult = z.output<typeof sqlResult>;
-export type ListedPartition = z.output<typeof partition>;
+export type PartitionReply = z.output<typeof partition>;
 export type RepairEvent = z.output<typeof repairEvent>;
 
 export const partitionEndpoints = {

@@ -40,7 +40,7 @@ const planEntry = z.object({
 });
 const plan = listOf(planEntry);
 
-export type PolicyView = z.output<typeof listedPolicy>;
+export type PolicyReply = z.output<typeof listedPolicy>;
 export type PlanEntry = z.output<typeof planEntry>;
 
 export const policyEndpoints = {

@@ -5,9 +5,9 @@ import { acceptLiteral, type Literal, tokenAs } from './literal.js';
 import { allOf, type Comparison, compare, type Predicate } from './predicate.js';
 import { type Token, Tokens } from './tokens.js';
 
-export const MAX_PREDICATE_DEPTH = 64;
+const MAX_PREDICATE_DEPTH = 64;
 /** An IN list counts as one, however long. */
-export const MAX_PREDICATE_CONDITIONS = 2000;
+const MAX_PREDICATE_CONDITIONS = 2000;
 
 type KeyOperand = { readonly kind: 'key'; readonly index: number; readonly key: PartitionKey };
 type Operand = (Literal | KeyOperand) & { readonly at: Token };

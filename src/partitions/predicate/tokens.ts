@@ -9,7 +9,7 @@ export interface Token {
   readonly end: number;
 }
 
-export const MAX_SQL_LENGTH = 1_000_000;
+const MAX_SQL_LENGTH = 1_000_000;
 
 const PLAIN =
   /(\s+|--[^\r\n]*)|((?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?(?![\p{L}\p{N}_]))|([\p{L}\p{M}\p{N}_]+)|<=>|=>|<>|!=|<=|>=|==|[=<>(),.;:+-]/iuy;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ColumnType, Expression } from '../../model/columns.js';
+import { isNullLiteral } from '../../model/layout-rules.js';
 import { nonBlankSchema, optional, orElse, tagInAnyCase } from './wire.js';
 
 const plainTypes = new Set([
@@ -108,10 +109,6 @@ export function typeToWire(type: ColumnType): ColumnType {
 
 /** The Python client cannot read a literal whose value is null. This is the clients' own spelling of one. */
 export const NULL_LITERAL: Expression = { type: 'literal', dataType: 'null', value: 'NULL' };
-
-export function isNullLiteral(expression: Expression | undefined): boolean {
-  return expression?.type === 'literal' && (expression.value === null || expression.dataType === 'null');
-}
 
 export function expressionToWire(expression: Expression): Expression {
   if (isNullLiteral(expression)) return NULL_LITERAL;

@@ -1,8 +1,6 @@
 import { z } from 'zod';
 import type { Column, Expression, TableLayout } from '../../model/columns.js';
 import { invalid } from '../../model/errors.js';
-import { columnTypeSchema, expressionSchema, fieldNameSchema } from './column-types.js';
-import { columnShape, indexSchema } from './layout.js';
 import {
   checkLayout,
   type FieldPath,
@@ -12,7 +10,9 @@ import {
   showPath,
   startsWith,
   structFields,
-} from './layout-rules.js';
+} from '../../model/layout-rules.js';
+import { columnTypeSchema, expressionSchema, fieldNameSchema } from './column-types.js';
+import { columnShape, indexSchema } from './layout.js';
 import { update } from './updates.js';
 import { anyCase, optional, orElse } from './wire.js';
 

@@ -3,11 +3,11 @@ import type { NewTable } from '../../catalog/table-creation.js';
 import type { TableChanges } from '../../catalog/tables.js';
 import type { Table } from '../../model/entity.js';
 import { invalid, unsupported } from '../../model/errors.js';
+import { checkLayout } from '../../model/layout-rules.js';
 import { formatName, leafOf, type Name } from '../../model/names.js';
 import { isTrue, nonBlank, type Properties, without } from '../../model/properties.js';
 import { createShape } from './entities.js';
 import { layoutShape } from './layout.js';
-import { checkLayout } from './layout-rules.js';
 import { applyLayoutUpdates, type LayoutUpdate, layoutUpdateSchemas } from './layout-updates.js';
 import { splitLevels } from './names.js';
 import {

@@ -67,7 +67,7 @@ export interface WireAudit {
   readonly lastModifiedTime?: string;
 }
 
-export function timeToWire(milliseconds: number): string {
+function timeToWire(milliseconds: number): string {
   return new Date(milliseconds).toISOString();
 }
 

@@ -14,18 +14,18 @@ import {
 } from '../../formats/hive/scheme.js';
 import type { Entity, Table } from '../../model/entity.js';
 import { invalid, unsupported } from '../../model/errors.js';
+import { checkLayout } from '../../model/layout-rules.js';
 import { parseLocation } from '../../model/location.js';
 import { leafOf, type Name } from '../../model/names.js';
 import { isTrue, nonBlank, without } from '../../model/properties.js';
 import { propertiesSchema } from '../../model/validate.js';
-import { checkLayout } from '../gravitino/layout-rules.js';
 import { joinLevels } from '../gravitino/names.js';
 import { optional, orElse } from '../gravitino/wire.js';
 import { columnFromWire, fieldsToWire, wireFieldSchema } from './data-types.js';
 
 export const FORMAT_TABLE = 'format-table';
 /** Shows an external or adopted table as internal, which lets Paimon clients delete its partition directories. */
-export const OPT_IN_PROPERTY = 'paimon.managed-partitions';
+const OPT_IN_PROPERTY = 'paimon.managed-partitions';
 /** Options that stand for fields of the table's record, and so are never stored as properties. */
 export const FIXED_OPTIONS = ['type', 'file.format', 'path', 'format', 'location'];
 

@@ -1,4 +1,4 @@
-import { adoptEndpoints } from '../../client/endpoints/adopt.js';
+import { adoptEndpoints as api } from '../../client/endpoints/adopt.js';
 import { formatType } from '../../model/column-text.js';
 import { formatName, parseName } from '../../model/names.js';
 import type { Adopter } from '../../partitions/adopt/adopter.js';
@@ -6,7 +6,7 @@ import { formatPartitioning } from './entity-wire.js';
 import type { Warden } from './warden.js';
 
 export function handleAdopt(warden: Warden, adopter: Adopter): void {
-  warden.handle(adoptEndpoints.addTable, async (input, caller) => {
+  warden.handle(api.addTable, async (input, caller) => {
     const name = parseName('table', input.name);
     const adoption = await adopter.adopt(caller, { ...input, name });
     const { format, location, layout, partitions, properties, skipped, skippedCount, warnings, duckdb } = adoption;

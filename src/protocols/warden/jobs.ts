@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { jobEndpoints as endpoints, type WireRun, type WireTemplate } from '../../client/endpoints/jobs.js';
+import { jobEndpoints as api, type RunReply, type TemplateReply } from '../../client/endpoints/jobs.js';
 import { toTime } from '../../client/fields.js';
 import { parseTableIn } from '../../jobs/admission.js';
 import type { Jobs } from '../../jobs/jobs.js';
@@ -11,7 +11,7 @@ import { notFound } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
 import type { Warden } from './warden.js';
 
-export function runToWire({ creator, ...run }: JobRun): WireRun {
+export function runToWire({ creator, ...run }: JobRun): RunReply {
   return {
     ...run,
     createdBy: creator,
@@ -23,7 +23,7 @@ export function runToWire({ creator, ...run }: JobRun): WireRun {
   };
 }
 
-function templateToWire({ template, parameters, builtIn, audit }: ShownTemplate): WireTemplate {
+function templateToWire({ template, parameters, builtIn, audit }: ShownTemplate): TemplateReply {
   const times = { createdAt: toTime(audit.createdAt), modifiedAt: toTime(audit.modifiedAt) };
   return { template, parameters: [...parameters], builtIn, ...audit, ...times };
 }
@@ -32,12 +32,12 @@ function tableIn(metalake: string, table: string | undefined): Name | undefined 
   return table === undefined ? undefined : parseTableIn(metalake, table);
 }
 
-function toRequest({ table, timeout, ...request }: z.output<typeof endpoints.runJob.input>): RunRequest {
+function toRequest({ table, timeout, ...request }: z.output<typeof api.runJob.input>): RunRequest {
   const timeoutMs = timeout === undefined ? undefined : parseDuration(timeout, 'The time limit');
   return { ...request, table: tableIn(request.metalake, table), timeoutMs };
 }
 
-export function addJobEndpoints(warden: Warden, jobs: Jobs, stopping: AbortSignal): void {
+export function handleJobs(warden: Warden, jobs: Jobs, stopping: AbortSignal): void {
   const { templates } = jobs;
 
   /** A wait also ends when its caller leaves or the server stops. */
@@ -54,42 +54,42 @@ export function addJobEndpoints(warden: Warden, jobs: Jobs, stopping: AbortSigna
     });
   }
 
-  warden.handle(endpoints.listTemplates, async ({ metalake }, caller) => ({
+  warden.handle(api.listTemplates, async ({ metalake }, caller) => ({
     items: (await templates.list(caller, metalake)).map(templateToWire),
   }));
-  warden.handle(endpoints.registerTemplate, async ({ metalake, template }, caller) =>
+  warden.handle(api.registerTemplate, async ({ metalake, template }, caller) =>
     templateToWire(await templates.register(caller, metalake, template)),
   );
-  warden.handle(endpoints.getTemplate, async ({ metalake, name }, caller) =>
+  warden.handle(api.getTemplate, async ({ metalake, name }, caller) =>
     templateToWire(await templates.get(caller, metalake, name)),
   );
-  warden.handle(endpoints.updateTemplate, async ({ metalake, name, template }, caller) =>
+  warden.handle(api.updateTemplate, async ({ metalake, name, template }, caller) =>
     templateToWire(await templates.update(caller, metalake, name, () => template)),
   );
-  warden.handle(endpoints.deleteTemplate, async ({ metalake, name }, caller) => {
+  warden.handle(api.deleteTemplate, async ({ metalake, name }, caller) => {
     if (!(await templates.delete(caller, metalake, name))) throw notFound('job template', name);
     return { deleted: true as const };
   });
 
-  warden.handle(endpoints.runJob, async (input, caller) => {
+  warden.handle(api.runJob, async (input, caller) => {
     const { run, warnings } = await jobs.submit(caller, toRequest(input));
     return { run: runToWire(run), warnings };
   });
-  warden.handle(endpoints.dryRunJob, async (input, caller) => jobs.dryRun(caller, toRequest(input)));
-  warden.handle(endpoints.listJobs, async ({ metalake, table, limit, pageToken, ...rest }, caller) => {
+  warden.handle(api.dryRunJob, async (input, caller) => jobs.dryRun(caller, toRequest(input)));
+  warden.handle(api.listJobs, async ({ metalake, table, limit, pageToken, ...rest }, caller) => {
     const filter = { ...rest, table: tableIn(metalake, table), before: pageToken, limit: limit + 1 };
     const runs = await jobs.list(caller, metalake, filter);
     const items = runs.slice(0, limit).map(runToWire);
     return { items, nextPageToken: runs.length > limit ? items.at(-1)?.id : undefined };
   });
-  warden.handle(endpoints.getJob, async ({ metalake, id, waitMs }, caller) =>
+  warden.handle(api.getJob, async ({ metalake, id, waitMs }, caller) =>
     runToWire(await waiting(caller, waitMs, (until) => jobs.wait(caller, metalake, id, until))),
   );
-  warden.handle(endpoints.getJobLog, async ({ metalake, id, after, waitMs }, caller) => {
+  warden.handle(api.getJobLog, async ({ metalake, id, after, waitMs }, caller) => {
     const page = await waiting(caller, waitMs, (until) => jobs.logs(caller, metalake, id, after, until));
     return { ...page, run: runToWire(page.run) };
   });
-  warden.handle(endpoints.cancelJob, async ({ metalake, id }, caller) =>
+  warden.handle(api.cancelJob, async ({ metalake, id }, caller) =>
     runToWire((await jobs.cancel(caller, metalake, id)).run),
   );
 }

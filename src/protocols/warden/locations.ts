@@ -1,5 +1,6 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import type { LedgerEntry } from '../../catalog/ledger-reader.js';
+import type { LedgerSizes } from '../../catalog/ledger-sizes.js';
 import { locationEndpoints as api, type LocationReply } from '../../client/endpoints/locations.js';
 import { toTime } from '../../client/fields.js';
 import { DEFAULT_PROVIDER } from '../../locations/default-chain.js';
@@ -35,7 +36,11 @@ function optionalName(kind: EntityKind, text: string | undefined): Name | undefi
   return text === undefined ? undefined : parseName(kind, text);
 }
 
-export function handleLocations(warden: Warden, { ledger, mender, pause, checkStorage }: Catalog): void {
+export function handleLocations(
+  warden: Warden,
+  { ledger, mender, pause, checkStorage }: Catalog,
+  sizes: LedgerSizes,
+): void {
   warden.handle(api.listLocations, async ({ catalog, table, limit, pageToken, ...filter }, caller) => {
     const names = { catalog: optionalName('catalog', catalog), table: optionalName('table', table) };
     const entries = await ledger.list(caller, { ...filter, ...names, after: pageToken, limit: limit + 1 });
@@ -49,6 +54,8 @@ export function handleLocations(warden: Warden, { ledger, mender, pause, checkSt
   warden.handle(api.checkLocations, async ({ catalog }, caller) => ({
     items: await checkStorage(caller, optionalName('catalog', catalog)),
   }));
+  warden.handle(api.measureLedger, ({ catalog }, caller) => sizes.totals(caller, optionalName('catalog', catalog)));
+  warden.handle(api.measureLocation, ({ id }, caller) => sizes.ofRow(caller, id));
 
   const deletions = async (): Promise<{ paused: boolean; reason?: string }> => {
     const reason = await pause.reason();

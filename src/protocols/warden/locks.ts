@@ -1,7 +1,7 @@
-import { describeLock, forceRelease, type LockInfo, listHolders, listLocks } from '../../catalog/lock-admin.js';
-import type { LockAddress, LockPlanServices } from '../../catalog/lock-plans.js';
-import type { LockService } from '../../catalog/lock-service.js';
-import { type LockAddressFields, type LockSummary, lockEndpoints } from '../../client/endpoints/locks.js';
+import { describeLock, forceRelease, type LockInfo, listHolders, listLocks } from '../../catalog/locks/admin.js';
+import type { LockAddress, LockPlanServices } from '../../catalog/locks/plans.js';
+import type { LockService } from '../../catalog/locks/service.js';
+import { lockEndpoints as api, type LockAddressFields, type LockReply } from '../../client/endpoints/locks.js';
 import { toTime } from '../../client/fields.js';
 import { invalid } from '../../model/errors.js';
 import { DEFAULT_CATALOG, parseName } from '../../model/names.js';
@@ -16,7 +16,7 @@ function addressOf({ table, path, name, hudi, catalog }: LockAddressFields): Loc
   return { table: parseName('table', table) };
 }
 
-function summaryOf({ name, holder, provider, keys, expiresAt, fencingToken }: LockInfo): LockSummary {
+function summaryOf({ name, holder, provider, keys, expiresAt, fencingToken }: LockInfo): LockReply {
   const times = { acquiredAt: toTime(holder.since), expiresAt: toTime(expiresAt) };
   return {
     table: name,
@@ -29,33 +29,33 @@ function summaryOf({ name, holder, provider, keys, expiresAt, fencingToken }: Lo
   };
 }
 
-export function addLockRoutes(warden: Warden, locks: LockService, services: LockPlanServices): void {
-  warden.handle(lockEndpoints.acquireLock, async (input, caller) => {
+export function handleLocks(warden: Warden, locks: LockService, services: LockPlanServices): void {
+  warden.handle(api.acquireLock, async (input, caller) => {
     const { grant, waitedMs, warnings } = await locks.acquire(caller, addressOf(input), input);
     const { id, name: table, claim, store, keys, fencingToken } = grant;
     const lease = { fencingToken, leaseMs: claim.leaseMs, waitedMs };
     return { id, table, holder: claim.owner, provider: store.provider, keys, ...lease, warnings };
   });
 
-  warden.handle(lockEndpoints.renewLock, async ({ id }, caller) => {
+  warden.handle(api.renewLock, async ({ id }, caller) => {
     const { fencingToken, claim } = await locks.renew(caller, id);
     return { fencingToken, leaseMs: claim.leaseMs };
   });
 
-  warden.handle(lockEndpoints.releaseLock, async ({ id }, caller) => ({ released: await locks.release(caller, id) }));
+  warden.handle(api.releaseLock, async ({ id }, caller) => ({ released: await locks.release(caller, id) }));
 
-  warden.handle(lockEndpoints.listLocks, async (input, caller) => {
+  warden.handle(api.listLocks, async (input, caller) => {
     const all = Object.keys(input).length === 0;
     const found = await (all ? listLocks(services, caller) : listHolders(services, caller, addressOf(input)));
     return { items: found.locks.map(summaryOf), warnings: found.warnings };
   });
 
-  warden.handle(lockEndpoints.getLockKeys, async (input, caller) => {
+  warden.handle(api.getLockKeys, async (input, caller) => {
     const { store, keys, warnings } = await describeLock(services, caller, addressOf(input));
     return { provider: store.provider, keys, warnings };
   });
 
-  warden.handle(lockEndpoints.forceReleaseLock, async (input, caller) => ({
+  warden.handle(api.forceReleaseLock, async (input, caller) => ({
     released: (await forceRelease(services, caller, addressOf(input))).map(summaryOf),
   }));
 }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
-import { partitionEndpoints as endpoints } from '../../client/endpoints/partitions.js';
+import { partitionEndpoints as api } from '../../client/endpoints/partitions.js';
 import { toTime } from '../../client/fields.js';
 import type { Caller } from '../../model/caller.js';
 import { unavailable } from '../../model/errors.js';
@@ -52,10 +52,10 @@ async function* repairEvents(
   yield { event: 'result', ...(await outcome) };
 }
 
-export function addPartitionRoutes(warden: Warden, partitions: Partitions): void {
-  warden.handle(endpoints.runSql, ({ statement }, caller) => executeSql(partitions, caller, statement));
+export function handlePartitions(warden: Warden, partitions: Partitions): void {
+  warden.handle(api.runSql, ({ statement }, caller) => executeSql(partitions, caller, statement));
 
-  warden.handle(endpoints.listPartitions, async ({ name, ...options }, caller) => {
+  warden.handle(api.listPartitions, async ({ name, ...options }, caller) => {
     const page = await partitions.list(caller, parseName('table', name), options);
     return {
       items: page.partitions.map(({ name, values, location, statistics }) => ({
@@ -69,11 +69,11 @@ export function addPartitionRoutes(warden: Warden, partitions: Partitions): void
     };
   });
 
-  warden.handle(endpoints.repairPartitions, ({ name, ...options }, caller) =>
+  warden.handle(api.repairPartitions, ({ name, ...options }, caller) =>
     partitions.repair(caller, parseName('table', name), options),
   );
 
-  warden.handle(endpoints.streamPartitionRepair, ({ name, ...options }, caller) =>
+  warden.handle(api.streamPartitionRepair, ({ name, ...options }, caller) =>
     repairEvents(partitions, caller, parseName('table', name), options),
   );
 }

@@ -1,13 +1,9 @@
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LedgerSizes } from '../../catalog/ledger-sizes.js';
-import { fileSizes } from '../../maintenance/file-sizes.js';
 import { unavailable } from '../../model/errors.js';
-import { handleSizes } from '../../protocols/warden/sizes.js';
 import { packageRoot } from '../../storage/package-root.js';
 import type { Core } from '../core.js';
-import type { IcebergServices } from './iceberg.js';
 
 /** All that is served. No path is ever taken from a request. */
 const FILES = [
@@ -47,9 +43,7 @@ async function readBuilt(name: string): Promise<BuiltFile> {
   return { body, etag: `"${createHash('sha256').update(body).digest('base64url')}"` };
 }
 
-export function setUpConsole(services: Core & IcebergServices): void {
-  const { http, warden } = services;
-  handleSizes(warden, new LedgerSizes(services), (caller, table) => fileSizes(services, caller, table));
+export function setUpConsole({ http }: Core): void {
   for (const { url, name, type } of FILES) {
     let file: BuiltFile | undefined;
     http.app.get(url, { config: { public: true }, exposeHeadRoute: true }, async (request, reply) => {

@@ -5,9 +5,7 @@ import { addTableRoutes } from '../../protocols/gravitino/table-routes.js';
 import type { Core } from '../core.js';
 import { reasonNotReady } from '../operations.js';
 
-export type GravitinoServices = object;
-
-export async function setUpGravitino(core: Core): Promise<GravitinoServices> {
+export function setUpGravitino(core: Core): void {
   const { http, catalog } = core;
   // On the root, so that it also covers the routes that other features mount under the prefix.
   http.app.addHook('onRequest', refuseOtherVersions);
@@ -18,5 +16,4 @@ export async function setUpGravitino(core: Core): Promise<GravitinoServices> {
     addSchemaRoutes(app, catalog);
     addTableRoutes(app, catalog);
   });
-  return {};
 }

@@ -15,7 +15,7 @@ export interface IcebergServices {
   readonly iceberg: Iceberg;
 }
 
-export async function setUpIceberg(core: Core): Promise<IcebergServices> {
+export function setUpIceberg(core: Core): IcebergServices {
   const { catalog, config } = core;
   catalog.formats.add(createIcebergFormat(core.storage));
   const iceberg = new Iceberg(core, config.iceberg.stagedCreateLifetime);

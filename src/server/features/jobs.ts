@@ -6,12 +6,11 @@ import { MAX_TIMEOUT_MS } from '../../jobs/settings.js';
 import { isAllowEntry } from '../../jobs/staging/address-guard.js';
 import { jobRoutes } from '../../protocols/gravitino/jobs.js';
 import { gravitinoProtocol } from '../../protocols/gravitino/protocol.js';
-import { addJobEndpoints } from '../../protocols/warden/jobs.js';
+import { handleJobs } from '../../protocols/warden/jobs.js';
 import type { Core } from '../core.js';
-import { duration, section, size } from '../settings.js';
+import { duration, section, size, text } from '../settings.js';
 import type { LocksServices } from './locks.js';
 
-const text = z.string().min(1);
 const absolutePath = z.string().startsWith('/', 'expected an absolute path');
 
 export const jobSettings = {
@@ -41,7 +40,7 @@ export interface JobsServices {
   readonly jobs: Jobs;
 }
 
-export async function setUpJobs(services: Core & LocksServices): Promise<JobsServices> {
+export function setUpJobs(services: Core & LocksServices): JobsServices {
   const { config, db, log, storage, tasks, tableLocks } = services;
   const settings = { ...config.jobs, stagingDir: resolve(config.jobs.stagingDir ?? join(config.dataDir, 'jobs')) };
   const { entities } = services.catalog;
@@ -58,6 +57,6 @@ export async function setUpJobs(services: Core & LocksServices): Promise<JobsSer
   services.onStart(() => jobs.start());
   services.onStop(() => jobs.close());
   services.http.mount(gravitinoProtocol, jobRoutes(jobs));
-  addJobEndpoints(services.warden, jobs, services.stopping);
+  handleJobs(services.warden, jobs, services.stopping);
   return { jobs };
 }

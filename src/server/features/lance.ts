@@ -1,15 +1,12 @@
-import { z } from 'zod';
 import { followsEveryVersion, LanceFormat } from '../../formats/lance/format.js';
 import { DEFAULT_METALAKE } from '../../model/names.js';
 import { lanceProtocol, lanceRoutes } from '../../protocols/lance/routes.js';
 import type { Core } from '../core.js';
-import { section } from '../settings.js';
+import { section, text } from '../settings.js';
 
-export const lanceSettings = { lance: section({ metalake: z.string().min(1).default(DEFAULT_METALAKE) }) };
+export const lanceSettings = { lance: section({ metalake: text.default(DEFAULT_METALAKE) }) };
 
-export type LanceServices = object;
-
-export async function setUpLance({ config, storage, catalog, credentials, http }: Core): Promise<LanceServices> {
+export function setUpLance({ config, storage, catalog, credentials, http }: Core): void {
   const format = new LanceFormat(storage);
   catalog.formats.add(format);
   // Refuses a mistyped mode when it is set, rather than at some later load.
@@ -17,5 +14,4 @@ export async function setUpLance({ config, storage, catalog, credentials, http }
     if (after.name.kind === 'catalog') followsEveryVersion(after);
   });
   http.mount(lanceProtocol, lanceRoutes({ catalog, format, credentials, metalake: config.lance.metalake }));
-  return {};
 }

@@ -1,18 +1,17 @@
 import { z } from 'zod';
-import { checkLockChanges } from '../../catalog/lock-changes.js';
-import { LockService } from '../../catalog/lock-service.js';
+import { checkLockChanges } from '../../catalog/locks/changes.js';
+import { LockService } from '../../catalog/locks/service.js';
 import type { TableLocks } from '../../catalog/table-locks.js';
 import { DatabaseLockProvider } from '../../locks/database.js';
 import { resolveEndpoint, resolveSettings } from '../../locks/dynamodb/settings.js';
-import { defined, readHudiLockSettings } from '../../locks/hudi-settings.js';
+import { readHudiLockSettings } from '../../locks/hudi-settings.js';
 import { checkLease } from '../../locks/lease.js';
 import { pluginProvider } from '../../locks/plugin-provider.js';
 import { type DynamoDbAccess, LockStores } from '../../locks/stores.js';
-import { addLockRoutes } from '../../protocols/warden/locks.js';
+import { defined } from '../../model/defined.js';
+import { handleLocks } from '../../protocols/warden/locks.js';
 import type { Core } from '../core.js';
-import { duration, section } from '../settings.js';
-
-const text = z.string().min(1);
+import { duration, section, text } from '../settings.js';
 
 export const lockSettings = {
   locks: section({
@@ -71,6 +70,6 @@ export async function setUpLocks(core: Core): Promise<LocksServices> {
   const tableLocks = new LockService(services);
   catalog.reclaimer.lock = tableLocks.holdDropped;
   catalog.onChange(checkLockChanges(stores));
-  addLockRoutes(core.warden, tableLocks, services);
+  handleLocks(core.warden, tableLocks, services);
   return { tableLocks };
 }

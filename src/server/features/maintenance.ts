@@ -4,6 +4,7 @@ import { policyRoutes } from '../../protocols/gravitino/policies.js';
 import { gravitinoProtocol } from '../../protocols/gravitino/protocol.js';
 import { statisticRoutes } from '../../protocols/gravitino/statistics.js';
 import { handleMaintenance } from '../../protocols/warden/maintenance.js';
+import { handlePolicies } from '../../protocols/warden/policies.js';
 import type { Core } from '../core.js';
 import { duration, section } from '../settings.js';
 import type { IcebergServices } from './iceberg.js';
@@ -27,11 +28,12 @@ export interface MaintenanceServices {
 
 type Earlier = Core & LocksServices & IcebergServices & PartitionsServices & JobsServices;
 
-export async function setUpMaintenance(services: Earlier): Promise<MaintenanceServices> {
+export function setUpMaintenance(services: Earlier): MaintenanceServices {
   const { config, http, warden } = services;
   const maintenance = new Maintenance({ ...services, settings: config.maintenance });
   http.mount(gravitinoProtocol, policyRoutes(maintenance));
   http.mount(gravitinoProtocol, statisticRoutes(maintenance.statistics));
   handleMaintenance(warden, maintenance);
+  handlePolicies(warden, maintenance);
   return { maintenance };
 }

@@ -1,19 +1,20 @@
 import { fileFormats } from '../../formats/hive/file-formats.js';
 import { createPartitions } from '../../partitions/partitions.js';
 import type { Partitions } from '../../partitions/types.js';
-import { addPartitionRoutes } from '../../protocols/warden/partitions.js';
+import { addPartitionRoutes } from '../../protocols/gravitino/partition-routes.js';
+import { gravitinoProtocol } from '../../protocols/gravitino/protocol.js';
+import { handlePartitions } from '../../protocols/warden/partitions.js';
 import type { Core } from '../core.js';
 import type { LocksServices } from './locks.js';
-
-export const partitionSettings = {};
 
 export interface PartitionsServices {
   readonly partitions: Partitions;
 }
 
-export async function setUpPartitions(services: Core & LocksServices): Promise<PartitionsServices> {
+export function setUpPartitions(services: Core & LocksServices): PartitionsServices {
   services.catalog.formats.add(...fileFormats(services.storage));
   const partitions = createPartitions(services);
-  addPartitionRoutes(services.warden, partitions);
+  handlePartitions(services.warden, partitions);
+  services.http.mount(gravitinoProtocol, (app) => addPartitionRoutes(app, services.catalog, partitions));
   return { partitions };
 }

@@ -5,7 +5,7 @@ import { type ContentFile, type FileSource, readManifestList } from './manifests
 import { type PartitionValue, partitionColumns } from './partition-values.js';
 import { visitManifests } from './reachable.js';
 
-export const SMALL_FILE_BYTES = 32 * 1024 * 1024;
+const SMALL_FILE_BYTES = 32 * 1024 * 1024;
 
 /** The live files of a partition, or of several together. */
 export class FileTally {

@@ -1,4 +1,5 @@
 import { hasType } from '../../../model/errors.js';
+import { forEachInParallel } from '../../../model/parallel.js';
 import type { Cancellable } from '../../../storage/storage.js';
 import {
   type Content,
@@ -31,23 +32,6 @@ export interface ReachOptions extends Cancellable {
   readonly skipMissing?: boolean;
 }
 
-/** Runs a few at a time, and starts no more after a failure. */
-export async function forEachInParallel<T>(
-  items: Iterable<T>,
-  work: (item: T) => Promise<void>,
-  width = PARALLEL_READS,
-): Promise<void> {
-  const queue = items[Symbol.iterator]();
-  const failures: unknown[] = [];
-  const worker = async (): Promise<void> => {
-    for (let next = queue.next(); !next.done && failures.length === 0; next = queue.next()) {
-      await work(next.value).catch((error: unknown) => failures.push(error));
-    }
-  };
-  await Promise.all(Array.from({ length: width }, worker));
-  if (failures.length > 0) throw failures[0];
-}
-
 async function unlessMissing<T>(reading: Promise<T[]>, { skipMissing }: ReachOptions): Promise<T[]> {
   try {
     return await reading;
@@ -64,7 +48,7 @@ export async function manifestsOf(
   options: ReachOptions = {},
 ): Promise<Map<string, Manifest>> {
   const manifests = new Map<string, Manifest>();
-  await forEachInParallel(snapshots, async (snapshot) => {
+  await forEachInParallel(snapshots, PARALLEL_READS, async (snapshot) => {
     options.signal?.throwIfAborted();
     for (const manifest of await unlessMissing(readManifestList(storage, snapshot, options), options)) {
       if (!manifests.has(manifest.path)) manifests.set(manifest.path, manifest);
@@ -80,7 +64,7 @@ export function visitManifests(
   options: ReachOptions,
   visit: (files: readonly ContentFile[], manifest: Manifest) => void | Promise<void>,
 ): Promise<void> {
-  return forEachInParallel(manifests, async (manifest) => {
+  return forEachInParallel(manifests, PARALLEL_READS, async (manifest) => {
     options.signal?.throwIfAborted();
     await visit(await unlessMissing(readManifest(storage, manifest, options), options), manifest);
   });

@@ -1,16 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { ReclaimLock } from '../locations/reclaimer.js';
-import { LockHeldError, LockLostError } from '../locks/errors.js';
-import { deleteGrant, type Grant, insertGrant, readGrant, sweepGrants } from '../locks/grants.js';
-import { holding, KeySet, releaseKeys } from '../locks/key-set.js';
-import { checkLease } from '../locks/lease.js';
-import { checkPurpose, newOwner } from '../locks/library.js';
-import { withEitherSignal } from '../locks/timing.js';
-import { type Caller, SYSTEM_PRINCIPAL, systemCaller } from '../model/caller.js';
-import { conflict, LakewardenError, messageOf } from '../model/errors.js';
-import type { Log } from '../model/log.js';
-import type { Name } from '../model/names.js';
+import type { ReclaimLock } from '../../locations/reclaimer.js';
+import { LockHeldError, LockLostError } from '../../locks/errors.js';
+import { deleteGrant, type Grant, insertGrant, readGrant, sweepGrants } from '../../locks/grants.js';
+import { holding, KeySet, releaseKeys } from '../../locks/key-set.js';
+import { checkLease } from '../../locks/lease.js';
+import { checkPurpose, newOwner } from '../../locks/library.js';
+import { withEitherSignal } from '../../locks/timing.js';
+import { type Caller, SYSTEM_PRINCIPAL, systemCaller } from '../../model/caller.js';
+import { conflict, LakewardenError, messageOf } from '../../model/errors.js';
+import type { Log } from '../../model/log.js';
+import type { Name } from '../../model/names.js';
+import type { HeldTableLock, HoldOptions, TableLocks } from '../table-locks.js';
 import {
   droppedSubject,
   findSubject,
@@ -18,8 +19,7 @@ import {
   type LockPlanServices,
   type LockSubject,
   planLock,
-} from './lock-plans.js';
-import type { HeldTableLock, HoldOptions, TableLocks } from './table-locks.js';
+} from './plans.js';
 
 export interface LockServices extends LockPlanServices {
   readonly log: Log;

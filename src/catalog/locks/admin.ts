@@ -1,13 +1,13 @@
 // Looking at other people's locks, and breaking them.
-import { audit } from '../access/audit.js';
-import type { LockHolder } from '../locks/errors.js';
-import { deleteGrant, type Grant, liveGrants, readGrant } from '../locks/grants.js';
-import { evict, groupByHolder, type Holding, holdersOf } from '../locks/holders.js';
-import { releaseKeys } from '../locks/key-set.js';
-import type { Caller } from '../model/caller.js';
-import { hasType, messageOf } from '../model/errors.js';
-import { formatName } from '../model/names.js';
-import { findSubject, type LockAddress, type LockPlan, type LockPlanServices, planLock } from './lock-plans.js';
+import { audit } from '../../access/audit.js';
+import type { LockHolder } from '../../locks/errors.js';
+import { deleteGrant, type Grant, liveGrants, readGrant } from '../../locks/grants.js';
+import { evict, groupByHolder, type Holding, holdersOf } from '../../locks/holders.js';
+import { releaseKeys } from '../../locks/key-set.js';
+import type { Caller } from '../../model/caller.js';
+import { hasType, messageOf } from '../../model/errors.js';
+import { formatName } from '../../model/names.js';
+import { findSubject, type LockAddress, type LockPlan, type LockPlanServices, planLock } from './plans.js';
 
 export interface LockInfo {
   /** Unknown for a key that was taken without the server. */

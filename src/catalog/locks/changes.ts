@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { LockHeldError } from '../locks/errors.js';
-import { liveGrants, nextFencingToken } from '../locks/grants.js';
-import { type LockStores, lockProperties, PROVIDER_PROPERTY, type Store } from '../locks/stores.js';
-import { type Entity, enclosing } from '../model/entity.js';
-import { invalid, LakewardenError } from '../model/errors.js';
-import type { Properties } from '../model/properties.js';
-import type { ChangeHook } from './services.js';
+import { LockHeldError } from '../../locks/errors.js';
+import { liveGrants, nextFencingToken } from '../../locks/grants.js';
+import { type LockStores, lockProperties, PROVIDER_PROPERTY, type Store } from '../../locks/stores.js';
+import { type Entity, enclosing } from '../../model/entity.js';
+import { invalid, LakewardenError } from '../../model/errors.js';
+import type { Properties } from '../../model/properties.js';
+import type { ChangeHook } from '../services.js';
 
 function propertiesOf(entity: Entity): Properties {
   return lockProperties(enclosing(entity, 'catalog').properties, entity.properties);

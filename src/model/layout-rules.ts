@@ -1,8 +1,7 @@
-import type { ColumnType, Expression, Field, Partitioning, TableLayout } from '../../model/columns.js';
-import { invalid } from '../../model/errors.js';
-import { firstRepeat } from '../../model/first-repeat.js';
-import { checkName } from '../../model/names.js';
-import { isNullLiteral } from './column-types.js';
+import type { ColumnType, Expression, Field, Partitioning, TableLayout } from './columns.js';
+import { invalid } from './errors.js';
+import { firstRepeat } from './first-repeat.js';
+import { checkName } from './names.js';
 
 /** A column's name, then the names of the struct fields inside it. */
 export type FieldPath = readonly string[];
@@ -22,6 +21,10 @@ export function structFields(type: ColumnType | undefined): readonly Field[] | u
 export function findField(fields: readonly Field[] | undefined, [name, ...rest]: FieldPath): Field | undefined {
   const field = fields?.find((candidate) => candidate.name === name);
   return rest.length === 0 ? field : findField(structFields(field?.type), rest);
+}
+
+export function isNullLiteral(expression: Expression | undefined): boolean {
+  return expression?.type === 'literal' && (expression.value === null || expression.dataType === 'null');
 }
 
 function pathsIn(expression: Expression): FieldPath[] {
