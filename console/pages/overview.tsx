@@ -93,7 +93,7 @@ export function Overview(): VNode {
   const isUnclaimed = ({ problem }: { problem: string }): boolean => problem === 'unclaimed' || problem === 'kept';
   const all = findings.data?.items ?? [];
   const unclaimed = all.filter(isUnclaimed);
-  const missing = { items: all.filter((finding) => !isUnclaimed(finding)) };
+  const differing = { items: all.filter((finding) => !isUnclaimed(finding)) };
 
   const concerns = {
     stuck: {
@@ -157,7 +157,11 @@ export function Overview(): VNode {
         </Card>
       )}
       <Details {...concerns.stuck} />
-      <Details {...concerns.unclaimed} title="Missing storage" found={{ loading: false, data: missing }} />
+      <Details
+        {...concerns.unclaimed}
+        title="Storage that differs from the catalog"
+        found={{ loading: false, data: differing }}
+      />
       <Details {...concerns.failed} />
       <Details {...concerns.needs} />
       <Details {...concerns.unclaimed} />

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Client, createClient } from '../client/client.js';
 import { expandHome } from '../model/location.js';
+import { DEFAULT_METALAKE } from '../model/names.js';
 
 const DEFAULT_URL = 'http://127.0.0.1:8090';
 
@@ -44,6 +45,14 @@ export function addVerb(program: Command, noun: keyof typeof nouns, usage: strin
   const parent =
     program.commands.find((command) => command.name() === noun) ?? program.command(noun).description(nouns[noun]);
   return withCommonOptions(parent.command(usage).description(description));
+}
+
+export interface MetalakeOptions extends CommonOptions {
+  readonly metalake: string;
+}
+
+export function withMetalake(command: Command): Command {
+  return command.option('--metalake <name>', 'the metalake', DEFAULT_METALAKE);
 }
 
 export function connect({ url, token }: CommonOptions): Client {

@@ -30,14 +30,14 @@ export interface DropOptions extends CommonOptions {
 
 export function withCreateOptions(command: Command): Command {
   return command
-    .option('--comment <text>')
+    .option('--comment <text>', 'what it is for')
     .option('-p, --property <key=value>', 'a property; may be repeated', collectPairs);
 }
 
 export function withAlterOptions(command: Command): Command {
   return command
     .option('--rename <name>', 'a new name; no file moves')
-    .option('--comment <text>')
+    .option('--comment <text>', 'what it is for')
     .option('--set <key=value>', 'set a property; may be repeated', collectPairs)
     .option('--unset <key>', 'remove a property; may be repeated', collect);
 }

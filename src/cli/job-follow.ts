@@ -3,8 +3,10 @@ import type { Client } from '../client/client.js';
 import type { RunReply } from '../client/endpoints/jobs.js';
 import { formatDuration } from '../model/duration.js';
 import { hasType } from '../model/errors.js';
+import { DEFAULT_METALAKE } from '../model/names.js';
+import { shellWord } from '../model/shell-word.js';
 import type { CommonOptions } from './cli.js';
-import { output, printable, tell } from './output.js';
+import { output, printable, tell, warn } from './output.js';
 
 type RunName = Pick<RunReply, 'metalake' | 'id'>;
 
@@ -58,15 +60,11 @@ export function durationOf({ startedAt, finishedAt }: RunReply): string | undefi
  * Follows a run to its end, and throws unless it succeeded. The log goes to standard output; with `--json` the run
  * does, and the log goes to standard error.
  */
-export async function followRun(
-  client: Client,
-  queued: RunReply,
-  options: Pick<CommonOptions, 'json'> = {},
-): Promise<RunReply> {
+async function followRun(client: Client, queued: RunReply, options: Pick<CommonOptions, 'json'>): Promise<void> {
   const { id, metalake } = queued;
   const onInterrupt = (): void => {
     tell(
-      `\n${id} goes on. To stop it: lakewarden job cancel ${id}${metalake === 'default' ? '' : ` --metalake ${metalake}`}`,
+      `\n${id} goes on. To stop it: lakewarden job cancel ${id}${metalake === DEFAULT_METALAKE ? '' : ` --metalake ${shellWord(metalake)}`}`,
     );
     process.exit(130);
   };
@@ -78,5 +76,15 @@ export async function followRun(
   if (run.status !== 'succeeded')
     throw new Error(`${id} ${run.status === 'failed' ? 'failed' : 'was cancelled'}: ${run.reason}`);
   tell([`${id} succeeded in ${durationOf(run)}`, formatResult(run)].filter(Boolean).join(': '));
-  return run;
+}
+
+/** Prints the id of a run that has just been queued, or with `wait` follows it. */
+export async function reportRun(
+  client: Client,
+  { run, warnings }: { run: RunReply; warnings: readonly string[] },
+  options: CommonOptions & { readonly wait?: boolean },
+): Promise<void> {
+  warn(warnings);
+  if (options.wait) await followRun(client, run, options);
+  else output(options, run, ({ id }) => id);
 }

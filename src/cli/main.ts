@@ -4,16 +4,21 @@ import { codeOf } from '../model/errors.js';
 import { packageVersion } from '../storage/package-root.js';
 import { explain } from './advice.js';
 import { UsageError } from './cli.js';
-import { addAccessCommands } from './commands/access.js';
 import { addAdoptCommands } from './commands/adopt.js';
+import { addAuditCommands } from './commands/audit.js';
 import { addCatalogCommands } from './commands/catalog.js';
 import { addJobCommands } from './commands/jobs.js';
 import { addLocationCommands } from './commands/locations.js';
 import { addLockCommands } from './commands/locks.js';
 import { addMaintenanceCommands } from './commands/maintenance.js';
 import { addPartitionCommands } from './commands/partitions.js';
+import { addPolicyCommands } from './commands/policies.js';
+import { addRoleCommands } from './commands/roles.js';
 import { addServeCommands } from './commands/serve.js';
+import { addSqlCommand } from './commands/sql.js';
 import { addTableCommands } from './commands/tables.js';
+import { addTemplateCommands } from './commands/templates.js';
+import { addTokenCommands } from './commands/tokens.js';
 import { tell } from './output.js';
 
 const commandSets = [
@@ -23,10 +28,15 @@ const commandSets = [
   addTableCommands,
   addLocationCommands,
   addPartitionCommands,
+  addSqlCommand,
   addLockCommands,
+  addTemplateCommands,
   addJobCommands,
   addMaintenanceCommands,
-  addAccessCommands,
+  addPolicyCommands,
+  addTokenCommands,
+  addRoleCommands,
+  addAuditCommands,
 ];
 
 /** `--url` and its like belong to the verb, but people also write them first. */

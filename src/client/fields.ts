@@ -3,6 +3,9 @@ import { DEFAULT_METALAKE } from '../model/names.js';
 
 export const nameField = z.string().describe('A dotted name. Missing leading parts are default, main and default');
 export const timeField = z.string().describe('An ISO 8601 time in UTC');
+export const ageField = z
+  .string()
+  .describe('A duration such as 7d, or a time such as 2026-01-31 12:00:00, in UTC unless it has an offset');
 export const propertiesField = z.record(z.string(), z.string());
 export const metalakeField = z.string().default(DEFAULT_METALAKE);
 export const warningsField = z.array(z.string());

@@ -2,7 +2,7 @@ import type { Caller } from '../model/caller.js';
 import { parseDuration } from '../model/duration.js';
 import type { Entity } from '../model/entity.js';
 import { invalid, LakewardenError, messageOf } from '../model/errors.js';
-import { DEFAULT_CATALOG, DEFAULT_SCHEMA, leafOf, type Name, parseName } from '../model/names.js';
+import { leafOf, parseNameIn } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
 import type { JobContext, Work } from './context.js';
 import { Masker, secretsOfEntries, secretsOfJob } from './masking.js';
@@ -41,11 +41,6 @@ function timeoutOf(request: RunRequest, customFields: Properties, fallback: numb
   return timeoutMs || undefined;
 }
 
-/** A name without its metalake lies in that of the run. */
-export function parseTableIn(metalake: string, text: string): Name {
-  return parseName('table', text, { kind: 'table', path: [metalake, DEFAULT_CATALOG, DEFAULT_SCHEMA, ''] });
-}
-
 /** Checks all that can be checked before a run is queued. It writes nothing, and a dry run contacts nobody. */
 export async function admit(
   { entities, templates, launcher, settings }: JobContext,
@@ -60,7 +55,8 @@ export async function admit(
   try {
     await builtIn?.check?.(values, caller, leafOf(metalake.name));
     const named = nonBlank(job.customFields['lock-table']);
-    const tableName = request.table ?? (named === undefined ? undefined : parseTableIn(request.metalake, named));
+    const tableName =
+      request.table ?? (named === undefined ? undefined : parseNameIn(request.metalake, 'table', named));
     const admission = {
       templateId: id,
       work: { ...(builtIn ? { values: given } : { job, values }), lock: request.lock ?? true },

@@ -1,13 +1,12 @@
 // The built-in jobs that need no cluster, and run inside the server.
 import { measureTable } from '../formats/iceberg/files/measure.js';
 import type { Retention } from '../formats/iceberg/files/retention.js';
-import { parseTableIn } from '../jobs/admission.js';
 import type { InProcessBuiltIn, InProcessContext } from '../jobs/built-in.js';
 import type { Caller } from '../model/caller.js';
-import { parseDuration } from '../model/duration.js';
+import { parseAge } from '../model/duration.js';
 import { blocksDeletion, type Table } from '../model/entity.js';
 import { conflict, invalid } from '../model/errors.js';
-import { formatName } from '../model/names.js';
+import { formatName, parseNameIn } from '../model/names.js';
 import { plural } from '../model/plural.js';
 import { isFalse, isTrue, nonBlank, type Properties } from '../model/properties.js';
 import { REPAIR_MODES } from '../partitions/types.js';
@@ -21,26 +20,13 @@ import { isStorablePartition, type Statistics, WHOLE_TABLE } from './statistics.
 
 const LOCK_WAIT = 60_000;
 const MAX_SKIPS_LOGGED = 100;
-const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)\s*(Z|[+-]\d\d:\d\d)?)?$/i;
-
-/** `older_than` is a duration, or a time that is in UTC unless it has an offset. */
-function ageOf(text: string, now: number): number {
-  const [, date, time = '00:00', offset = 'Z'] = TIME.exec(text.trim()) ?? [];
-  if (!date && /^[\d.\s]+[a-z]|^\s*0\s*$/i.test(text)) return parseDuration(text, 'older_than');
-  const instant = Date.parse(`${date}T${time}${offset.toUpperCase()}`);
-  // Date.parse reads 31 February as a day in March.
-  if (Number.isNaN(instant) || new Date(`${date}`).toISOString().slice(0, 10) !== date) {
-    throw invalid(`older_than must be a duration such as 7d, or a time such as 2026-01-31 12:00:00, not '${text}'`);
-  }
-  return now - instant;
-}
 
 function retentionOf({ older_than: olderThan = '', retain_last: retainLast = '' }: Properties, now: number): Retention {
   if (nonBlank(retainLast) && !/^\s*0*[1-9]\d*\s*$/.test(retainLast)) {
     throw invalid(`retain_last must be a whole number, 1 or more, not '${retainLast}'`);
   }
   return {
-    maxSnapshotAge: nonBlank(olderThan) ? ageOf(olderThan, now) : undefined,
+    maxSnapshotAge: nonBlank(olderThan) ? parseAge(olderThan, 'older_than', now) : undefined,
     retainLast: nonBlank(retainLast) ? Number(retainLast) : undefined,
   };
 }
@@ -70,7 +56,7 @@ function icebergTable(
   caller: Caller,
   metalake: string,
 ): Promise<Table> {
-  return resolveIceberg(context, caller, parseTableIn(metalake, values.table ?? ''), 'write');
+  return resolveIceberg(context, caller, parseNameIn(metalake, 'table', values.table ?? ''), 'write');
 }
 
 function expireSnapshots(context: MaintenanceContext, deleter: Deleter): InProcessBuiltIn {
@@ -129,7 +115,7 @@ function updateStatistics(context: MaintenanceContext, statistics: Statistics): 
 
 function repairPartitions({ catalog, partitions }: MaintenanceContext): InProcessBuiltIn {
   const anyTable = (values: Properties, caller: Caller, metalake: string): Promise<Table> =>
-    catalog.entities.resolveTable(caller, parseTableIn(metalake, values.table ?? ''), 'write');
+    catalog.entities.resolveTable(caller, parseNameIn(metalake, 'table', values.table ?? ''), 'write');
   return {
     kind: 'in-process',
     name: REPAIR_PARTITIONS,

@@ -2,6 +2,7 @@ import { invalid } from './errors.js';
 
 const units = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
 const LONGEST = 36_500 * units.d;
+const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)\s*(Z|[+-]\d\d:\d\d)?)?$/i;
 
 /** Reads `0`, `250ms`, `30s`, `1h30m` or `7d` as milliseconds. `what` names the setting in the error. */
 export function parseDuration(text: string, what: string): number {
@@ -16,6 +17,18 @@ export function parseDuration(text: string, what: string): number {
   }
   if (total > LONGEST) throw invalid(`${what} must be at most 100 years, not '${text}'`);
   return Math.round(total);
+}
+
+/** How long before `now`, from a duration or from a time, which is in UTC unless it has an offset. */
+export function parseAge(text: string, what: string, now: number): number {
+  const [, date, time = '00:00', offset = 'Z'] = TIME.exec(text.trim()) ?? [];
+  if (!date && /^[\d.\s]+[a-z]|^\s*0\s*$/i.test(text)) return parseDuration(text, what);
+  const instant = Date.parse(`${date}T${time}${offset.toUpperCase()}`);
+  // Date.parse reads 31 February as a day in March.
+  if (Number.isNaN(instant) || new Date(`${date}`).toISOString().slice(0, 10) !== date) {
+    throw invalid(`${what} must be a duration such as 7d, or a time such as 2026-01-31 12:00:00, not '${text}'`);
+  }
+  return now - instant;
 }
 
 /** The two largest units, such as `1h 30m`. */

@@ -113,3 +113,8 @@ export function parseName(kind: EntityKind, text: string, beside?: Name): Name {
   // A colon separates levels in the schema part only.
   return { kind, path: parts.flatMap((levels, i) => (i === 2 ? levels : [levels.join(':')])) };
 }
+
+/** Like `parseName`, but a name without a metalake lies in this one. */
+export function parseNameIn(metalake: string, kind: EntityKind, text: string): Name {
+  return parseName(kind, text, { kind: 'table', path: [metalake, DEFAULT_CATALOG, DEFAULT_SCHEMA, ''] });
+}

@@ -106,3 +106,32 @@ test('a type in --partition-by is refused, not ignored', async () => {
   const { code, stderr } = await cli('table', 'create', 't', '--columns', 'id int, k int', '--partition-by', 'k date');
   expect([code, stderr]).toEqual([1, expect.stringContaining("the partition key 'k' among the columns")]);
 });
+
+test('a location is found by the name of a table that looks like an id', async () => {
+  const { ok } = await start();
+  await ok('table', 'create', '202601', '--columns', 'id int');
+  const { id } = JSON.parse(await ok('location', 'show', '202601', '--json'));
+  expect(await ok('location', 'show', id.slice(0, 8))).toMatch(/Table: +default.main.default.202601/);
+});
+
+test('--since reads a time in UTC, as --older-than does, wherever the user is', async () => {
+  const { url, cli, client } = await start();
+  await client.createTable({ name: 't', format: 'csv', columns: 'id int' });
+  const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(0, 16).replace('T', ' ');
+  const env = { LAKEWARDEN_URL: url, TZ: 'Asia/Tokyo' };
+  const since = async (time) => (await runCli(['audit', 'list', '--since', time], { env })).stdout;
+  expect(await since(inHours(-1))).toContain('table.create');
+  expect(await since(inHours(1))).not.toContain('table.create');
+  expect((await cli('audit', 'list', '--since', '2026-02-31')).stderr).toContain('or a time such as');
+});
+
+test('a full name keeps its metalake beside --metalake', async () => {
+  const { ok, client } = await start();
+  await client.createMetalake({ name: 'other' });
+  await client.createCatalog({ name: 'other.main' });
+  for (const metalake of ['default', 'other'])
+    await client.createPolicy({ metalake, name: 'p', type: 'expiry', enabled: false });
+  const attach = (catalog) => ok('policy', 'attach', 'p', '--metalake', 'other', '--catalog', catalog);
+  expect(await attach('main')).toContain('catalog other.main: p');
+  expect(await attach('default.main')).toContain('catalog default.main: p');
+});

@@ -2,17 +2,16 @@ import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.js';
 import { ADOPTED_FORMATS } from '../../client/endpoints/adopt.js';
 import { plural } from '../../model/plural.js';
-import { absoluteLocation, addVerb, type CommonOptions, collectPairs, connect } from '../cli.js';
+import { absoluteLocation, addVerb, connect } from '../cli.js';
+import { type CreateOptions, withCreateOptions } from '../entity-options.js';
 import { formatTable, output, warn } from '../output.js';
 
 type Added = Awaited<ReturnType<Client['addTable']>>;
 
-interface AddOptions extends CommonOptions {
+interface AddOptions extends CreateOptions {
   readonly format?: (typeof ADOPTED_FORMATS)[number];
   readonly columns?: string;
   readonly partitionBy?: string;
-  readonly comment?: string;
-  readonly property?: Record<string, string>;
   readonly dryRun?: boolean;
 }
 
@@ -56,12 +55,17 @@ function describeAdded(added: Added): string {
 }
 
 export function addAdoptCommands(program: Command): void {
-  addVerb(program, 'table', 'add <name> <path>', 'Adopt a folder, an S3 prefix or an Iceberg metadata file as a table')
+  withCreateOptions(
+    addVerb(
+      program,
+      'table',
+      'add <name> <path>',
+      'Adopt a folder, an S3 prefix or an Iceberg metadata file as a table',
+    ),
+  )
     .addOption(new Option('--format <format>', 'the format, where the files leave it open').choices(ADOPTED_FORMATS))
     .option('--columns <columns>', "the columns, such as 'id long, name string', in place of those in the files")
     .option('--partition-by <keys>', "partition keys with optional types, such as 'year integer, month'")
-    .option('--comment <text>', 'what the table holds')
-    .option('-p, --property <key=value>', 'a table property; may be repeated', collectPairs)
     .option('--dry-run', 'show what would be added, and change nothing')
     .action(async (name: string, path: string, options: AddOptions) => {
       const { format, columns, partitionBy, comment, property: properties, dryRun } = options;

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { ContainerKind, ContainerReply } from '../../client/endpoints/catalog.js';
+import { defined } from '../../model/defined.js';
 import { absoluteLocation, addVerb, type CommonOptions, connect } from '../cli.js';
 import {
   type AlterOptions,
@@ -38,12 +39,7 @@ function mergeProperties(given: Record<string, string> = {}, options: Shorthands
     'table-location-provider': options.provider,
     'drop-retention': options.retention,
   };
-  return {
-    ...given,
-    ...Object.fromEntries(
-      Object.entries(shorthands).flatMap(([key, value]) => (value === undefined ? [] : [[key, value]])),
-    ),
-  };
+  return Object.assign({}, given, defined(shorthands));
 }
 
 function describe(container: ContainerReply): string {

@@ -3,10 +3,9 @@ import type { Client } from '../../client/client.js';
 import { RUN_STATUSES, type RunReply } from '../../client/endpoints/jobs.js';
 import { formatDuration } from '../../model/duration.js';
 import { shellWord } from '../../model/shell-word.js';
-import { addVerb, connect, parseCount, parsePair } from '../cli.js';
-import { durationOf, followLog, followRun, formatResult, writeLog } from '../job-follow.js';
+import { addVerb, connect, type MetalakeOptions, parseCount, parsePair, withMetalake } from '../cli.js';
+import { durationOf, followLog, formatResult, reportRun, writeLog } from '../job-follow.js';
 import { formatFields, formatTable, output, tell, warn } from '../output.js';
-import { addTemplateCommands, type MetalakeOptions, withMetalake } from './templates.js';
 
 interface RunOptions extends MetalakeOptions {
   readonly wait?: boolean;
@@ -64,10 +63,7 @@ async function runJob(template: string, pairs: readonly string[], options: RunOp
         : ['Inside the server:', template, ...formatPairs(values)].join(' '),
     );
   }
-  const { run, warnings } = await client.runJob(request);
-  warn(warnings);
-  if (options.wait) await followRun(client, run, options);
-  else output(options, run, ({ id }) => id);
+  await reportRun(client, await client.runJob(request), options);
 }
 
 async function listJobs(options: ListOptions): Promise<void> {
@@ -114,7 +110,6 @@ async function cancelJob(id: string, options: MetalakeOptions & { wait?: boolean
 }
 
 export function addJobCommands(program: Command): void {
-  addTemplateCommands(program);
   const verb = (usage: string, description: string): Command =>
     withMetalake(addVerb(program, 'job', usage, description));
 

@@ -3,7 +3,7 @@ import type { Client } from '../../client/client.js';
 import { type FindingReply, type LocationReply, locationStates } from '../../client/endpoints/locations.js';
 import { allPages } from '../../client/pages.js';
 import { formatBytes } from '../../model/bytes.js';
-import { conflict, LakewardenError } from '../../model/errors.js';
+import { conflict, hasType, LakewardenError } from '../../model/errors.js';
 import { plural } from '../../model/plural.js';
 import { absoluteLocation, addVerb, type CommonOptions, connect } from '../cli.js';
 import { byWhom, warnIfPaused } from '../entity-options.js';
@@ -63,7 +63,14 @@ function formatFindings(findings: readonly FindingReply[]): string {
 
 /** A row by its id, its path or its table's name. A path or a name must leave no doubt. */
 async function findId(client: Client, text: string): Promise<string> {
-  if (/^[0-9a-f]{6,8}(-[0-9a-f-]*)?$/i.test(text)) return text;
+  if (/^[0-9a-f]{6,8}(-[0-9a-f-]*)?$/i.test(text)) {
+    try {
+      return (await client.getLocation({ id: text })).id;
+    } catch (error) {
+      // A table may have a name such as 202601.
+      if (!hasType(error, 'not-found')) throw error;
+    }
+  }
   const filter = /^[.~]|\//.test(text) ? { path: absoluteLocation(text) } : { table: text };
   const { items } = await client.listLocations(filter);
   const current = items.filter(({ state, phase }) => state !== 'released' || phase);
@@ -94,10 +101,10 @@ export function addLocationCommands(program: Command): void {
   const verb = (usage: string, description: string): Command => addVerb(program, 'location', usage, description);
 
   verb('list', 'List the ledger, without its history unless asked')
-    .addOption(new Option('--state <state>').choices([...locationStates, 'all']))
+    .addOption(new Option('--state <state>', 'only those in this state').choices([...locationStates, 'all']))
     .option('--stuck', 'only those whose last attempt failed')
-    .option('--catalog <name>')
-    .option('--table <name>')
+    .option('--catalog <name>', 'only those of this catalog')
+    .option('--table <name>', 'only those of this table')
     .option('--path <location>', 'only those at, above or below it')
     .action(async (options: ListOptions) => {
       const { state, stuck, catalog, table } = options;
@@ -125,7 +132,7 @@ export function addLocationCommands(program: Command): void {
   }
 
   verb('check', 'Report stuck and kept locations, missing storage, and directories that no table claims')
-    .option('--catalog <name>')
+    .option('--catalog <name>', 'only those of this catalog')
     .action(async (options: CommonOptions & { catalog?: string }) => {
       const client = connect(options);
       output(options, (await client.checkLocations({ catalog: options.catalog })).items, formatFindings);

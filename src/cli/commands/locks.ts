@@ -32,7 +32,7 @@ function addLockVerb(program: Command, usage: string, description: string): Comm
     .option('--path <path>', "a table's base path, in place of its name")
     .option('--name <name>', "with --path: the table's name, unless it has a hoodie.properties")
     .option('--hudi', 'with --path: it is a Hudi table')
-    .option('--catalog <catalog>', 'with a path that no table has: whose lock provider to use')
+    .option('--catalog <name>', 'with a path that no table has: whose lock provider to use')
     .optionsGroup('Without a server:')
     .option('--hudi-config <file>', "a properties file with Hudi's hoodie.write.lock.* settings")
     .option('--dynamodb-table <table>', 'the lock table')

@@ -1,15 +1,12 @@
 import type { Command } from 'commander';
-import type { Client } from '../../client/client.js';
-import type { RunReply } from '../../client/endpoints/jobs.js';
 import type { FileCounts, TableHealth } from '../../client/endpoints/maintenance.js';
 import { formatBytes } from '../../model/bytes.js';
 import { capitalize } from '../../model/errors.js';
 import { plural } from '../../model/plural.js';
 import { shellWord } from '../../model/shell-word.js';
 import { addVerb, type CommonOptions, collectPairs, connect, parseCount } from '../cli.js';
-import { followRun } from '../job-follow.js';
-import { type Cell, formatFields, formatTable, output, warn } from '../output.js';
-import { addPolicyCommands } from './policies.js';
+import { reportRun } from '../job-follow.js';
+import { type Cell, formatFields, formatTable, output } from '../output.js';
 
 type Pairs = Record<string, string>;
 
@@ -56,16 +53,6 @@ function renderHealth({ table, total, manifests, partitions, partitionCount, sna
   );
 }
 
-async function finish(
-  client: Client,
-  { run, warnings }: { run: RunReply; warnings: string[] },
-  options: RunOptions,
-): Promise<void> {
-  warn(warnings);
-  if (options.wait) await followRun(client, run, options);
-  else output(options, run, ({ id }) => id);
-}
-
 export function addMaintenanceCommands(program: Command): void {
   addVerb(program, 'table', 'health <table>', "Show an Iceberg table's files and snapshots, and what they call for")
     .option('--limit <count>', 'how many partitions to show, those with the most files first', parseCount, 20)
@@ -86,7 +73,7 @@ export function addMaintenanceCommands(program: Command): void {
       ) => {
         const { where, sortOrder, option, parameter } = options;
         const client = connect(options);
-        await finish(
+        await reportRun(
           client,
           await client.compactTable({ name, where, sortOrder, options: option, jobConf: parameter }),
           options,
@@ -107,9 +94,7 @@ export function addMaintenanceCommands(program: Command): void {
       async (name: string, options: RunOptions & { olderThan?: string; retainLast?: number; dryRun?: boolean }) => {
         const { olderThan, retainLast, dryRun } = options;
         const client = connect(options);
-        await finish(client, await client.expireSnapshots({ name, olderThan, retainLast, dryRun }), options);
+        await reportRun(client, await client.expireSnapshots({ name, olderThan, retainLast, dryRun }), options);
       },
     );
-
-  addPolicyCommands(program);
 }

@@ -14,14 +14,13 @@ import {
 } from '../../partitions/types.js';
 import { addVerb, type CommonOptions, connect, parseCount, UsageError } from '../cli.js';
 import { formatTable, output, print, tell, warn } from '../output.js';
-import { addSqlCommand } from './sql.js';
 
-interface ListFlags extends CommonOptions {
+interface ListOptions extends CommonOptions {
   readonly where?: string;
   readonly limit?: number;
 }
 
-interface RepairFlags extends CommonOptions {
+interface RepairOptions extends CommonOptions {
   readonly mode: RepairMode;
   readonly scope?: string;
   readonly statistics?: boolean;
@@ -48,7 +47,7 @@ function formatPartitions(partitions: readonly PartitionReply[], first: boolean)
   );
 }
 
-async function list(name: string, options: ListFlags): Promise<void> {
+async function list(name: string, options: ListOptions): Promise<void> {
   const { where, limit = Infinity, json } = options;
   if (limit < 1) throw new UsageError('--limit must be at least 1');
   const client = connect(options);
@@ -130,7 +129,7 @@ async function follow(events: AsyncIterable<RepairEvent>, json: boolean | undefi
   throw unavailable('The server stopped answering before the repair ended. Run it again to finish');
 }
 
-async function repair(name: string, options: RepairFlags): Promise<void> {
+async function repair(name: string, options: RepairOptions): Promise<void> {
   const { mode, scope, statistics, apply, all, json } = options;
   const target = statistics ? 'STATISTICS' : 'PARTITIONS';
   // A reader such as `head` ends this process, and with it the repair. That must not pass for success.
@@ -158,7 +157,7 @@ function parseMode(text: string): RepairMode {
 export function addPartitionCommands(program: Command): void {
   addVerb(program, 'partition', 'list <table>', 'List the registered partitions')
     .option('--where <filter>', `SQL over the partition keys, such as "dt >= '2026-01-01'"`)
-    .option('--limit <count>', 'the most to show', parseCount)
+    .option('--limit <count>', 'how many to show (default: all)', parseCount)
     .action(list);
   addVerb(program, 'partition', 'repair <table>', 'Compare the partitions with storage; a dry run without --apply')
     .option('--mode <mode>', 'add new directories, drop missing ones, or sync for both', parseMode, 'ADD')
@@ -167,5 +166,4 @@ export function addPartitionCommands(program: Command): void {
     .option('--apply', 'make the changes')
     .option('--all', 'stream every row, not only the first 10,000')
     .action(repair);
-  addSqlCommand(program);
 }

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { PlanEntry, PolicyReply } from '../../client/endpoints/policies.js';
 import { invalid } from '../../model/errors.js';
-import { DEFAULT_METALAKE, formatName, parseName } from '../../model/names.js';
-import { addVerb, type CommonOptions, collect, collectPairs, connect, UsageError } from '../cli.js';
+import { formatName, parseNameIn } from '../../model/names.js';
+import { addVerb, collect, collectPairs, connect, type MetalakeOptions, UsageError, withMetalake } from '../cli.js';
 import { formatFields, formatTable, output, tell } from '../output.js';
 
 type Pairs = Record<string, string>;
@@ -11,13 +11,20 @@ type Content = Record<string, unknown>;
 const objectKinds = ['catalog', 'schema', 'table'] as const;
 type ObjectKind = (typeof objectKinds)[number];
 
-interface Options extends CommonOptions, Partial<Record<ObjectKind, string>> {
-  readonly metalake: string;
-}
+type Options = MetalakeOptions & Partial<Record<ObjectKind, string>>;
 
 interface ContentOptions extends Options {
   readonly option?: Pairs;
   readonly comment?: string;
+}
+
+interface CreateOptions extends ContentOptions {
+  readonly disabled?: boolean;
+}
+
+interface AlterOptions extends ContentOptions {
+  readonly unset?: string[];
+  readonly rename?: string;
 }
 
 const SETTINGS_HELP = `
@@ -45,12 +52,7 @@ function contentOf(old: Content, settings: Pairs = {}, options: Pairs = {}, unse
 function objectOf(options: Options): { kind: ObjectKind; name: string } | undefined {
   const [kind, other] = objectKinds.filter((each) => options[each] !== undefined);
   if (other) throw new UsageError('Give only one of --catalog, --schema and --table');
-  if (!kind) return undefined;
-  const { path } = parseName(kind, options[kind] ?? '');
-  return {
-    kind,
-    name: formatName({ kind, path: path[0] === DEFAULT_METALAKE ? path.with(0, options.metalake) : path }),
-  };
+  return kind && { kind, name: formatName(parseNameIn(options.metalake, kind, options[kind] ?? '')) };
 }
 
 function scopeOf(options: Options): { kind: ObjectKind | 'metalake'; name: string } {
@@ -86,9 +88,69 @@ function renderEntries(entries: readonly PlanEntry[]): string {
   );
 }
 
+async function create(name: string, type: string, settings: Pairs, options: CreateOptions): Promise<void> {
+  const { metalake, comment, option, disabled } = options;
+  const request = { metalake, name, type, comment, content: contentOf({}, settings, option), enabled: !disabled };
+  output(options, await connect(options).createPolicy(request), renderPolicy);
+  tell('It does nothing until you attach it with `lakewarden policy attach`.');
+}
+
+async function alter(name: string, settings: Pairs, options: AlterOptions): Promise<void> {
+  const { metalake, comment, option, unset, rename: newName } = options;
+  const client = connect(options);
+  const old = await client.getPolicy({ metalake, name });
+  const changed = Object.keys(settings).length > 0 || option || unset;
+  const content = changed ? contentOf(old.content, settings, option, unset) : undefined;
+  output(options, await client.alterPolicy({ metalake, name, newName, comment, content }), renderPolicy);
+}
+
+async function setEnabled(name: string, enabled: boolean, options: Options): Promise<void> {
+  const altered = await connect(options).alterPolicy({ metalake: options.metalake, name, enabled });
+  output(options, altered, () => `The policy ${name} is ${enabled ? 'enabled' : 'disabled'}.`);
+}
+
+async function list(options: Options): Promise<void> {
+  const { items } = await connect(options).listPolicies(scopeOf(options));
+  const onObject = <T>(cell: T): T[] => (objectOf(options) ? [cell] : []);
+  const rows = items.map(({ name, type, enabled, inherited, comment }) => [
+    name,
+    type,
+    enabled,
+    ...onObject(inherited),
+    comment,
+  ]);
+  output(options, items, () => formatTable(['POLICY', 'TYPE', 'ENABLED', ...onObject('INHERITED'), 'COMMENT'], rows));
+}
+
+async function changeAttachments(change: 'attach' | 'detach', policies: string[], options: Options): Promise<void> {
+  const object = objectOf(options);
+  if (!object) throw new UsageError('Say where, with --catalog, --schema or --table');
+  const client = connect(options);
+  const where = `the ${object.kind} ${object.name}`;
+  if (change === 'detach') {
+    // Or a mistyped name would seem to have stopped a policy that still runs.
+    const own = (await client.listPolicies(object)).items.filter(({ inherited }) => !inherited);
+    const stranger = policies.find((policy) => !own.some(({ name }) => name === policy));
+    if (stranger) throw invalid(`The policy ${stranger} is not attached to ${where} itself`);
+  }
+  const reply = await client.changeAttachments({ ...object, [change]: policies });
+  output(options, reply, ({ attached }) => `Policies on ${where}: ${attached.join(', ') || 'none'}`);
+}
+
+async function plan(options: Options): Promise<void> {
+  const { items } = await connect(options).planMaintenance(scopeOf(options));
+  output(options, items, () => (items.length > 0 ? renderEntries(items) : 'No table here has a policy.'));
+}
+
+async function run(options: Options): Promise<void> {
+  const { items } = await connect(options).runMaintenance(scopeOf(options));
+  const due = items.filter(({ action }) => action !== 'skip');
+  output(options, items, () => (due.length > 0 ? renderEntries(due) : 'Nothing is due.'));
+}
+
 export function addPolicyCommands(program: Command): void {
   const verb = (usage: string, description: string): Command =>
-    addVerb(program, 'policy', usage, description).option('--metalake <name>', 'the metalake', DEFAULT_METALAKE);
+    withMetalake(addVerb(program, 'policy', usage, description));
   const objectVerb = (usage: string, description: string): Command =>
     objectKinds.reduce((command, kind) => command.option(`--${kind} <name>`, `a ${kind}`), verb(usage, description));
   const contentVerb = (usage: string, description: string): Command =>
@@ -98,117 +160,34 @@ export function addPolicyCommands(program: Command): void {
       .option('--comment <text>', 'what it is for')
       .addHelpText('after', SETTINGS_HELP);
 
-  contentVerb('create <policy> <type>', 'Create a policy. It does nothing until it is attached')
+  contentVerb('create <name> <type>', 'Create a policy. It does nothing until it is attached')
     .option('--disabled', 'so that `policy plan` can show what it would do first')
-    .action(async (policy: string, type: string, settings: Pairs, options: ContentOptions & { disabled?: boolean }) => {
-      const { metalake, comment, option, disabled } = options;
-      const content = contentOf({}, settings, option);
-      output(
-        options,
-        await connect(options).createPolicy({ metalake, name: policy, type, comment, content, enabled: !disabled }),
-        renderPolicy,
-      );
-      tell('It does nothing until you attach it with `lakewarden policy attach`.');
-    });
-
-  contentVerb('alter <policy>', "Change some of a policy's settings")
+    .action(create);
+  objectVerb('list', 'List policies: all, or those that a catalog, schema or table has').action(list);
+  verb('show <name>', 'Show a policy, and what it is attached to').action(async (name: string, options: Options) => {
+    output(options, await connect(options).getPolicy({ metalake: options.metalake, name }), renderPolicy);
+  });
+  contentVerb('alter <name>', "Change some of a policy's settings")
     .option('--unset <key>', 'return a setting or an option to its default; may be repeated', collect)
-    .option('--rename <name>', 'its new name')
-    .action(
-      async (policy: string, settings: Pairs, options: ContentOptions & { unset?: string[]; rename?: string }) => {
-        const { metalake, comment, option, unset, rename } = options;
-        const client = connect(options);
-        const old = await client.getPolicy({ metalake, name: policy });
-        const changed = Object.keys(settings).length > 0 || option || unset;
-        const content = changed ? contentOf(old.content, settings, option, unset) : undefined;
-        output(
-          options,
-          await client.alterPolicy({ metalake, name: policy, newName: rename, comment, content }),
-          renderPolicy,
-        );
-      },
-    );
-
-  for (const [word, description] of [
-    ['enable', 'Let a policy start jobs'],
-    ['disable', 'Stop a policy from starting jobs. No inherited policy takes its place'],
-  ]) {
-    verb(`${word} <policy>`, `${description}`).action(async (policy: string, options: Options) => {
-      const changed = await connect(options).alterPolicy({
-        metalake: options.metalake,
-        name: policy,
-        enabled: word === 'enable',
-      });
-      output(options, changed, () => `The policy ${policy} is ${word}d.`);
-    });
-  }
-
-  objectVerb('list', 'List policies: all, or those that a catalog, schema or table has').action(
-    async (options: Options) => {
-      const { items } = await connect(options).listPolicies(scopeOf(options));
-      output(options, items, (policies) => {
-        const inheritance = objectOf(options) ? ['INHERITED'] : [];
-        return formatTable(
-          ['POLICY', 'TYPE', 'ENABLED', ...inheritance, 'COMMENT'],
-          policies.map((each) => [
-            each.name,
-            each.type,
-            each.enabled,
-            ...inheritance.map(() => each.inherited),
-            each.comment,
-          ]),
-        );
-      });
-    },
+    .option('--rename <name>', 'a new name')
+    .action(alter);
+  verb('enable <name>', 'Let a policy start jobs').action((name: string, options: Options) =>
+    setEnabled(name, true, options),
   );
-
-  verb('show <policy>', 'Show a policy, and what it is attached to').action(
-    async (policy: string, options: Options) => {
-      output(options, await connect(options).getPolicy({ metalake: options.metalake, name: policy }), renderPolicy);
-    },
+  verb('disable <name>', 'Stop a policy from starting jobs. No inherited policy takes its place').action(
+    (name: string, options: Options) => setEnabled(name, false, options),
   );
-
-  verb('delete <policy>', 'Delete a policy, and detach it everywhere').action(
-    async (policy: string, options: Options) => {
-      const reply = await connect(options).deletePolicy({ metalake: options.metalake, name: policy });
-      output(options, reply, () => `Deleted the policy ${policy}.`);
-    },
-  );
-
-  for (const [word, description] of [
-    ['attach', 'Attach policies to a catalog, schema or table. What lies below inherits them'],
-    ['detach', 'Detach policies from a catalog, schema or table'],
-  ] as const) {
-    objectVerb(`${word} <policies...>`, description).action(async (policies: string[], options: Options) => {
-      const object = objectOf(options);
-      if (!object) throw new UsageError('Say where, with --catalog, --schema or --table');
-      const client = connect(options);
-      if (word === 'detach') {
-        // Or a mistyped name would seem to have stopped a policy that still runs.
-        const own = (await client.listPolicies(object)).items.filter(({ inherited }) => !inherited);
-        const stranger = policies.find((policy) => !own.some(({ name }) => name === policy));
-        if (stranger)
-          throw invalid(`The policy ${stranger} is not attached to the ${object.kind} ${object.name} itself`);
-      }
-      const reply = await client.changeAttachments({ ...object, [word]: policies });
-      output(
-        options,
-        reply,
-        ({ attached }) => `Policies on the ${object.kind} ${object.name}: ${attached.join(', ') || 'none'}`,
-      );
-    });
-  }
-
-  objectVerb('plan', 'Show what would run now, and why').action(async (options: Options) => {
-    const { items } = await connect(options).planMaintenance(scopeOf(options));
-    output(options, items, (entries) => (entries.length > 0 ? renderEntries(entries) : 'No table here has a policy.'));
+  verb('delete <name>', 'Delete a policy, and detach it everywhere').action(async (name: string, options: Options) => {
+    const reply = await connect(options).deletePolicy({ metalake: options.metalake, name });
+    output(options, reply, () => `Deleted the policy ${name}.`);
   });
-
-  objectVerb('run', 'Start what is due now, ahead of the next round').action(async (options: Options) => {
-    const { items } = await connect(options).runMaintenance(scopeOf(options));
-    output(options, items, (entries) => {
-      const due = entries.filter(({ action }) => action !== 'skip');
-      return due.length > 0 ? renderEntries(due) : 'Nothing is due.';
-    });
-  });
+  objectVerb(
+    'attach <policies...>',
+    'Attach policies to a catalog, schema or table. What lies below inherits them',
+  ).action((policies: string[], options: Options) => changeAttachments('attach', policies, options));
+  objectVerb('detach <policies...>', 'Detach policies from a catalog, schema or table').action(
+    (policies: string[], options: Options) => changeAttachments('detach', policies, options),
+  );
+  objectVerb('plan', 'Show what would run now, and why').action(plan);
+  objectVerb('run', 'Start what is due now, ahead of the next round').action(run);
 }

@@ -1,17 +1,8 @@
 import type { Command } from 'commander';
 import type { TemplateReply } from '../../client/endpoints/jobs.js';
 import type { JobTemplate } from '../../client/job-template.js';
-import { DEFAULT_METALAKE } from '../../model/names.js';
-import { addVerb, type CommonOptions, connect } from '../cli.js';
+import { addVerb, connect, type MetalakeOptions, withMetalake } from '../cli.js';
 import { formatTable, output, print } from '../output.js';
-
-export interface MetalakeOptions extends CommonOptions {
-  readonly metalake: string;
-}
-
-export function withMetalake(command: Command): Command {
-  return command.option('--metalake <name>', 'the metalake', DEFAULT_METALAKE);
-}
 
 async function read(file: string): Promise<JobTemplate> {
   const { readTemplateFile } = await import('../../jobs/template-file.js');

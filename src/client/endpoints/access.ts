@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { roles } from '../../model/caller.js';
 import { endpoint } from '../endpoint.js';
-import { nameField, timeField } from '../fields.js';
+import { ageField, nameField, timeField } from '../fields.js';
 import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
 
 const token = z.object({
@@ -88,7 +88,7 @@ export const accessEndpoints = {
       table: nameField.optional(),
       user: z.string().optional(),
       action: z.string().optional(),
-      since: z.iso.datetime({ offset: true }).optional(),
+      since: ageField.optional(),
       limit: limitField.default(100),
       pageToken: pageTokenField.regex(/^\d{1,15}$/).optional(),
     }),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { nameField, propertiesField, timeField } from '../fields.js';
+import { ageField, nameField, propertiesField, timeField } from '../fields.js';
 import { queuedRun } from './jobs.js';
 import { policyKindField } from './policies.js';
 
@@ -78,7 +78,7 @@ export const maintenanceEndpoints = {
     summary: "Queue a run inside the server that expires an Iceberg table's snapshots and deletes their files",
     input: z.object({
       name: nameField,
-      olderThan: z.string().optional().describe('A duration such as 7d, or a time such as 2026-01-31 12:00:00 in UTC'),
+      olderThan: ageField.optional(),
       retainLast: z.int().min(1).optional(),
       dryRun: z.boolean().default(false),
     }),

@@ -3,7 +3,7 @@ import type { Catalog } from '../../catalog/catalog.js';
 import { accessEndpoints as api, type NewTokenRequest, type TokenReply } from '../../client/endpoints/access.js';
 import { toTime } from '../../client/fields.js';
 import type { Caller } from '../../model/caller.js';
-import { parseDuration } from '../../model/duration.js';
+import { parseAge, parseDuration } from '../../model/duration.js';
 import { invalid } from '../../model/errors.js';
 import { formatName, parseName } from '../../model/names.js';
 import type { Warden } from './warden.js';
@@ -56,11 +56,12 @@ export function handleAccess(warden: Warden, catalog: Catalog, tokens: Tokens, a
   }));
 
   warden.handle(api.searchAudit, async ({ table, user, action, since, limit, pageToken }, caller) => {
+    const now = Date.now();
     const rows = await catalog.searchAudit(caller, {
       table: table === undefined ? undefined : parseName('table', table),
       principal: user,
       action,
-      since: since === undefined ? undefined : Date.parse(since),
+      since: since === undefined ? undefined : now - parseAge(since, 'since', now),
       before: pageToken === undefined ? undefined : Number(pageToken),
       limit: limit + 1,
     });

@@ -1,7 +1,6 @@
 import type { z } from 'zod';
 import { jobEndpoints as api, type RunReply, type TemplateReply } from '../../client/endpoints/jobs.js';
 import { toTime } from '../../client/fields.js';
-import { parseTableIn } from '../../jobs/admission.js';
 import type { Jobs } from '../../jobs/jobs.js';
 import type { JobRun, RunRequest } from '../../jobs/run.js';
 import type { ShownTemplate } from '../../jobs/templates.js';
@@ -9,6 +8,7 @@ import type { Caller } from '../../model/caller.js';
 import { parseDuration } from '../../model/duration.js';
 import { notFound } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
+import { parseNameIn } from '../../model/names.js';
 import type { Warden } from './warden.js';
 
 export function runToWire({ creator, ...run }: JobRun): RunReply {
@@ -29,7 +29,7 @@ function templateToWire({ template, parameters, builtIn, audit }: ShownTemplate)
 }
 
 function tableIn(metalake: string, table: string | undefined): Name | undefined {
-  return table === undefined ? undefined : parseTableIn(metalake, table);
+  return table === undefined ? undefined : parseNameIn(metalake, 'table', table);
 }
 
 function toRequest({ table, timeout, ...request }: z.output<typeof api.runJob.input>): RunRequest {
