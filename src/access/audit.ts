@@ -1,9 +1,13 @@
+import type { Insertable } from 'kysely';
 import type { Transaction } from '../db/database.js';
+import { statement } from '../db/statement.js';
+import type { Tables } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
 import { stringifyJson } from '../model/json.js';
 import { formatName } from '../model/names.js';
 
+const insertRow = statement((db, row: Insertable<Tables['audit']>) => db.sql.insertInto('audit').values(row));
 const hooks = new WeakMap<Caller, (tx: Transaction) => Promise<void>>();
 
 /** Runs `hook` in the transaction of each change that this caller makes. It refuses the change by throwing. */
@@ -23,15 +27,13 @@ export async function audit(
   detail?: object,
 ): Promise<void> {
   await hooks.get(caller)?.(tx);
-  await tx.sql
-    .insertInto('audit')
-    .values({
-      at: Date.now(),
-      principal: caller.principal,
-      request_id: caller.requestId,
-      action,
-      ...(typeof subject === 'string' ? { name: subject } : { entity_id: subject.id, name: formatName(subject.name) }),
-      detail: detail && stringifyJson(detail),
-    })
-    .execute();
+  await insertRow(tx, {
+    at: Date.now(),
+    principal: caller.principal,
+    request_id: caller.requestId,
+    action,
+    entity_id: typeof subject === 'string' ? null : subject.id,
+    name: typeof subject === 'string' ? subject : formatName(subject.name),
+    detail: detail ? stringifyJson(detail) : null,
+  });
 }

@@ -1,6 +1,7 @@
 import { CompiledQuery, type Selectable, sql } from 'kysely';
 import type { DialectName, Queryable, Transaction } from '../db/database.js';
 import { prepared } from '../db/prepared.js';
+import { statement } from '../db/statement.js';
 import type { EntitiesTable } from '../db/tables.js';
 import { chunks } from '../model/chunks.js';
 import { type Entity, lineage, type Table } from '../model/entity.js';
@@ -50,7 +51,7 @@ export function asTable(entity: Entity): Table {
 }
 
 /** Named one by one, since a prepared `select *` fails once a newer server has added a column. */
-const ENTITY_COLUMNS = [
+export const ENTITY_COLUMNS = [
   'id',
   'parent_id',
   'is_relation',
@@ -130,19 +131,23 @@ export function notInUse({ name }: Entity): LakewardenError {
   });
 }
 
+const lockRows = statement((db, { ids }: { ids: number[] }) =>
+  db.sql
+    .selectFrom('entities')
+    .select(['id', 'drop_id'])
+    .where('id', 'in', ids)
+    .$if(db.dialect === 'postgres', (query) =>
+      query.orderBy(sql`array_position(array[${sql.join(ids)}]::bigint[], id)`).forShare(),
+    ),
+);
+
 /**
  * Keeps an entity and those above it from being dropped until the transaction ends, or throws if one already is. Rows
  * are locked from the top down, as a cascade locks them. Call it before storing anything below an entity.
  */
 export async function holdAgainstDrop(tx: Transaction, entity: Entity): Promise<void> {
   const wanted = lineage(entity).reverse();
-  const ids = wanted.map(({ id }) => id);
-  const rows = await tx.sql
-    .selectFrom('entities')
-    .select(['id', 'drop_id'])
-    .where('id', 'in', ids)
-    .$if(tx.dialect === 'postgres', (query) => query.orderBy(sql`array_position(${ids}::bigint[], id)`).forShare())
-    .execute();
+  const { rows } = await lockRows(tx, { ids: wanted.map(({ id }) => id) });
   const gone = wanted.find(({ id }) => !rows.some((row) => row.id === id && row.drop_id === null));
   if (gone) throw notFound(gone.name.kind, formatName(gone.name));
 }

@@ -1,15 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Updateable } from 'kysely';
+import type { Insertable, Updateable } from 'kysely';
 import { isUniqueViolation, type Transaction } from '../db/database.js';
+import { statement } from '../db/statement.js';
 import type { EntitiesTable } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
 import { alreadyExists, invalid, LakewardenError } from '../model/errors.js';
 import { checkName, formatName, isRelation, leafOf, MAX_SCHEMA_LEVELS, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
-import { holdAgainstDrop, ROOT_ID, toEntity } from './entity-rows.js';
+import { ENTITY_COLUMNS, holdAgainstDrop, ROOT_ID, toEntity } from './entity-rows.js';
 
-type Columns = Updateable<EntitiesTable>;
+type Columns = Pick<
+  Updateable<EntitiesTable>,
+  'format' | 'comment' | 'properties' | 'location' | 'layout' | 'data' | 'base' | 'in_use'
+>;
 
 export const MAX_PROPERTIES = 10_000;
 export const MAX_PROPERTIES_BYTES = 4 * 1024 * 1024;
@@ -64,6 +68,20 @@ function nameTaken(name: Name): (error: unknown) => never {
   };
 }
 
+const insertRow = statement((db, row: Insertable<EntitiesTable>) =>
+  db.sql.insertInto('entities').values(row).returning(ENTITY_COLUMNS),
+);
+
+const swapRow = statement((db, { id, from, ...columns }: Updateable<EntitiesTable> & { id: number; from: number }) =>
+  db.sql
+    .updateTable('entities')
+    .set(columns)
+    .where('id', '=', id)
+    .where('version', '=', from)
+    .where('drop_id', 'is', null)
+    .returning(ENTITY_COLUMNS),
+);
+
 export async function insertEntity(
   tx: Transaction,
   caller: Caller,
@@ -72,21 +90,17 @@ export async function insertEntity(
   columns: Columns & { properties: string },
 ): Promise<Entity> {
   if (parent) await holdAgainstDrop(tx, parent);
-  const row = await tx.sql
-    .insertInto('entities')
-    .values({
-      ...columns,
-      parent_id: parent?.id ?? ROOT_ID,
-      is_relation: Number(isRelation(name.kind)),
-      name: leafOf(name),
-      kind: name.kind,
-      created_by: caller.principal,
-      created_at: Date.now(),
-    })
-    .returningAll()
-    .executeTakeFirstOrThrow()
-    .catch(nameTaken(name));
-  return toEntity(row, parent);
+  const { rows } = await insertRow(tx, {
+    parent_id: parent?.id ?? ROOT_ID,
+    is_relation: Number(isRelation(name.kind)),
+    name: leafOf(name),
+    kind: name.kind,
+    created_by: caller.principal,
+    created_at: Date.now(),
+    ...columns,
+  }).catch(nameTaken(name));
+  if (!rows[0]) throw new Error(`The database returned no row for ${formatName(name)}`);
+  return toEntity(rows[0], parent);
 }
 
 /** A compare-and-swap on the version. `move` gives the entity another name, and perhaps another parent. */
@@ -98,21 +112,16 @@ export async function updateEntity(
   move?: { readonly name: Name; readonly parent: Entity | undefined },
 ): Promise<Entity> {
   if (move?.parent) await holdAgainstDrop(tx, move.parent);
-  const row = await tx.sql
-    .updateTable('entities')
-    .set({
-      ...columns,
-      ...(move && { name: leafOf(move.name), parent_id: move.parent?.id ?? ROOT_ID }),
-      version: entity.version + 1,
-      modified_by: caller.principal,
-      modified_at: Date.now(),
-    })
-    .where('id', '=', entity.id)
-    .where('version', '=', entity.version)
-    .where('drop_id', 'is', null)
-    .returningAll()
-    .executeTakeFirst()
-    .catch(nameTaken(move?.name ?? entity.name));
-  if (!row) throw new LostRace(entity);
-  return toEntity(row, move ? move.parent : entity.parent);
+  const { rows } = await swapRow(tx, {
+    id: entity.id,
+    from: entity.version,
+    version: entity.version + 1,
+    modified_by: caller.principal,
+    modified_at: Date.now(),
+    name: move && leafOf(move.name),
+    parent_id: move && (move.parent?.id ?? ROOT_ID),
+    ...columns,
+  }).catch(nameTaken(move?.name ?? entity.name));
+  if (!rows[0]) throw new LostRace(entity);
+  return toEntity(rows[0], move ? move.parent : entity.parent);
 }

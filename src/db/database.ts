@@ -1,5 +1,6 @@
 import { type Dialect, Kysely, type RawBuilder, sql } from 'kysely';
 import { codeOf, LakewardenError, messageOf } from '../model/errors.js';
+import { statement } from './statement.js';
 import type { Tables } from './tables.js';
 
 export type DialectName = 'sqlite' | 'postgres';
@@ -15,6 +16,8 @@ export interface Queryable {
 export interface Transaction extends Queryable {
   /** Waits for every other transaction that took this lock. SQLite runs one at a time anyway. */
   lock(name: string): Promise<void>;
+  /** Takes the last of these locks, and shares the others, which enclose it, with those who lock something beside it. */
+  lockNested(names: readonly string[]): Promise<void>;
   /** Runs once the transaction has committed, and must not throw. */
   afterCommit(action: () => void): void;
 }
@@ -29,6 +32,15 @@ export interface Backend {
 
 const MAX_ATTEMPTS = 5;
 const DEADLOCK = '40P01';
+
+/** Advisory locks span the database, which may hold other installations in other schemas. */
+const takeLocks = statement((_db, { names }: { names: readonly string[] }) => {
+  const locks = names.map((name, i) => {
+    const take = sql.raw(i === names.length - 1 ? 'pg_advisory_xact_lock' : 'pg_advisory_xact_lock_shared');
+    return sql`${take}(hashtext(current_schema()), hashtext(${name}))`;
+  });
+  return sql`select ${sql.join(locks)}`;
+});
 
 export function isUniqueViolation(error: unknown): boolean {
   return ['23505', 'SQLITE_CONSTRAINT_UNIQUE', 'SQLITE_CONSTRAINT_PRIMARYKEY'].includes(codeOf(error) ?? '');
@@ -91,16 +103,16 @@ export class Database implements Queryable {
 
   #wrap(connection: Kysely<Tables>, actions: (() => void)[]): Transaction {
     const { dialect, now } = this;
-    return {
+    const tx: Transaction = {
       dialect,
       now,
       sql: connection,
       afterCommit: (action) => actions.push(action),
-      async lock(name) {
-        if (dialect === 'sqlite') return;
-        // Advisory locks span the database, which may hold other installations in other schemas.
-        await sql`select pg_advisory_xact_lock(hashtext(current_schema()), hashtext(${name}))`.execute(connection);
+      lock: (name) => tx.lockNested([name]),
+      async lockNested(names) {
+        if (dialect === 'postgres') await takeLocks(tx, { names });
       },
     };
+    return tx;
   }
 }

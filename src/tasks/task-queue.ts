@@ -1,10 +1,28 @@
 import { randomUUID } from 'node:crypto';
 import { type Selectable, type SelectQueryBuilder, sql } from 'kysely';
 import type { Database, Queryable, Transaction } from '../db/database.js';
+import { statement } from '../db/statement.js';
 import type { Tables, TasksTable } from '../db/tables.js';
 import type { TaskStatus } from './task.js';
 
 export type TaskRow = Selectable<TasksTable>;
+
+const upsert = statement((db, { delay, ...task }: Pick<TaskRow, 'kind' | 'key' | 'payload'> & { delay: number }) =>
+  db.sql
+    .insertInto('tasks')
+    .values({ ...task, due_at: sql`${db.now} + ${delay}` })
+    .onConflict((conflict) =>
+      conflict.columns(['kind', 'key']).doUpdateSet({
+        payload: sql`excluded.payload`,
+        due_at: sql`case when tasks.lease is null then excluded.due_at else tasks.due_at end`,
+        requeue_at: sql`case when tasks.lease is not null then excluded.due_at end`,
+      }),
+    ),
+);
+
+const removeWaiting = statement((db, { kind, key }: Pick<TaskRow, 'kind' | 'key'>) =>
+  db.sql.deleteFrom('tasks').where('kind', '=', kind).where('key', '=', key).where('lease', 'is', null),
+);
 
 /** The stored tasks of one kind. */
 export class TaskQueue<Payload> {
@@ -24,29 +42,13 @@ export class TaskQueue<Payload> {
    */
   async enqueue(tx: Transaction, payload: Payload, options: { key?: string; delay?: number } = {}): Promise<void> {
     const { key = randomUUID(), delay = 0 } = options;
-    await tx.sql
-      .insertInto('tasks')
-      .values({ kind: this.#kind, key, payload: JSON.stringify(payload), due_at: sql`${tx.now} + ${Math.ceil(delay)}` })
-      .onConflict((conflict) =>
-        conflict.columns(['kind', 'key']).doUpdateSet({
-          payload: sql`excluded.payload`,
-          due_at: sql`case when tasks.lease is null then excluded.due_at else tasks.due_at end`,
-          requeue_at: sql`case when tasks.lease is not null then excluded.due_at end`,
-        }),
-      )
-      .execute();
+    await upsert(tx, { kind: this.#kind, key, payload: JSON.stringify(payload), delay: Math.ceil(delay) });
     if (delay <= 0) tx.afterCommit(this.#wake);
   }
 
   /** Removes a task, unless it is running. Returns whether it did. */
   async cancel(tx: Transaction, key: string): Promise<boolean> {
-    const { numDeletedRows } = await tx.sql
-      .deleteFrom('tasks')
-      .where('kind', '=', this.#kind)
-      .where('key', '=', key)
-      .where('lease', 'is', null)
-      .executeTakeFirstOrThrow();
-    return numDeletedRows > 0;
+    return Boolean((await removeWaiting(tx, { kind: this.#kind, key })).numAffectedRows);
   }
 
   /** Keys with no task are left out. */

@@ -16,7 +16,8 @@ test('a name is read by a prepared statement, which survives a new column', asyn
     await sql`alter table entities add column later text`.execute(tx.sql);
     expect(await read('lake')).toEqual(['lake']);
     if (!onPostgres) return;
-    const { rows } = await sql`select generic_plans + custom_plans as uses from pg_prepared_statements`.execute(tx.sql);
+    const uses = sql`select generic_plans + custom_plans as uses from pg_prepared_statements where name like 'select_e_id%'`;
+    const { rows } = await uses.execute(tx.sql);
     expect(rows).toEqual([{ uses: 21 }]);
   });
 });
