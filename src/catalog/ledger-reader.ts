@@ -1,7 +1,7 @@
 import { authorize, requireServerAdmin } from '../access/authorize.js';
 import type { LedgerState } from '../db/tables.js';
-import { isBelow } from '../locations/claims.js';
 import type { LedgerRow } from '../locations/ledger.js';
+import { isBelow } from '../locations/overlaps.js';
 import { type Phase, TASK_KINDS } from '../locations/reclaimer.js';
 import type { Caller } from '../model/caller.js';
 import { invalid, notFound } from '../model/errors.js';

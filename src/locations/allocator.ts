@@ -1,5 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import type { Insertable } from 'kysely';
 import type { Transaction } from '../db/database.js';
+import { statement } from '../db/statement.js';
+import type { LedgerTable } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
 import { blocksDeletion, disablesGc, type Entity, enclosing } from '../model/entity.js';
 import { invalid, messageOf } from '../model/errors.js';
@@ -8,9 +11,9 @@ import { formatName, identifierOf, type Name } from '../model/names.js';
 import { type Properties, without } from '../model/properties.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import { askProvider } from './ask-provider.js';
-import { endKeptRows } from './claims.js';
 import { DEFAULT_PROVIDER, followChain, spell } from './default-chain.js';
-import { contextOf, type LedgerContext, transition } from './ledger.js';
+import { advancePending, contextOf, type LedgerContext, transition } from './ledger.js';
+import { endKeptRows } from './overlaps.js';
 import { expired, givenUp, type InsertRow, Placement, type Reservation } from './placement.js';
 import { providerNameOf } from './providers.js';
 import type { Reclaimer } from './reclaimer.js';
@@ -26,6 +29,8 @@ export interface LocationRequest {
   /** A register: the location holds the table's files already, and is adopted even if it is empty. */
   readonly existingData?: boolean;
 }
+
+const insertRow = statement((db, row: Insertable<LedgerTable>) => db.sql.insertInto('ledger').values(row));
 
 /** Takes a location from the provider to the transaction that gives it to a table, or else gives it back. */
 export class Allocator {
@@ -50,7 +55,17 @@ export class Allocator {
     const asks = provider !== DEFAULT_PROVIDER;
     const context = await this.#describe(caller, schema, request, asks);
     const id = randomUUID();
-    const insert: InsertRow = (tx) => this.#insert(tx, id, catalog, asks ? provider : null, request.name, context);
+    const insert: InsertRow = (tx, claim) =>
+      this.#insert(tx, {
+        id,
+        state: 'pending',
+        provider: asks ? provider : null,
+        table_name: formatName(request.name),
+        catalog_id: catalog.id,
+        context: JSON.stringify(context),
+        created_at: Date.now(),
+        ...claim,
+      });
     // A provider is asked only once the row is on disk. Without one, nothing happens before the claim.
     const placement = new Placement(this.#services, id, caller.signal, asks ? undefined : insert);
     try {
@@ -102,7 +117,7 @@ export class Allocator {
 
   /** Gives a reservation to a table, in the transaction that creates or changes it. */
   async activate(tx: Transaction, { id, location, resolved, owned }: Reservation, tableId: number): Promise<void> {
-    if (!(await transition(tx, id, 'pending', { state: 'live', table_id: tableId, owned: Number(owned) }))) {
+    if (!(await advancePending(tx, id, { state: 'live', table_id: tableId, owned: Number(owned) }))) {
       throw this.#keepAlive.has(id) ? givenUp(location) : expired(location);
     }
     await this.#expiries.cancel(tx, id);
@@ -167,21 +182,10 @@ export class Allocator {
     };
   }
 
-  async #insert(
-    tx: Transaction,
-    id: string,
-    catalog: Entity,
-    provider: string | null,
-    name: Name,
-    context: LedgerContext,
-  ): Promise<void> {
-    const row = { id, provider, table_name: formatName(name), catalog_id: catalog.id, created_at: Date.now() };
-    await tx.sql
-      .insertInto('ledger')
-      .values({ ...row, state: 'pending', context: JSON.stringify(context) })
-      .execute();
-    await this.#postponeExpiry(tx, id);
-    tx.afterCommit(() => this.#startKeepingAlive(id));
+  async #insert(tx: Transaction, row: Insertable<LedgerTable>): Promise<void> {
+    await insertRow(tx, row);
+    await this.#postponeExpiry(tx, row.id);
+    tx.afterCommit(() => this.#startKeepingAlive(row.id));
   }
 
   #postponeExpiry(tx: Transaction, id: string): Promise<void> {

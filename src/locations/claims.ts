@@ -1,9 +1,12 @@
-import { type Expression, type RawBuilder, type SqlBool, sql } from 'kysely';
-import type { Queryable, Transaction } from '../db/database.js';
-import type { LedgerState } from '../db/tables.js';
+import type { Transaction } from '../db/database.js';
 import { conflict, invalid, LakewardenError } from '../model/errors.js';
-import { contains, parentLocation, selfAndAncestors, withSlash } from '../model/location.js';
-import { type LedgerRow, RESERVING_STATES } from './ledger.js';
+import { contains, parentLocation, selfAndAncestors } from '../model/location.js';
+import { findOverlaps, type Overlap } from './overlaps.js';
+
+/** The lock that encloses the locks of all paths. */
+const ALL_PATHS = 'claims';
+/** PostgreSQL has room for 64 locks a transaction, unless it is told otherwise. */
+const MAX_PATH_LOCKS = 24;
 
 /** Resolved paths that the server itself relies on. */
 export interface Boundaries {
@@ -23,46 +26,16 @@ export class LocationTaken extends LakewardenError {
   }
 }
 
-/** One range of an index: `0` is the byte after `/`. */
-export function isBelow(column: string, resolved: string): RawBuilder<SqlBool> {
-  const prefix = withSlash(resolved);
-  return sql`${sql.ref(column)} >= ${prefix} and ${sql.ref(column)} < ${`${prefix.slice(0, -1)}0`}`;
-}
-
-/** A row from either query, in one round trip. Joined with `or`, their conditions would not each be an index seek. */
-async function findEither<Row>(db: Queryable, a: Expression<Row>, b: Expression<Row>): Promise<Row | undefined> {
-  const { rows } = await sql<Row>`select * from ${a} as a union all select * from ${b} as b`.execute(db.sql);
-  return rows[0];
-}
-
-type Overlap = Pick<LedgerRow, 'id' | 'state' | 'table_name' | 'resolved'>;
-
-/** Rows at or above a path, and with `below` those under it too. */
-function findOverlap(
-  db: Queryable,
-  resolved: string,
-  options: { readonly except: string; readonly below: boolean },
-): Promise<Overlap | undefined> {
-  const rows = db.sql
-    .selectFrom('ledger')
-    .select(['id', 'state', 'table_name', 'resolved'])
-    .where('state', 'in', RESERVING_STATES)
-    .where('id', '!=', options.except)
-    .limit(1);
-  const above = rows.where('resolved', 'in', selfAndAncestors(resolved));
-  return options.below ? findEither(db, above, rows.where(isBelow('resolved', resolved))) : above.executeTakeFirst();
-}
-
-const holders: Partial<Record<LedgerState, string>> = {
+const holders: Readonly<Record<string, string>> = {
   pending: 'a table that is being created',
   live: 'a table',
   restorable: 'a dropped table that can still be restored',
   reclaiming: 'a dropped table that is being reclaimed',
 };
 
-function describe({ id, state, resolved }: Overlap): string {
+function describe({ id, kind, path }: Overlap): string {
   // The other table's name may be none of the caller's business.
-  return `${resolved}, the location of ${holders[state]}. See it with: lakewarden location show ${id}`;
+  return `${path}, the location of ${holders[kind]}. See it with: lakewarden location show ${id}`;
 }
 
 export function checkWithinRoots({ roots }: Boundaries, resolved: string): void {
@@ -91,49 +64,52 @@ export function checkBoundaries(boundaries: Boundaries, resolved: string): void 
   checkOutsideDataDirectory(boundaries, resolved);
 }
 
+function refuseOverlaps(resolved: string, overlaps: readonly Overlap[]): void {
+  const row = overlaps.find(({ what }) => what === 'reserved');
+  if (row) throw new LocationTaken('conflict', row.path, `The location ${resolved} overlaps ${describe(row)}`);
+  const base = overlaps.find(({ what }) => what === 'base');
+  if (!base) return;
+  const message = `A table's location cannot be or contain ${base.path}, which is a ${base.kind}'s location`;
+  throw new LocationTaken('invalid', base.path, message);
+}
+
 /**
  * Throws unless the row `id` may reserve a path, which it must then do in this transaction. No unique index can see
- * nesting, so claims take turns.
+ * nesting, so every other claim waits.
  */
 export async function checkClaim(tx: Transaction, boundaries: Boundaries, id: string, resolved: string): Promise<void> {
   checkBoundaries(boundaries, resolved);
-  await tx.lock('claims');
-  const overlap = await findOverlap(tx, resolved, { except: id, below: true });
-  if (overlap?.resolved) {
-    throw new LocationTaken('conflict', overlap.resolved, `The location ${resolved} overlaps ${describe(overlap)}`);
-  }
-  const containers = tx.sql.selectFrom('entities').select(['kind', 'base']).where('drop_id', 'is', null).limit(1);
-  const container = await findEither(
-    tx,
-    containers.where('base', '=', resolved),
-    containers.where(isBelow('base', resolved)),
-  );
-  if (container?.base) {
-    const message = `A table's location cannot be or contain ${container.base}, which is a ${container.kind}'s location`;
-    throw new LocationTaken('invalid', container.base, message);
-  }
+  await tx.lock(ALL_PATHS);
+  refuseOverlaps(resolved, await findOverlaps(tx, resolved, id));
+}
+
+/**
+ * `checkClaim` for a transaction that claims nothing else. It locks its path and shares the locks of those above, so
+ * only overlapping claims wait. A path derived from a base also avoids where a worker may still be deleting.
+ */
+export async function checkSoleClaim(
+  tx: Transaction,
+  boundaries: Boundaries,
+  id: string,
+  resolved: string,
+  base: string | undefined,
+): Promise<void> {
+  checkBoundaries(boundaries, resolved);
+  // Two overlapping paths that are cut short still overlap.
+  await tx.lockNested([ALL_PATHS, ...selfAndAncestors(resolved).reverse()].slice(0, MAX_PATH_LOCKS));
+  const overlaps = await findOverlaps(tx, resolved, id);
+  refuseOverlaps(resolved, overlaps);
+  if (base === undefined) return;
+  const busy = overlaps.find(({ what, path }) => what === 'taken-over' && (path === resolved || !contains(path, base)));
+  if (busy) throw new LocationTaken('conflict', busy.path, `A worker may still be deleting in ${busy.path}`);
 }
 
 /** The same rule from the other side: a catalog or schema cannot be placed in a table's location. */
 export async function checkBase(tx: Transaction, boundaries: Boundaries, resolved: string): Promise<void> {
   checkWithinRoots(boundaries, resolved);
   checkOutsideDataDirectory(boundaries, resolved);
-  await tx.lock('claims');
-  const overlap = await findOverlap(tx, resolved, { except: '', below: false });
-  if (overlap) throw conflict(`The location ${resolved} lies in ${describe(overlap)}`);
-}
-
-/** Files that were kept at or around a claimed path are no longer provably the old table's. */
-export async function endKeptRows(tx: Transaction, resolved: string): Promise<void> {
-  const end = tx.sql.updateTable('ledger').set({ state: 'released' }).where('state', '=', 'kept');
-  await end.where('resolved', 'in', selfAndAncestors(resolved)).execute();
-  await end.where(isBelow('resolved', resolved)).execute();
-}
-
-/** An overlapping path below `base` where a worker that lost its lease may still be deleting. */
-export async function findTakenOver(db: Queryable, base: string, resolved: string): Promise<string | undefined> {
-  const rows = db.sql.selectFrom('ledger').select('resolved').where(sql<SqlBool>`taken_over = 1`).limit(1);
-  const above = selfAndAncestors(resolved).filter((path) => path === resolved || !contains(path, base));
-  const row = await findEither(db, rows.where('resolved', 'in', above), rows.where(isBelow('resolved', resolved)));
-  return row?.resolved ?? undefined;
+  await tx.lock(ALL_PATHS);
+  const overlaps = await findOverlaps(tx, resolved, '');
+  const row = overlaps.find(({ what, path }) => what === 'reserved' && contains(path, resolved));
+  if (row) throw conflict(`The location ${resolved} lies in ${describe(row)}`);
 }

@@ -2,9 +2,9 @@ import type { Transaction } from '../db/database.js';
 import { conflict, hasType, invalid, unavailable } from '../model/errors.js';
 import { checkLocation, contains } from '../model/location.js';
 import type { Issued } from './ask-provider.js';
-import { checkClaim, findTakenOver, LocationTaken } from './claims.js';
+import { checkSoleClaim, LocationTaken } from './claims.js';
 import { type ChainLocation, spell, withSuffix } from './default-chain.js';
-import { transition } from './ledger.js';
+import { advancePending } from './ledger.js';
 import type { LocationServices } from './services.js';
 
 /** A `pending` ledger row that has claimed its path. */
@@ -16,7 +16,7 @@ export interface Reservation {
   readonly owned: boolean;
 }
 
-export type InsertRow = (tx: Transaction) => Promise<void>;
+export type InsertRow = (tx: Transaction, claim?: Pick<Reservation, 'location' | 'resolved'>) => Promise<void>;
 
 const MAX_SUFFIX_ATTEMPTS = 8;
 
@@ -75,11 +75,9 @@ export class Placement {
     checkLocation(location);
     const resolved = await storage.resolve(location);
     await db.transaction(async (tx) => {
-      await this.#insert?.(tx);
-      await checkClaim(tx, boundaries, this.#id, resolved);
-      const takenOver = derivedFrom && (await findTakenOver(tx, derivedFrom, resolved));
-      if (takenOver) throw new LocationTaken('conflict', takenOver, `A worker may still be deleting in ${takenOver}`);
-      if (!(await transition(tx, this.#id, 'pending', { location, resolved }))) throw givenUp(location);
+      await checkSoleClaim(tx, boundaries, this.#id, resolved, derivedFrom);
+      if (this.#insert) await this.#insert(tx, { location, resolved });
+      else if (!(await advancePending(tx, this.#id, { location, resolved }))) throw givenUp(location);
     });
     this.#insert = undefined;
     return resolved;
@@ -94,7 +92,7 @@ export class Placement {
     const { db, storage } = this.#services;
     if (owned) await storage.makeDirectory(resolved);
     const root = await storage.findRoot(resolved, { signal: this.#signal }).catch(asBadLocation);
-    if (!(await transition(db, this.#id, 'pending', { owned: Number(owned), root }))) throw givenUp(location);
+    if (!(await advancePending(db, this.#id, { owned: Number(owned), root }))) throw givenUp(location);
     return { id: this.#id, location, resolved, owned };
   }
 }
