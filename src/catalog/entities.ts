@@ -7,7 +7,8 @@ import type { Caller } from '../model/caller.js';
 import { type Entity, lineage, type Table } from '../model/entity.js';
 import { hasType, notFound } from '../model/errors.js';
 import { containerName, type EntityKind, formatName, isRelation, type Name } from '../model/names.js';
-import { asTable, isTable, notInUse, ROOT_ID, readPath, readRows, toEntity, withParents } from './entity-rows.js';
+import { asTable, isTable, notInUse, ROOT_ID, readRows, toEntity, withParents } from './entity-rows.js';
+import { PathReader } from './path-reader.js';
 
 export interface Visibility {
   /** A table of another format counts as missing. */
@@ -20,31 +21,52 @@ export interface Page extends Visibility {
   readonly limit?: number;
 }
 
+/** Undefined when the caller may see none. */
+type ChildQuery = SelectQueryBuilder<Tables, 'entities', object> | undefined;
+
+const CACHED_NAMES = 50_000;
+
+/** Returns `found`, the deepest entity along a name, if it is the named one and the caller may use it. */
+function admit(caller: Caller, name: Name, action: Action, found: Entity | undefined): Entity {
+  const depth = found?.name.path.length ?? 0;
+  const exists = depth === name.path.length;
+  // Whether a name exists is told only to those who could have listed it.
+  if (!isAllowed(caller, found, exists ? action : 'read')) throw forbidden(caller, action, formatName(name));
+  const disabled = lineage(exists ? found?.parent : found).findLast(({ inUse }) => !inUse);
+  if (disabled) throw notInUse(disabled);
+  if (found && exists) return found;
+  const missing = depth + 1 === name.path.length ? name : containerName(name.path.slice(0, depth + 1));
+  throw notFound(missing.kind, formatName(missing));
+}
+
 /** Reads the tree of metalakes, catalogs, schemas, tables and views. */
 export class Entities {
   readonly #db: Database;
-  readonly #cache: ReadCache<Entity | undefined>;
+  readonly #paths: PathReader;
+  readonly #names: ReadCache<readonly string[]>;
 
   constructor(db: Database) {
     this.#db = db;
-    this.#cache = new ReadCache(db);
+    this.#paths = new PathReader(db);
+    this.#names = new ReadCache(db, { limit: CACHED_NAMES, weigh: (names) => names.length + 10 });
   }
 
   /** The only way from a name to an entity. `not-found` names the first level that is missing. */
   async resolve(caller: Caller, name: Name, action: Action, { formats }: Visibility = {}): Promise<Entity> {
-    let found = await this.#readPath(name);
-    if (found && isTable(found) && (found.name.kind !== name.kind || (formats && !formats.includes(found.format)))) {
-      found = found.parent;
-    }
-    const depth = found?.name.path.length ?? 0;
-    const exists = depth === name.path.length;
-    // Whether a name exists is told only to those who could have listed it.
-    if (!isAllowed(caller, found, exists ? action : 'read')) throw forbidden(caller, action, formatName(name));
-    const disabled = lineage(exists ? found?.parent : found).findLast(({ inUse }) => !inUse);
-    if (disabled) throw notInUse(disabled);
-    if (found && exists) return found;
-    const missing = depth + 1 === name.path.length ? name : containerName(name.path.slice(0, depth + 1));
-    throw notFound(missing.kind, formatName(missing));
+    const found = await this.#paths.read(name, action === 'write' && isRelation(name.kind));
+    const hidden =
+      found && isTable(found) && (found.name.kind !== name.kind || (formats && !formats.includes(found.format)));
+    return admit(caller, name, action, hidden ? found.parent : found);
+  }
+
+  /** Resolves the schema in which a table or view is to be made, and gives whichever of the two has that name now. */
+  async resolveNew(caller: Caller, name: Name): Promise<{ schema: Entity; occupant: Table | undefined }> {
+    const found = await this.#paths.read(name, true);
+    const occupant = found && isTable(found) ? found : undefined;
+    return {
+      schema: admit(caller, containerName(name.path.slice(0, -1)), 'write', occupant?.parent ?? found),
+      occupant,
+    };
   }
 
   /** Resolves a table or a view. */
@@ -80,14 +102,19 @@ export class Entities {
 
   /** The children of one kind that the caller may see, in order. `parent` is undefined for metalakes. */
   async list(caller: Caller, parent: Name | undefined, kind: EntityKind, page: Page = {}): Promise<Entity[]> {
-    const { container, query } = await this.#children(caller, parent, kind, page);
+    const container = parent && (await this.resolveInUse(caller, parent, 'see'));
+    const query = this.#ofKind(caller, container, kind, page);
     return ((await query?.selectAll().execute()) ?? []).map((row) => toEntity(row, container));
   }
 
   /** Like `list`, and much cheaper. */
   async listNames(caller: Caller, parent: Name | undefined, kind: EntityKind, page: Page = {}): Promise<string[]> {
-    const { query } = await this.#children(caller, parent, kind, page);
-    return ((await query?.select('name').execute()) ?? []).map((row) => row.name);
+    const container = parent && (await this.resolveInUse(caller, parent, 'see'));
+    const read = async (): Promise<string[]> =>
+      ((await this.#ofKind(caller, container, kind, page)?.select('name').execute()) ?? []).map((row) => row.name);
+    if (!isAllowed(caller, container, 'read')) return read();
+    const key = JSON.stringify([container?.id, kind, page.formats, page.after, page.limit]);
+    return [...(await this.#names.get(key, read))];
   }
 
   /** Every table at or below an entity that the caller may read. */
@@ -120,12 +147,11 @@ export class Entities {
     return ((await query?.selectAll().execute()) ?? []).map((row) => asTable(toEntity(row, schema)));
   }
 
-  async #children(caller: Caller, parent: Name | undefined, kind: EntityKind, page: Page): Promise<Children> {
-    const container = parent && (await this.resolveInUse(caller, parent, 'see'));
-    return { container, query: this.#query(caller, container, isRelation(kind), page)?.where('kind', '=', kind) };
+  #ofKind(caller: Caller, container: Entity | undefined, kind: EntityKind, page: Page): ChildQuery {
+    return this.#query(caller, container, isRelation(kind), page)?.where('kind', '=', kind);
   }
 
-  #query(caller: Caller, container: Entity | undefined, relations: boolean, page: Page): Children['query'] {
+  #query(caller: Caller, container: Entity | undefined, relations: boolean, page: Page): ChildQuery {
     const { formats, after, limit } = page;
     let query = this.#db.sql
       .selectFrom('entities')
@@ -140,14 +166,4 @@ export class Entities {
     const visible = [...caller.grants.roles.keys(), ...caller.grants.ancestors];
     return visible.length > 0 ? query.where('id', 'in', visible) : undefined;
   }
-
-  #readPath(name: Name): Promise<Entity | undefined> {
-    return this.#cache.get(JSON.stringify([isRelation(name.kind), name.path]), () => readPath(this.#db, name));
-  }
-}
-
-interface Children {
-  readonly container: Entity | undefined;
-  /** Undefined when the caller may see none. */
-  readonly query: SelectQueryBuilder<Tables, 'entities', object> | undefined;
 }

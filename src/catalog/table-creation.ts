@@ -7,11 +7,11 @@ import type { TableLayout } from '../model/columns.js';
 import type { Table } from '../model/entity.js';
 import { alreadyExists, hasType, LakewardenError } from '../model/errors.js';
 import { stringifyJson } from '../model/json.js';
-import { containerName, formatName, type Name } from '../model/names.js';
+import { formatName, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
 import type { FileMode } from './drop-plan.js';
 import type { Drops } from './drops.js';
-import { asTable, isTable, readPath } from './entity-rows.js';
+import { asTable } from './entity-rows.js';
 import { checkNewName, encodeProperties, insertEntity, updateEntity } from './entity-writes.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
 
@@ -50,10 +50,10 @@ export interface CreateSteps {
 
 const NO_LAYOUT: TableLayout = { columns: [], partitioning: [] };
 
-async function findOccupant({ db }: CatalogServices, request: NewTable, format: string): Promise<Table | undefined> {
+/** Throws unless the request may keep or replace the table that has its name. */
+function checkOccupant(found: Table | undefined, request: NewTable, format: string): Table | undefined {
   const { name, ifExists = 'fail' } = request;
-  const found = await readPath(db, name);
-  if (!found || !isTable(found)) return undefined;
+  if (!found) return undefined;
   const error = alreadyExists(found.name.kind, formatName(name));
   if (found.format !== format) {
     throw new LakewardenError(error.type, `${error.message}, in the format ${found.format}`, {
@@ -119,14 +119,14 @@ export async function createTable(
 ): Promise<Table> {
   const { db, entities, allocator, reclaimer } = services;
   const { name, location, comment, properties = {}, layout = NO_LAYOUT, data = {}, existingData = false } = request;
-  const schema = await entities.resolve(caller, containerName(name.path.slice(0, -1)), 'write');
+  const { schema, occupant: found } = await entities.resolveNew(caller, name);
   checkNewName(name);
   const format = services.formats.get(request.format);
   const given = { properties, layout, data, location, existingData };
   const draft = { ...given, ...format.check?.(given) };
   encodeProperties(draft.properties);
 
-  const occupant = await findOccupant(services, request, format.name);
+  const occupant = checkOccupant(found, request, format.name);
   if (occupant && request.ifExists === 'keep') return occupant;
   if (occupant && (await isSamePlace(services, request, occupant))) {
     return registerAgain(services, caller, occupant, draft, comment, steps);
@@ -156,7 +156,7 @@ export async function createTable(
     const winner =
       request.ifExists === 'keep' &&
       hasType(error, 'already-exists') &&
-      (await findOccupant(services, request, format.name));
+      checkOccupant((await entities.resolveNew(caller, name)).occupant, request, format.name);
     if (winner) return winner;
     throw error;
   }

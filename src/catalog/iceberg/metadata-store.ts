@@ -69,8 +69,9 @@ export class MetadataStore<M extends Metadata> {
     return entry.file;
   }
 
+  /** Takes a file that was just written in place of the one before. A table that nobody has loaded takes no memory. */
   remember(entity: Table, file: MetadataFile<M>): void {
-    void this.#keep(entity.id, file, Promise.resolve(file));
+    if (this.#cache.has(entity.id)) void this.#keep(entity.id, file, Promise.resolve(file));
   }
 
   /** Reads a file that a caller names, and refuses it unless it is sound. */

@@ -3,7 +3,7 @@ import { ICEBERG, type Metadata, ONLY_ICEBERG, pointerOf } from '../../formats/i
 import type { Caller } from '../../model/caller.js';
 import type { Table } from '../../model/entity.js';
 import { hasType, LakewardenError, notFound } from '../../model/errors.js';
-import { containerName, formatName, type Name } from '../../model/names.js';
+import { formatName, type Name } from '../../model/names.js';
 import { asTable } from '../entity-rows.js';
 import { retryLostRaces } from '../entity-writes.js';
 import type { MetadataFile, MetadataStore } from './metadata-store.js';
@@ -59,12 +59,7 @@ export class Relations<M extends Metadata> {
 
   /** The table or view, of any format, that has this name. Its namespace must exist, and be the caller's to write. */
   async occupant(caller: Caller, name: Name): Promise<Table | undefined> {
-    const { entities } = this.#core.catalog;
-    await entities.resolve(caller, containerName(name.path.slice(0, -1)), 'write');
-    const find = (kind: 'table' | 'view'): ReturnType<typeof entities.find> =>
-      entities.find(caller, { ...name, kind }, 'see');
-    const found = (await find('table')) ?? (await find('view'));
-    return found && asTable(found);
+    return (await this.#core.catalog.entities.resolveNew(caller, name)).occupant;
   }
 
   async refuseIfTaken(caller: Caller, name: Name): Promise<void> {

@@ -131,7 +131,7 @@ test('a change whose commit is saved, but whose reply is lost, is never a 4xx', 
       let lost = false;
       member.interceptor.decide = ({ service, kind, body, session }) => {
         if (lost) return service === 'database' ? after : undefined;
-        if (body.includes('insert into "audit"')) ending = session;
+        if (body.includes('insert_into_audit')) ending = session;
         if (session !== ending || kind !== 'commit') return undefined;
         lost = true;
         return 'lose';
@@ -156,7 +156,7 @@ test('a repair that saved its changes and then lost its lock is not a 4xx', asyn
   await cluster.put(`${prefixOf(location)}day=1/hour=1/part-0`);
   let [audited, isFrozen] = [false, false];
   member.interceptor.decide = ({ kind, body }) => {
-    audited ||= body.includes('insert into "audit"');
+    audited ||= body.includes('insert_into_audit');
     if (audited && kind === 'commit' && !isFrozen) isFrozen = member.process?.child.kill('SIGSTOP') === true;
     return undefined;
   };

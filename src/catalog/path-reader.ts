@@ -1,0 +1,81 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { CompiledQuery } from 'kysely';
+import type { Database } from '../db/database.js';
+import { prepared } from '../db/prepared.js';
+import { ReadCache } from '../db/read-cache.js';
+import { type Entity, lineage } from '../model/entity.js';
+import { isRelation, type Name } from '../model/names.js';
+import { type EntityRow, readPath } from './entity-rows.js';
+
+type Stamp = Pick<EntityRow, 'id' | 'version'> & { readonly changed_at: number };
+
+interface Question {
+  readonly ids: Set<number>;
+  readonly answer: Promise<Map<number, Stamp>>;
+}
+
+const MAX_KNOWN = 2000;
+const READ_STAMPS = prepared(
+  'select id, version, coalesce(modified_at, created_at) as changed_at from entities where id = any($1::bigint[])',
+);
+
+/**
+ * Finds entities by name. Where other servers write too, it still asks the database for every lookup, but for a name
+ * that it has seen only whether the rows along it have changed, and in one query for all requests of the moment.
+ */
+export class PathReader {
+  readonly #db: Database;
+  readonly #cache: ReadCache<Entity | undefined>;
+  readonly #known = new Map<string, Entity>();
+  #question: Question | undefined;
+
+  constructor(db: Database) {
+    this.#db = db;
+    this.#cache = new ReadCache(db);
+  }
+
+  /** As `readPath`. What is about to change is not worth remembering. */
+  read(name: Name, aboutToChange: boolean): Promise<Entity | undefined> {
+    const key = JSON.stringify([isRelation(name.kind), name.path]);
+    if (this.#db.generation !== undefined) return this.#cache.get(key, () => readPath(this.#db, name));
+    if (!aboutToChange) return this.#confirmOrRead(key, name);
+    this.#known.delete(key);
+    return readPath(this.#db, name);
+  }
+
+  async #confirmOrRead(key: string, name: Name): Promise<Entity | undefined> {
+    const known = this.#known.get(key);
+    if (known && (await this.#isCurrent(known))) return known;
+    this.#known.delete(key);
+    const found = await this.#cache.get(key, () => readPath(this.#db, name));
+    // Unchanged rows cannot show that a name is still missing.
+    if (found?.name.path.length === name.path.length) {
+      if (this.#known.size >= MAX_KNOWN) this.#known.clear();
+      this.#known.set(key, found);
+    }
+    return found;
+  }
+
+  /** Every change, drop and undrop raises a row's version. The time shows an id or version that a restore reused. */
+  async #isCurrent(entity: Entity): Promise<boolean> {
+    const line = lineage(entity);
+    this.#question ??= this.#ask();
+    for (const { id } of line) this.#question.ids.add(id);
+    const stamps = await this.#question.answer;
+    return line.every(({ id, version, audit }) => {
+      const stamp = stamps.get(id);
+      return stamp?.version === version && stamp.changed_at === (audit.modifiedAt ?? audit.createdAt);
+    });
+  }
+
+  /** The query starts after all who share it have asked, so none sees old data. */
+  #ask(): Question {
+    const ids = new Set<number>();
+    const answer = nextTurn().then(async () => {
+      this.#question = undefined;
+      const { rows } = await this.#db.sql.executeQuery<Stamp>(CompiledQuery.raw(READ_STAMPS, [[...ids]]));
+      return new Map(rows.map((row) => [row.id, row]));
+    });
+    return { ids, answer };
+  }
+}
