@@ -1,5 +1,5 @@
 import { readlink, realpath } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { codeOf, invalid, LakewardenError, messageOf, unavailable } from '../model/errors.js';
 import { normalizeLocation } from '../model/location.js';
@@ -46,14 +46,19 @@ async function linkTarget(path: string): Promise<string | undefined> {
 
 /** Where a path leads, or will lead once it exists. A link to nothing is followed too, since a writer would be. */
 export async function resolveLinks(path: string): Promise<string> {
-  const real = await unlessMissing('resolve', path, realpath(path));
-  if (real !== undefined) return real;
-  const pending = path.split('/').reverse();
-  let resolved = '/';
+  // The system resolves in one call the part that exists, which is usually all of it but the last segment.
+  const pending: string[] = [];
+  let existing = path;
+  let resolved = await unlessMissing('resolve', path, realpath(path));
+  while (resolved === undefined) {
+    pending.push(basename(existing));
+    existing = dirname(existing);
+    resolved = await unlessMissing('resolve', path, realpath(existing));
+  }
   let links = 0;
   for (let segment = pending.pop(); segment !== undefined; segment = pending.pop()) {
     if (segment === '' || segment === '.') continue;
-    const next = segment === '..' ? dirname(resolved) : join(resolved, segment);
+    const next: string = segment === '..' ? dirname(resolved) : join(resolved, segment);
     const target = await linkTarget(next);
     if (target === undefined) {
       resolved = next;

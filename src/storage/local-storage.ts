@@ -8,7 +8,7 @@ import { BATCH_SIZE, settleAll } from './batches.js';
 import { checkWithin } from './containment.js';
 import { isMissing, localFailure, localPath, resolveLinks, unlessMissing } from './local-paths.js';
 import { createFile, makeDirectories } from './local-writes.js';
-import type { ByteRange, Cancellable, DirectoryEntry, FileEntry, FileInfo, Storage } from './storage.js';
+import type { ByteRange, Cancellable, CreateOptions, DirectoryEntry, FileEntry, FileInfo, Storage } from './storage.js';
 
 /** System calls in flight at once: enough to keep the thread pool busy, few enough to let other requests in. */
 const PARALLEL_CALLS = 64;
@@ -152,9 +152,13 @@ export class LocalStorage implements Storage {
     }
   }
 
-  async create(file: string, content: Uint8Array | string, { signal }: Cancellable = {}): Promise<void> {
+  async create(
+    file: string,
+    content: Uint8Array | string,
+    { signal, unseen = false }: CreateOptions = {},
+  ): Promise<void> {
     signal?.throwIfAborted();
-    await createFile(localPath(file), content);
+    await createFile(localPath(file), content, unseen);
   }
 
   makeDirectory(directory: string): Promise<void> {

@@ -1,33 +1,35 @@
+// Each system call costs a trip through the thread pool, which on a fast disk is more than the call itself. So these
+// make few of them, on plain descriptors.
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, rm } from 'node:fs/promises';
+import * as fs from 'node:fs';
+import { link, mkdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import { alreadyExists, codeOf, invalid } from '../model/errors.js';
-import { localFailure } from './local-paths.js';
+import { isMissing, localFailure } from './local-paths.js';
+
+const open = promisify(fs.open);
+const write = promisify(fs.write);
+const fsync = promisify(fs.fsync);
 
 /** What file systems answer when they lack hard links, or cannot sync a directory. */
 const NOT_SUPPORTED = new Set(['EPERM', 'ENOTSUP', 'ENOSYS', 'EINVAL']);
+/** A write returns once it is on disk. */
+const NEW_AND_SYNCED = fs.constants.O_WRONLY | fs.constants.O_CREAT | fs.constants.O_EXCL | fs.constants.O_SYNC;
+
+/** After a sync, closing has nothing to report. */
+function close(descriptor: number): void {
+  fs.close(descriptor, () => {});
+}
 
 async function syncDirectory(path: string): Promise<void> {
-  const handle = await open(path, 'r');
+  const descriptor = await open(path, 'r');
   try {
-    await handle.sync();
+    await fsync(descriptor);
   } catch (error) {
     if (!NOT_SUPPORTED.has(codeOf(error) ?? '')) throw error;
   } finally {
-    await handle.close();
-  }
-}
-
-async function writeNew(path: string, content: Uint8Array | string): Promise<void> {
-  const handle = await open(path, 'wx');
-  try {
-    await handle.writeFile(content);
-    await handle.sync();
-  } catch (error) {
-    await rm(path, { force: true });
-    throw error;
-  } finally {
-    await handle.close();
+    close(descriptor);
   }
 }
 
@@ -45,22 +47,41 @@ export async function makeDirectories(path: string): Promise<void> {
   }
 }
 
-/** Writes under a hidden name and then links the file into place, which is atomic and never replaces another. */
-export async function createFile(path: string, content: Uint8Array | string): Promise<void> {
-  const directory = dirname(path);
-  await makeDirectories(directory);
-  const draft = join(directory, `.${randomUUID()}.tmp`);
+async function writeNew(path: string, bytes: Uint8Array): Promise<void> {
+  const descriptor = await open(path, NEW_AND_SYNCED).catch(async (error: unknown) => {
+    if (!isMissing(error)) throw error;
+    await makeDirectories(dirname(path));
+    return open(path, NEW_AND_SYNCED);
+  });
   try {
-    await writeNew(draft, content);
-    try {
-      await link(draft, path);
-    } catch (error) {
-      if (!NOT_SUPPORTED.has(codeOf(error) ?? '')) throw error;
-      await writeNew(path, content);
-    } finally {
-      await rm(draft, { force: true });
-    }
-    await syncDirectory(directory);
+    if (bytes.length === 0) await fsync(descriptor);
+    for (let done = 0; done < bytes.length; ) done += (await write(descriptor, bytes, done)).bytesWritten;
+  } catch (error) {
+    await rm(path, { force: true });
+    throw error;
+  } finally {
+    close(descriptor);
+  }
+}
+
+/** Writes under a hidden name and then links the file into place, which is atomic and never replaces another. */
+async function writeAtOnce(path: string, bytes: Uint8Array): Promise<void> {
+  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
+  await writeNew(draft, bytes);
+  try {
+    await link(draft, path);
+  } catch (error) {
+    if (!NOT_SUPPORTED.has(codeOf(error) ?? '')) throw error;
+    await writeNew(path, bytes);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+export async function createFile(path: string, content: Uint8Array | string, unseen: boolean): Promise<void> {
+  try {
+    await (unseen ? writeNew : writeAtOnce)(path, typeof content === 'string' ? Buffer.from(content) : content);
+    await syncDirectory(dirname(path));
   } catch (error) {
     throw codeOf(error) === 'EEXIST' ? alreadyExists('file', path) : localFailure('write', path, error);
   }

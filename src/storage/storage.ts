@@ -20,6 +20,11 @@ export interface Cancellable {
   readonly signal?: AbortSignal;
 }
 
+export interface CreateOptions extends Cancellable {
+  /** No reader learns the name before the call has returned, so the file need not appear all at once. */
+  readonly unseen?: boolean;
+}
+
 export interface ByteRange {
   readonly start?: number;
   readonly end?: number;
@@ -53,7 +58,7 @@ export interface Storage {
   /** The whole file, or the bytes from `start` up to but not including `end`. */
   read(file: string, options?: Cancellable & ByteRange): Promise<Buffer>;
   /** Writes a new file whole and durably, with its parents. An existing file is `already-exists`. */
-  create(file: string, content: Uint8Array | string, options?: Cancellable): Promise<void>;
+  create(file: string, content: Uint8Array | string, options?: CreateOptions): Promise<void>;
   /** Makes a local directory and its parents. S3 needs none. */
   makeDirectory(directory: string): Promise<void>;
   /**

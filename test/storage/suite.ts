@@ -17,12 +17,14 @@ interface Place {
 
 /** What every kind of storage must do alike. */
 export function storageSuite(open: () => Promise<Place>): void {
-  it('writes a file once, with its parents, and reads it back', async () => {
+  it.each([{}, { unseen: true }])('writes a file once, with its parents, and reads it back: %o', async (options) => {
     const { storage, root } = await open();
     const file = `${root}/a/b/c.json`;
-    await storage.create(file, 'héllo');
-    await expect(storage.create(file, 'héllo')).rejects.toMatchObject({ type: 'already-exists' });
-    await expect(storage.create(file, 'other')).rejects.toMatchObject({ subject: { kind: 'file', name: file } });
+    await storage.create(file, 'héllo', options);
+    await expect(storage.create(file, 'héllo', options)).rejects.toMatchObject({ type: 'already-exists' });
+    await expect(storage.create(file, 'other', options)).rejects.toMatchObject({
+      subject: { kind: 'file', name: file },
+    });
     expect(String(await storage.read(file))).toBe('héllo');
     const info = await storage.stat(file);
     expect(info?.size).toBe(6);

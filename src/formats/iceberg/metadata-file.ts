@@ -25,7 +25,8 @@ export async function readTableMetadata(storage: Storage, file: string, options?
   return parseTableMetadata(await readMetadataText(storage, file, options), `metadata file ${file}`);
 }
 
-/** Writes a new metadata file, gzipped if its name says so. */
+/** Writes a new metadata file, which nothing points at yet, gzipped if its name says so. */
 export async function writeMetadataText(storage: Storage, file: string, text: Buffer): Promise<void> {
-  await storage.create(file, file.endsWith('.gz.metadata.json') ? await promisify(gzip)(text) : text);
+  const bytes = file.endsWith('.gz.metadata.json') ? await promisify(gzip)(text) : text;
+  await storage.create(file, bytes, { unseen: true });
 }
