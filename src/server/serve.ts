@@ -1,9 +1,12 @@
+import { setFlagsFromString } from 'node:v8';
 import { type ConfigSources, loadConfig } from './load-config.js';
 import { isLoopback } from './loopback.js';
 import { startServer } from './server.js';
 
 /** Runs a server until the process is told to stop. */
 export async function serve(sources: ConfigSources): Promise<void> {
+  // On a large machine V8 lets the heap grow to four times what is in use before it collects.
+  setFlagsFromString('--heap-growing-percent=30');
   const { config, warnings } = await loadConfig(sources);
   const stopRequested = new Promise<string>((resolve) => {
     // A second signal finds no handler, and ends the process at once.

@@ -82,5 +82,5 @@ export function primitiveType(type: string): PrimitiveType | undefined {
   const name = type.split(/[([]/)[0] ?? '';
   const primitive = primitives.get(name);
   if (!match || !primitive || Number(match[1]) > MAX_PRECISION) return undefined;
-  return { ...primitive, name, parameters: match.slice(1).filter(Boolean).map(Number) };
+  return { name, parameters: match.slice(1).filter(Boolean).map(Number), ...primitive };
 }

@@ -26,11 +26,18 @@ function childrenOf(type: Type): readonly StructField[] {
   }
 }
 
-export function allFields(type: Type, ancestors: readonly StructField[] = []): NestedField[] {
-  return childrenOf(type).flatMap((field) => {
-    const line = [...ancestors, field];
-    return [{ ...field, path: line.map(({ name }) => name), ancestors }, ...allFields(field.type, line)];
-  });
+export function allFields(type: Type): NestedField[] {
+  const found: NestedField[] = [];
+  const visit = (parent: Type, above: readonly string[], ancestors: readonly StructField[]): void => {
+    for (const field of childrenOf(parent)) {
+      const path = [...above, field.name];
+      // The spread comes last, since V8 is slow to add keys to a copy.
+      found.push({ path, ancestors, ...field });
+      if (typeof field.type !== 'string') visit(field.type, path, [...ancestors, field]);
+    }
+  };
+  visit(type, [], []);
+  return found;
 }
 
 export function fieldsById(schema: Schema): Map<number, NestedField> {

@@ -1,5 +1,4 @@
 import { LosslessNumber, stringify } from 'lossless-json';
-import { stringifyJson } from '../../model/json.js';
 import { currentSchema, defaultSpec, MAIN_BRANCH, type Schema, type TableMetadata } from './metadata.js';
 import { NO_UUID } from './parse.js';
 import { remembered } from './values.js';
@@ -24,7 +23,7 @@ function listText<T>(items: readonly T[], write: (item: T) => string): string {
 /** One JSON object of `values`, and of `texts`, which are JSON already. */
 function objectText(values: object, texts: Readonly<Record<string, string | undefined>>): string {
   const rest = Object.entries(texts).map(([key, text]) => (text === undefined ? '' : `,"${key}":${text}`));
-  return `${stringifyJson(values).slice(0, -1)}${rest.join('')}}`;
+  return `${stringify(values)?.slice(0, -1)}${rest.join('')}}`;
 }
 
 /** The text of a metadata file, with the fields that its format version has. */

@@ -41,6 +41,7 @@ function checkSource(what: string, text: string, id: number, source: NestedField
 }
 
 export function checkSpec({ fields }: PartitionSpec, schema: Schema): void {
+  if (fields.length === 0) return;
   const columns = fieldsById(schema);
   const idsByName = new Map([...columns.values()].map(({ path, id }) => [path.join('.'), id]));
   for (const { name, transform, 'source-id': id } of fields) {
@@ -68,6 +69,7 @@ export function checkNewSpec(spec: PartitionSpec, schema: Schema, version: Forma
 }
 
 export function checkSortOrder({ fields }: SortOrder, schema: Schema): void {
+  if (fields.length === 0) return;
   const columns = fieldsById(schema);
   for (const { transform, 'source-id': id } of fields) checkSource('sort field', transform, id, columns.get(id));
 }

@@ -11,6 +11,7 @@ import type { Call, Endpoint } from './endpoint.js';
 import { levelsShape } from './namespaces.js';
 import { listPage } from './paging.js';
 import { queryValue } from './paths.js';
+import { listReply } from './replies.js';
 
 export const identifierShape = z.object({ namespace: levelsShape, name: z.string() });
 export const registerShape = z.object({ name: z.string(), 'metadata-location': z.string().min(1) });
@@ -38,8 +39,7 @@ export function relationEndpoints(kind: 'table' | 'view'): Endpoint[] {
   async function list(call: Call): Promise<unknown> {
     const parent = call.namespace();
     const { names, next } = await listPage(call, parent, kind);
-    const namespace = parent.path.slice(2);
-    return { identifiers: names.map((name) => ({ namespace, name })), 'next-page-token': next };
+    return listReply(parent.path.slice(2), names, next);
   }
 
   async function exists(call: Call): Promise<void> {

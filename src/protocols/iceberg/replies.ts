@@ -1,4 +1,4 @@
-// Replies that carry metadata. They are put together from bytes, since parsing and writing it again would be slow.
+// The large replies. They are put together from text, since making objects and writing those out would be slow.
 import type { MetadataFile } from '../../catalog/iceberg/metadata-store.js';
 import type { Metadata } from '../../formats/iceberg/kinds.js';
 import type { TableMetadata } from '../../formats/iceberg/metadata.js';
@@ -36,6 +36,13 @@ export function loadReply(call: Call, shown: Shown, access: Access): Buffer {
 export function commitReply(call: Call, file: MetadataFile<Metadata>): Buffer {
   call.reply.header('etag', etagOf(file));
   return assemble(file, {});
+}
+
+export function listReply(namespace: readonly string[], names: readonly string[], next: string | null): Buffer {
+  const opening = `{"namespace":${JSON.stringify(namespace)},"name":`;
+  const identifiers =
+    names.length === 0 ? '' : `${opening}${names.map((name) => JSON.stringify(name)).join(`},${opening}`)}}`;
+  return Buffer.from(`{"identifiers":[${identifiers}],"next-page-token":${JSON.stringify(next)}}`);
 }
 
 const trimmed = new WeakMap<TableMetadata, Buffer>();
