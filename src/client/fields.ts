@@ -7,7 +7,7 @@ export const ageField = z
   .string()
   .describe('A duration such as 7d, or a time such as 2026-01-31 12:00:00, in UTC unless it has an offset');
 export const propertiesField = z.record(z.string(), z.string());
-export const metalakeField = z.string().default(DEFAULT_METALAKE);
+export const metalakeField = z.string().default(DEFAULT_METALAKE).describe('One name, never in backticks');
 export const warningsField = z.array(z.string());
 export const sizeField = z.object({
   files: z.int(),

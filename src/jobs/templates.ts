@@ -7,7 +7,7 @@ import type { Database, Queryable } from '../db/database.js';
 import { type Caller, SYSTEM_PRINCIPAL } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { alreadyExists, invalid, LakewardenError, notFound } from '../model/errors.js';
-import { checkName, isPrintable } from '../model/names.js';
+import { checkSegmentName, isPrintable } from '../model/names.js';
 import { BUILT_IN_PREFIX, type BuiltIn, templateOf } from './built-in.js';
 import { Resolver } from './resolver.js';
 import { runIdOf, selectActiveRuns } from './run-store.js';
@@ -51,9 +51,7 @@ function refuseBuiltIn(name: string, verb: string): void {
 
 /** The template to store, once it is known to be sound. */
 function checked(given: JobTemplate, stored: JobTemplate | undefined): JobTemplate {
-  checkName(KIND, given.name);
-  if (/^\.\.?$/.test(given.name))
-    throw invalid(`A ${KIND} cannot be named '${given.name}', since no URL could name it`);
+  checkSegmentName(KIND, given.name);
   if (given.executable.trim() === '') throw invalid('The executable must not be blank');
   const template = unmask(given, stored);
   new Resolver(template);

@@ -97,13 +97,9 @@ function whyNot(triggered: readonly Scored[], improvable: readonly Scored[], rul
 
 function describe(chosen: readonly PartitionFiles[], candidates: number): string {
   const sum = (count: (files: FileTally) => number): number => chosen.reduce((all, { files }) => all + count(files), 0);
+  const dataFiles = sum((files) => files.dataFiles);
   const deletes = sum((files) => files.deleteFiles);
-  const parts = [
-    `${plural(
-      sum((files) => files.dataFiles),
-      'data file',
-    )}`,
-  ];
+  const parts = [plural(dataFiles, 'data file')];
   if (deletes > 0) parts.push(`and ${plural(deletes, 'delete file')}`);
   if (chosen.some(({ values }) => values.length > 0)) parts.push(`in ${plural(chosen.length, 'partition')}`);
   parts.push('can be compacted');

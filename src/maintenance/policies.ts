@@ -9,7 +9,7 @@ import type { Caller } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { alreadyExists, invalid, notFound } from '../model/errors.js';
 import { parseJson, stringifyJson } from '../model/json.js';
-import { checkName, isPrintable } from '../model/names.js';
+import { checkSegmentName, isPrintable } from '../model/names.js';
 import { auditOfRow, type PoliciesTable } from './tables.js';
 
 export type Policy = PolicyRules & {
@@ -113,7 +113,7 @@ export class Policies {
 
   async create(caller: Caller, metalakeName: string, policy: NewPolicy): Promise<Policy> {
     const metalake = await this.#open(caller, metalakeName, 'admin');
-    checkName('policy', policy.name);
+    checkSegmentName('policy', policy.name);
     checkComment(policy.comment);
     const { policyType, content } = parsePolicyRules(policy.policyType, policy.content);
     return this.#db.transaction(async (tx) => {
@@ -141,7 +141,7 @@ export class Policies {
   async alter(caller: Caller, metalakeName: string, name: string, changes: PolicyChanges): Promise<Policy> {
     const metalake = await this.#open(caller, metalakeName, 'admin');
     const { content, policyType, enabled, comment } = changes;
-    if (changes.name !== undefined) checkName('policy', changes.name);
+    if (changes.name !== undefined) checkSegmentName('policy', changes.name);
     checkComment(comment);
     return this.#db.transaction(async (tx) => {
       const policy = await requirePolicy(tx, metalake, name, true);

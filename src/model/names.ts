@@ -118,3 +118,9 @@ export function parseName(kind: EntityKind, text: string, beside?: Name): Name {
 export function parseNameIn(metalake: string, kind: EntityKind, text: string): Name {
   return parseName(kind, text, { kind: 'table', path: [metalake, DEFAULT_CATALOG, DEFAULT_SCHEMA, ''] });
 }
+
+/** For a name that routes take unquoted, as a segment of their path. */
+export function checkSegmentName(kind: string, name: string): void {
+  checkName(kind, name);
+  if (/^\.\.?$/.test(name)) throw invalid(`A ${kind} cannot be named '${name}', since no URL could name it`);
+}

@@ -213,3 +213,10 @@ describe('statistics', () => {
     expect((await get('/partitions')).partitionStatistics).toMatchObject([{ partitionName: eu.partitionName }]);
   });
 });
+
+test('a policy cannot get a name that no URL could reach', async () => {
+  const { client } = await startMaintained();
+  await client.createPolicy({ name: 'p', type: 'expiry' });
+  await expect(client.createPolicy({ name: '..', type: 'expiry' })).rejects.toThrow('no URL could name it');
+  await expect(client.alterPolicy({ name: 'p', newName: '.' })).rejects.toThrow('no URL could name it');
+});

@@ -29,7 +29,7 @@ const planEntry = z.object({
   table: z.string(),
   policy: z.string(),
   type: policyKindField,
-  enabled: z.boolean().describe('Whether the policy is'),
+  enabled: z.boolean().describe('Whether the policy is enabled'),
   action: z.enum(['run', 'wait', 'skip']),
   reason: z.string(),
   retryAt: timeField.optional().describe('Present while it backs off after a failure'),
