@@ -31,3 +31,12 @@ export function validate<T>(schema: z.ZodType<T>, value: unknown, what: string):
 }
 
 export const propertiesSchema = z.record(z.string(), z.string());
+
+/** A field that may be absent or null, since many clients write null for whatever is unset. */
+export function optional<T extends z.ZodType>(schema: T): z.ZodOptional<z.ZodType<z.output<T> | undefined>> {
+  return z.preprocess((value) => value ?? undefined, schema.optional()).optional();
+}
+
+export function orElse<T>(schema: z.ZodType<T>, fallback: T): z.ZodType<T> {
+  return schema.nullish().transform((value) => value ?? fallback);
+}

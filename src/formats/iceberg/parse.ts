@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../../model/errors.js';
 import { parseJson } from '../../model/json.js';
-import { propertiesSchema, validate } from '../../model/validate.js';
+import { optional, propertiesSchema, validate } from '../../model/validate.js';
 import { FIRST_PARTITION_FIELD_ID, MAIN_BRANCH, type TableMetadata, toFormatVersion } from './metadata.js';
 import {
   encryptedKeyShape,
@@ -14,7 +14,7 @@ import {
   specShape,
   statisticsShape,
 } from './shapes.js';
-import { highest, int, long, optional, timestamp, uuid } from './values.js';
+import { highest, int, long, timestamp, uuid } from './values.js';
 
 const fileShape = z.object({
   'format-version': int,

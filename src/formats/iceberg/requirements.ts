@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { conflict } from '../../model/errors.js';
+import { optional } from '../../model/validate.js';
 import type { TableMetadata } from './metadata.js';
 import { NO_UUID } from './parse.js';
 import { oneOf } from './shapes.js';
-import { int, type Long, long, optional, own } from './values.js';
+import { int, type Long, long, own } from './values.js';
 
 export const tableRequirementShape = oneOf('type', 'requirement', [
   z.object({ type: z.literal('assert-create') }),

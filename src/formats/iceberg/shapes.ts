@@ -1,6 +1,6 @@
 // The JSON shapes that metadata files and requests share.
 import { z } from 'zod';
-import { propertiesSchema } from '../../model/validate.js';
+import { optional, propertiesSchema } from '../../model/validate.js';
 import {
   type EncryptedKey,
   FIRST_PARTITION_FIELD_ID,
@@ -14,7 +14,7 @@ import {
   type Type,
 } from './metadata.js';
 import { canonicalType } from './primitives.js';
-import { int, long, optional, timestamp } from './values.js';
+import { int, long, timestamp } from './values.js';
 
 const lowerCase = z.string().toLowerCase();
 

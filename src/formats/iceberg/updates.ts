@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { propertiesSchema } from '../../model/validate.js';
+import { optional, propertiesSchema } from '../../model/validate.js';
 import {
   encryptedKeyShape,
   oneOf,
@@ -11,7 +11,7 @@ import {
   specShape,
   statisticsShape,
 } from './shapes.js';
-import { int, long, optional, uuid } from './values.js';
+import { int, long, uuid } from './values.js';
 
 /** In place of an id: the one that this request added last. */
 export const LAST_ADDED = -1;

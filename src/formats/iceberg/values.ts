@@ -31,11 +31,6 @@ export const timestamp = z.int();
 
 export const uuid = z.guid();
 
-/** Some writers put null where others leave a field out. */
-export function optional<T extends z.ZodType>(schema: T): z.ZodOptional<z.ZodType<z.output<T> | undefined>> {
-  return z.preprocess((value) => value ?? undefined, schema.optional()).optional();
-}
-
 /** The highest of some ids, or `floor` if none is higher. */
 export function highest(ids: readonly number[], floor: number): number {
   return ids.reduce((most, id) => Math.max(most, id), floor);

@@ -3,12 +3,12 @@ import { invalid, LakewardenError } from '../../model/errors.js';
 import { firstRepeat } from '../../model/first-repeat.js';
 import { parseJson } from '../../model/json.js';
 import type { Properties } from '../../model/properties.js';
-import { propertiesSchema, validate } from '../../model/validate.js';
+import { optional, propertiesSchema, validate } from '../../model/validate.js';
 import { checkUnique } from './check.js';
 import type { Schema } from './metadata.js';
 import { checkSchema } from './schema.js';
 import { schemaShape } from './shapes.js';
-import { int, optional, timestamp, uuid } from './values.js';
+import { int, timestamp, uuid } from './values.js';
 
 /** Kinds other than `sql` are kept as they are. */
 const representationShape = z

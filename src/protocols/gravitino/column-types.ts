@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { ColumnType, Expression } from '../../model/columns.js';
 import { isNullLiteral } from '../../model/layout-rules.js';
-import { nonBlankSchema, optional, orElse, tagInAnyCase } from './wire.js';
+import { optional, orElse } from '../../model/validate.js';
+import { nonBlankSchema, tagInAnyCase } from './wire.js';
 
 const plainTypes = new Set([
   ...['byte', 'short', 'integer', 'long'].flatMap((name) => [name, `${name} unsigned`]),

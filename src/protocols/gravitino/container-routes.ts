@@ -6,6 +6,7 @@ import type { Caller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
 import { alreadyExists, hasType, LakewardenError } from '../../model/errors.js';
 import { checkName, formatName, type Name } from '../../model/names.js';
+import { queryFlag, queryText, readBody } from '../request.js';
 import { answerDrop, createShape, entityToWire, listIdentifiers } from './entities.js';
 import { errorBody } from './errors.js';
 import { CATALOG, catalogOf, METALAKE, metalakeOf, SCHEMA, schemaOf } from './names.js';
@@ -18,7 +19,7 @@ import {
   renameSchema,
   updatesSchema,
 } from './updates.js';
-import { anyCase, isPythonClient, ok, queryFlag, queryText, readBody } from './wire.js';
+import { anyCase, isPythonClient, ok } from './wire.js';
 
 const CATALOG_KIND = { type: 'relational', provider: 'lakehouse-generic' } as const;
 

@@ -7,9 +7,9 @@ import type { Entity } from '../../model/entity.js';
 import { hasType } from '../../model/errors.js';
 import type { EntityKind, Name } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
-import { propertiesSchema } from '../../model/validate.js';
+import { orElse, propertiesSchema } from '../../model/validate.js';
 import { identifierToWire, wireName } from './names.js';
-import { auditOf, commentSchema, ok, orElse, type WireAudit } from './wire.js';
+import { auditOf, commentSchema, ok, type WireAudit } from './wire.js';
 
 /** What every create request has. */
 export const createShape = {

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { type JobTemplate, jobTemplateSchema } from '../../client/job-template.js';
 import { invalid } from '../../model/errors.js';
-import { propertiesSchema, validate } from '../../model/validate.js';
+import { optional, propertiesSchema, validate } from '../../model/validate.js';
 import { renameSchema, update, updatesSchema } from './updates.js';
-import { optional, tagInAnyCase } from './wire.js';
+import { tagInAnyCase } from './wire.js';
 
 const withoutAudit = z.looseObject({}).transform(({ audit, ...template }): unknown => template);
 

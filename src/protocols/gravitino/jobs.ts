@@ -6,11 +6,12 @@ import { jobText } from '../../client/job-template.js';
 import type { Jobs } from '../../jobs/jobs.js';
 import type { JobRun } from '../../jobs/run.js';
 import type { ShownTemplate } from '../../jobs/templates.js';
-import { validate } from '../../model/validate.js';
+import { optional, validate } from '../../model/validate.js';
 import type { Routes } from '../protocol.js';
+import { queryFlag, readBody } from '../request.js';
 import { applyTemplateUpdate, registerTemplateSchema, templateUpdatesSchema } from './job-templates.js';
 import { METALAKE, param } from './names.js';
-import { anyCase, auditOf, nonBlankSchema, ok, optional, queryFlag, readBody } from './wire.js';
+import { anyCase, auditOf, nonBlankSchema, ok } from './wire.js';
 
 const TEMPLATES = `${METALAKE}/jobs/templates`;
 const RUNS = `${METALAKE}/jobs/runs`;

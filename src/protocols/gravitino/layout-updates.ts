@@ -11,10 +11,11 @@ import {
   startsWith,
   structFields,
 } from '../../model/layout-rules.js';
+import { optional, orElse } from '../../model/validate.js';
 import { columnTypeSchema, expressionSchema, fieldNameSchema } from './column-types.js';
 import { columnShape, indexSchema } from './layout.js';
 import { update } from './updates.js';
-import { anyCase, optional, orElse } from './wire.js';
+import { anyCase } from './wire.js';
 
 const positionSchema = z.union(
   [anyCase(['first', 'default']), z.object({ after: z.string() })],

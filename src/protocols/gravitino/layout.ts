@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Column, Distribution, Index, Partitioning, SortOrder, TableLayout } from '../../model/columns.js';
-import { propertiesSchema } from '../../model/validate.js';
+import { optional, orElse, propertiesSchema } from '../../model/validate.js';
 import {
   columnTypeSchema,
   expressionSchema,
@@ -9,7 +9,7 @@ import {
   fieldShape,
   typeToWire,
 } from './column-types.js';
-import { anyCase, nonBlankSchema, optional, orElse, tagInAnyCase } from './wire.js';
+import { anyCase, nonBlankSchema, tagInAnyCase } from './wire.js';
 
 const NO_DISTRIBUTION: Distribution = { strategy: 'none', number: 0, funcArgs: [] };
 

@@ -4,12 +4,13 @@ import type { Catalog } from '../../catalog/catalog.js';
 import type { Expression } from '../../model/columns.js';
 import { invalid, notFound, unsupported } from '../../model/errors.js';
 import { isNullLiteral } from '../../model/layout-rules.js';
-import { propertiesSchema } from '../../model/validate.js';
+import { optional, orElse, propertiesSchema } from '../../model/validate.js';
 import { type ManagedTable, requireManaged } from '../../partitions/managed.js';
 import type { Partition, PartitionSpec, Partitions } from '../../partitions/types.js';
+import { queryFlag, readBody } from '../request.js';
 import { expressionSchema, fieldNameSchema, NULL_LITERAL, typeToWire } from './column-types.js';
 import { param, TABLE, tableOf } from './names.js';
-import { anyCase, ok, optional, orElse, queryFlag, readBody } from './wire.js';
+import { anyCase, ok } from './wire.js';
 
 const PAGE_SIZE = 10_000;
 /** These routes have no pages, and a reply is held in memory whole. */

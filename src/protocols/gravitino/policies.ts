@@ -4,11 +4,13 @@ import type { AttachedPolicy } from '../../maintenance/attachments.js';
 import type { Maintenance } from '../../maintenance/maintenance.js';
 import type { Policy, PolicyChanges } from '../../maintenance/policies.js';
 import { notFound } from '../../model/errors.js';
+import { optional, orElse } from '../../model/validate.js';
 import type { Routes } from '../protocol.js';
+import { queryFlag, readBody } from '../request.js';
 import { asMissingObject, METADATA_OBJECT, metadataObjectOf, metadataObjectToWire } from './metadata-objects.js';
 import { METALAKE, param } from './names.js';
 import { renameSchema, update, updatesSchema } from './updates.js';
-import { auditOf, ok, optional, orElse, queryFlag, readBody } from './wire.js';
+import { auditOf, ok } from './wire.js';
 
 const POLICIES = `${METALAKE}/policies`;
 const POLICY = `${POLICIES}/:policy`;

@@ -4,8 +4,9 @@ import { type Statistic, type Statistics, WHOLE_TABLE } from '../../maintenance/
 import { invalid } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
 import type { Routes } from '../protocol.js';
+import { queryFlag, queryText, readBody } from '../request.js';
 import { asMissingObject, METADATA_OBJECT, metadataObjectOf } from './metadata-objects.js';
-import { auditOf, nonBlankSchema, ok, queryFlag, queryText, readBody } from './wire.js';
+import { auditOf, nonBlankSchema, ok } from './wire.js';
 
 const STATISTICS = `${METADATA_OBJECT}/statistics`;
 const PARTITIONS = `${STATISTICS}/partitions`;

@@ -6,6 +6,7 @@ import { invalid, unsupported } from '../../model/errors.js';
 import { checkLayout } from '../../model/layout-rules.js';
 import { formatName, leafOf, type Name } from '../../model/names.js';
 import { isTrue, nonBlank, type Properties, without } from '../../model/properties.js';
+import { optional } from '../../model/validate.js';
 import { createShape } from './entities.js';
 import { layoutShape } from './layout.js';
 import { applyLayoutUpdates, type LayoutUpdate, layoutUpdateSchemas } from './layout-updates.js';
@@ -18,7 +19,6 @@ import {
   renameSchema,
   updatesSchema,
 } from './updates.js';
-import { optional } from './wire.js';
 
 const CREATION_MODE = 'lance.creation-mode';
 const REGISTER = 'lance.register';

@@ -3,11 +3,12 @@ import type { Catalog } from '../../catalog/catalog.js';
 import type { Column } from '../../model/columns.js';
 import type { Table } from '../../model/entity.js';
 import { hasType, invalid } from '../../model/errors.js';
+import { queryFlag, readBody } from '../request.js';
 import { answerDrop, entityToWire, listIdentifiers } from './entities.js';
 import { layoutToWire } from './layout.js';
 import { SCHEMA, schemaOf, TABLE, tableOf } from './names.js';
 import { createTableSchema, newTable, tableChanges, tableUpdatesSchema } from './table-requests.js';
-import { isPythonClient, ok, queryFlag, readBody } from './wire.js';
+import { isPythonClient, ok } from './wire.js';
 
 /** The Python client cannot load a table with no columns, such as a Lance table that was declared and not written. */
 const STAND_IN: Column = { name: '_unknown', type: 'null', nullable: true, comment: 'The table has no columns yet' };

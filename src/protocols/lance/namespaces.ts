@@ -9,8 +9,7 @@ import type { Entity } from '../../model/entity.js';
 import { alreadyExists, hasType, invalid } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
-import { propertiesSchema } from '../../model/validate.js';
-import { optional } from '../gravitino/wire.js';
+import { optional, propertiesSchema } from '../../model/validate.js';
 import {
   createModeSchema,
   idOf,

@@ -3,7 +3,7 @@ import { asTable } from '../../catalog/entity-rows.js';
 import { chunks } from '../../model/chunks.js';
 import type { Table } from '../../model/entity.js';
 import { leafOf } from '../../model/names.js';
-import { queryFlag } from '../gravitino/wire.js';
+import { queryFlag } from '../request.js';
 import {
   delimiterOf,
   homeOfTables,

@@ -9,7 +9,7 @@ import { hasType, invalid, notFound } from '../../model/errors.js';
 import { formatName, type Name } from '../../model/names.js';
 import { joinLevels, param } from '../gravitino/names.js';
 import { changeList } from '../gravitino/updates.js';
-import { queryText, readBody } from '../gravitino/wire.js';
+import { queryText, readBody } from '../request.js';
 import { type Alterable, applyChange, changeSchema } from './changes.js';
 import { databaseNames } from './database-routes.js';
 import { CATALOG, catalogOf, DATABASE, databaseOf, identifierSchema, TABLE, tableOf } from './names.js';

@@ -18,9 +18,8 @@ import { checkLayout } from '../../model/layout-rules.js';
 import { parseLocation } from '../../model/location.js';
 import { leafOf, type Name } from '../../model/names.js';
 import { isTrue, nonBlank, without } from '../../model/properties.js';
-import { propertiesSchema } from '../../model/validate.js';
+import { optional, orElse, propertiesSchema } from '../../model/validate.js';
 import { joinLevels } from '../gravitino/names.js';
-import { optional, orElse } from '../gravitino/wire.js';
 import { columnFromWire, fieldsToWire, wireFieldSchema } from './data-types.js';
 
 export const FORMAT_TABLE = 'format-table';
