@@ -8,11 +8,11 @@ import { Containers } from './containers.js';
 import { DeletionPause } from './deletion-pause.js';
 import { Drops } from './drops.js';
 import { Entities } from './entities.js';
-import { LedgerMender } from './ledger-mender.js';
-import { LedgerReader } from './ledger-reader.js';
+import { LedgerMender } from './ledger/mender.js';
+import { LedgerReader } from './ledger/reader.js';
+import { type Finding, StorageCheck } from './ledger/storage-check.js';
 import { Roles } from './roles.js';
 import type { CatalogServices, ChangeHook } from './services.js';
-import { type Finding, StorageCheck } from './storage-check.js';
 import { Tables } from './tables.js';
 import { DroppedTables } from './undrop.js';
 

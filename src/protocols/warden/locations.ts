@@ -1,6 +1,6 @@
 import type { Catalog } from '../../catalog/catalog.js';
-import type { LedgerEntry } from '../../catalog/ledger-reader.js';
-import type { LedgerSizes } from '../../catalog/ledger-sizes.js';
+import type { LedgerEntry } from '../../catalog/ledger/reader.js';
+import type { LedgerSizes } from '../../catalog/ledger/sizes.js';
 import { locationEndpoints as api, type LocationReply } from '../../client/endpoints/locations.js';
 import { toTime } from '../../client/fields.js';
 import { DEFAULT_PROVIDER } from '../../locations/default-chain.js';

@@ -1,15 +1,15 @@
-import { authorize, requireServerAdmin } from '../access/authorize.js';
-import type { LedgerState } from '../db/tables.js';
-import type { LedgerRow } from '../locations/ledger.js';
-import { isBelow } from '../locations/overlaps.js';
-import { type Phase, TASK_KINDS } from '../locations/reclaimer.js';
-import type { Caller } from '../model/caller.js';
-import { invalid, notFound } from '../model/errors.js';
-import { selfAndAncestors } from '../model/location.js';
-import { formatName, type Name } from '../model/names.js';
-import type { TaskStatus } from '../tasks/task.js';
-import { readRows, withParents } from './entity-rows.js';
-import type { CatalogServices } from './services.js';
+import { authorize, requireServerAdmin } from '../../access/authorize.js';
+import type { LedgerState } from '../../db/tables.js';
+import type { LedgerRow } from '../../locations/ledger.js';
+import { isBelow } from '../../locations/overlaps.js';
+import { type Phase, TASK_KINDS } from '../../locations/reclaimer.js';
+import type { Caller } from '../../model/caller.js';
+import { invalid, notFound } from '../../model/errors.js';
+import { selfAndAncestors } from '../../model/location.js';
+import { formatName, type Name } from '../../model/names.js';
+import type { TaskStatus } from '../../tasks/task.js';
+import { readRows, withParents } from '../entity-rows.js';
+import type { CatalogServices } from '../services.js';
 
 /** A ledger row, under its table's present name, with the duty that is outstanding. */
 export interface LedgerEntry extends LedgerRow {

@@ -1,11 +1,11 @@
-import { audit } from '../access/audit.js';
-import type { Transaction } from '../db/database.js';
-import { checkClaim } from '../locations/claims.js';
-import { contextOf, hasFilesToDelete, type LedgerRow, readRow, transition } from '../locations/ledger.js';
-import type { Caller } from '../model/caller.js';
-import { conflict } from '../model/errors.js';
-import type { LedgerEntry, LedgerReader } from './ledger-reader.js';
-import type { CatalogServices } from './services.js';
+import { audit } from '../../access/audit.js';
+import type { Transaction } from '../../db/database.js';
+import { checkClaim } from '../../locations/claims.js';
+import { contextOf, hasFilesToDelete, type LedgerRow, readRow, transition } from '../../locations/ledger.js';
+import type { Caller } from '../../model/caller.js';
+import { conflict } from '../../model/errors.js';
+import type { CatalogServices } from '../services.js';
+import type { LedgerEntry, LedgerReader } from './reader.js';
 
 function refusal(row: LedgerRow, why: string): Error {
   return conflict(`The location ${row.location ?? row.id} of ${row.table_name} ${why}`);

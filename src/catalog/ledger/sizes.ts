@@ -1,13 +1,13 @@
-import { requireServerAdmin } from '../access/authorize.js';
-import type { Database } from '../db/database.js';
-import type { LedgerState } from '../db/tables.js';
-import type { LedgerRow } from '../locations/ledger.js';
-import { measure, type Size } from '../locations/measure.js';
-import type { Caller } from '../model/caller.js';
-import { chunks } from '../model/chunks.js';
-import type { Name } from '../model/names.js';
-import type { Storage } from '../storage/storage.js';
-import type { Catalog } from './catalog.js';
+import { requireServerAdmin } from '../../access/authorize.js';
+import type { Database } from '../../db/database.js';
+import type { LedgerState } from '../../db/tables.js';
+import type { LedgerRow } from '../../locations/ledger.js';
+import { measure, type Size } from '../../locations/measure.js';
+import type { Caller } from '../../model/caller.js';
+import { chunks } from '../../model/chunks.js';
+import type { Name } from '../../model/names.js';
+import type { Storage } from '../../storage/storage.js';
+import type { Catalog } from '../catalog.js';
 
 export interface StateTotal {
   readonly state: LedgerState;

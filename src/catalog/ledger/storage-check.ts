@@ -1,17 +1,17 @@
-import { readFlag } from '../db/flags.js';
-import { ICEBERG, pointerOf } from '../formats/iceberg/kinds.js';
-import { findNewerMetadata } from '../formats/iceberg/newer-metadata.js';
-import { contextOf, RESERVING_STATES } from '../locations/ledger.js';
-import { measure, type Size } from '../locations/measure.js';
-import type { Caller } from '../model/caller.js';
-import { chunks } from '../model/chunks.js';
-import { lineage, type Table } from '../model/entity.js';
-import { hasType, messageOf } from '../model/errors.js';
-import { contains, joinLocation, parentLocation, selfAndAncestors } from '../model/location.js';
-import type { Name } from '../model/names.js';
-import { isTable, withParents } from './entity-rows.js';
-import type { LedgerEntry, LedgerFilter, LedgerReader } from './ledger-reader.js';
-import type { CatalogServices } from './services.js';
+import { readFlag } from '../../db/flags.js';
+import { ICEBERG, pointerOf } from '../../formats/iceberg/kinds.js';
+import { findNewerMetadata } from '../../formats/iceberg/newer-metadata.js';
+import { contextOf, RESERVING_STATES } from '../../locations/ledger.js';
+import { measure, type Size } from '../../locations/measure.js';
+import type { Caller } from '../../model/caller.js';
+import { chunks } from '../../model/chunks.js';
+import { lineage, type Table } from '../../model/entity.js';
+import { hasType, messageOf } from '../../model/errors.js';
+import { contains, joinLocation, parentLocation, selfAndAncestors } from '../../model/location.js';
+import type { Name } from '../../model/names.js';
+import { isTable, withParents } from '../entity-rows.js';
+import type { CatalogServices } from '../services.js';
+import type { LedgerEntry, LedgerFilter, LedgerReader } from './reader.js';
 
 export interface Finding {
   readonly problem: 'stuck' | 'kept' | 'missing' | 'outdated' | 'unclaimed' | 'unreadable';
