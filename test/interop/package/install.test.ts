@@ -17,7 +17,7 @@ async function run(cwd: string, command: string, ...args: string[]) {
 
 async function installAndUse(project: string, ...source: string[]) {
   writeFileSync(join(project, 'package.json'), '{ "private": true }');
-  await run(project, 'npm', 'install', '--prefer-offline', ...source);
+  await run(project, 'npm', 'install', '--prefer-offline', '--engine-strict', ...source);
   const command = join(project, 'node_modules/.bin/lakewarden');
   return async () => {
     const url = await whenReady(
