@@ -1,4 +1,4 @@
-import { type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
+import { type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { type Action, forbidden, isAllowed } from '../access/authorize.js';
 import type { Database } from '../db/database.js';
 import { ReadCache } from '../db/read-cache.js';
@@ -6,7 +6,7 @@ import type { Tables } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
 import { type Entity, lineage, type Table } from '../model/entity.js';
 import { hasType, notFound } from '../model/errors.js';
-import { containerName, type EntityKind, formatName, isRelation, type Name } from '../model/names.js';
+import { containerName, type EntityKind, formatName, isRelation, MAX_NAME_LENGTH, type Name } from '../model/names.js';
 import { asTable, isTable, notInUse, ROOT_ID, readRows, toEntity, withParents } from './entity-rows.js';
 import { PathReader } from './path-reader.js';
 
@@ -37,6 +37,18 @@ function admit(caller: Caller, name: Name, action: Action, found: Entity | undef
   if (found && exists) return found;
   const missing = depth + 1 === name.path.length ? name : containerName(name.path.slice(0, depth + 1));
   throw notFound(missing.kind, formatName(missing));
+}
+
+/** Both databases fold only A to Z, so the other letters of the search are folded one by one. */
+function nameHolds(search: string): RawBuilder<SqlBool> {
+  const fold = (letter: string): string => letter.toLowerCase().replace('ς', 'σ');
+  const letters = [...search];
+  if (letters.length > MAX_NAME_LENGTH) return sql`1 = 0`;
+  const capitals = new Set(letters.flatMap((letter) => [letter, letter.toUpperCase()]));
+  const name = [...capitals]
+    .filter((letter) => letter > '~' && [...letter].length === 1 && fold(letter) !== letter)
+    .reduce((text, letter) => sql`replace(${text}, ${letter}, ${fold(letter)})`, sql`lower(name)`);
+  return sql`replace(${name}, ${letters.map(fold).join('')}, '') != ${name}`;
 }
 
 /** Reads the tree of metalakes, catalogs, schemas, tables and views. */
@@ -137,13 +149,10 @@ export class Entities {
     return found;
   }
 
-  /** The tables and views of a schema, in order. `search` is text in their names, in any letter case of A to Z. */
+  /** The tables and views of a schema, in order. `search` is text in their names, in any letter case. */
   async relationsIn(caller: Caller, schema: Entity, page: Page & { readonly search?: string }): Promise<Table[]> {
     let query = this.#query(caller, schema, true, page);
-    if (page.search)
-      query = query?.where(
-        sql<SqlBool>`replace(lower(name), ${page.search.replace(/[A-Z]/g, (letter) => letter.toLowerCase())}, '') != lower(name)`,
-      );
+    if (page.search) query = query?.where(nameHolds(page.search));
     return ((await query?.selectAll().execute()) ?? []).map((row) => asTable(toEntity(row, schema)));
   }
 

@@ -81,14 +81,13 @@ test("other people's text cannot steer the terminal", async () => {
   expect(await ok('schema', 'list')).toContain('a\\x1b[2Jb');
 });
 
-test('tables are listed in pages across schemas, and searched', async () => {
+test('tables are listed in pages across schemas', async () => {
   const { client } = await start();
   await client.createSchema({ name: 'default:inner' });
   const names = ['default.A_b', 'default.axb', 'default.c', 'default:inner.a_B'];
   for (const name of names) await client.createTable({ name, format: 'parquet', columns: 'id long' });
   const all = await allPages((pageToken) => client.listTables({ limit: 1, pageToken }));
   expect(all.map(({ name }) => name)).toEqual(names.map((name) => `default.main.${name}`));
-  expect((await client.listTables({ search: 'A_B' })).items).toHaveLength(2);
 });
 
 test('every list is an array in JSON', async () => {

@@ -132,7 +132,7 @@ export const catalogEndpoints = {
     path: '/tables',
     summary: 'List and search tables and views',
     input: scope.extend({
-      search: z.string().optional().describe("Text in the table's own name, in any letter case"),
+      search: z.string().optional().describe("Text in the table's name, in any letter case. It may follow `schema.`"),
       limit: limitField.default(1000),
       pageToken: pageTokenField.optional(),
     }),

@@ -4,10 +4,10 @@ import { toTime } from '../../client/fields.js';
 import type { Caller } from '../../model/caller.js';
 import { parseColumns, parseKeys } from '../../model/column-text.js';
 import type { Partitioning } from '../../model/columns.js';
-import type { Table } from '../../model/entity.js';
+import type { Entity, Table } from '../../model/entity.js';
 import { conflict, invalid } from '../../model/errors.js';
 import { checkLayout } from '../../model/layout-rules.js';
-import { leafOf, type Name, parseName } from '../../model/names.js';
+import { formatName, leafOf, type Name, parseName } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
 import { changeProperties, dropToWire, summaryToWire, tableToWire } from './entity-wire.js';
 import { checkSafetyProperties } from './safety-properties.js';
@@ -39,6 +39,13 @@ async function relationName({ entities }: Catalog, caller: Caller, text: string)
   return (await entities.resolve(caller, view, 'read').catch(() => undefined)) ? view : parseName('table', text);
 }
 
+/** `sales.ord` finds `orders` in a schema whose name ends in `sales`, and elsewhere only a name that holds all of it. */
+function searchIn(schema: Entity, search: string): string {
+  const cut = search.lastIndexOf('.');
+  const qualifies = cut > 0 && formatName(schema.name).toLowerCase().endsWith(search.slice(0, cut).toLowerCase());
+  return qualifies ? search.slice(cut + 1) : search;
+}
+
 async function listPage(
   { entities }: Catalog,
   caller: Caller,
@@ -54,7 +61,11 @@ async function listPage(
   const tables: Table[] = [];
   for (const [i, schema] of schemas.slice(start).entries()) {
     if (tables.length >= limit) break;
-    const page = { search, after: i === 0 ? after : undefined, limit: limit - tables.length };
+    const page = {
+      search: search && searchIn(schema, search),
+      after: i === 0 ? after : undefined,
+      limit: limit - tables.length,
+    };
     tables.push(...(await entities.relationsIn(caller, schema, page)));
   }
   return tables;
