@@ -38,6 +38,20 @@ test('the check names the newest metadata file of a table that is behind, until 
   expect(await lake.check()).toEqual([]);
 });
 
+test('deletions are not resumed unasked while a table is behind', async () => {
+  const lake = await start();
+  await lake.create('t');
+  const restore = await lake.backUp('t');
+  const { 'metadata-location': newest } = await lake.update('t', setProperties({ i: '1' }));
+  await restore();
+  await lake.catalog.pause.set(caller, true);
+  expect(await lake.cli('location', 'resume')).toMatchObject({ code: 1, stderr: expect.stringContaining(newest) });
+  expect(await lake.catalog.pause.reason()).toBeDefined();
+  await lake.ok(lake.register('t', newest, { overwrite: true }));
+  expect(await lake.cli('location', 'resume')).toMatchObject({ code: 0 });
+  expect(await lake.catalog.pause.reason()).toBeUndefined();
+});
+
 test('the check sees that a view is behind', async () => {
   const lake = await start();
   await lake.ok(lake.createView('v'));
