@@ -106,9 +106,22 @@ function lance({ url, authentication, catalog, path }: Subject): Snippet[] {
   ];
 }
 
-function paimon({ url, authentication, metalake, catalog, schema, table }: Subject): Snippet {
+/** What pypaimon gets wrong in a format, whatever the catalog tells it. */
+const PAIMON_WARNINGS = new Map([
+  [
+    'csv',
+    [
+      "# Warning: pypaimon ignores the table's types in CSV and guesses, so the text 01234 becomes 1234.",
+      '# It expects commas and a header, and passes over a file that it cannot parse. Prefer DuckDB.',
+    ],
+  ],
+  ['json', ["# Warning: pypaimon ignores the table's types in JSON, and takes them from each file. Prefer DuckDB."]],
+]);
+
+function paimon({ url, authentication, metalake, catalog, schema, table, entry }: Subject): Snippet {
   return snippet(
     'PyPaimon',
+    ...(PAIMON_WARNINGS.get(entry.format) ?? []),
     authentication && 'import os',
     'from pypaimon import CatalogFactory',
     'from pypaimon.common.identifier import Identifier',
@@ -125,32 +138,28 @@ function paimon({ url, authentication, metalake, catalog, schema, table }: Subje
   );
 }
 
-/** Engines that go to the files, and not through the catalog. */
+/** Spark goes to the files, and not through the catalog. So does DuckDB, whose query the server writes. */
 function byPath({ entry: { format, location, partitionedBy, properties } }: Subject): Snippet[] {
   const path = location.replace(/^file:\/*/, '/').replace(/\/+$/, '');
   const header = isTrue(properties['csv.include-header']);
   const delimiter = properties['csv.field-delimiter'] ?? ',';
   // Folders that are named by value alone do not say their keys.
-  const keyed = partitionedBy.length > 0 && !isTrue(properties[VALUE_ONLY_PROPERTY]);
-  const unkeyed = !keyed && partitionedBy.length > 0;
+  const unkeyed = partitionedBy.length > 0 && isTrue(properties[VALUE_ONLY_PROPERTY]);
   const sparkOptions =
     (format === 'csv' ? `, header=${header ? 'True' : 'False'}, sep=${text(delimiter)}` : '') +
     (unkeyed ? ', recursiveFileLookup=True' : '');
   const spark = snippet(
     'Spark',
-    '# Reads the files directly',
+    isFileFormat(format)
+      ? "# Reads every file in the folder directly, without the catalog's types"
+      : '# Reads the files directly',
+    isFileFormat(format) &&
+      partitionedBy.length > 0 &&
+      !unkeyed &&
+      'spark.conf.set("spark.sql.sources.partitionColumnTypeInference.enabled", "false")  # keeps 01234 as text',
     `spark.read.load(${text(path.replace(/^s3:/, 's3a:'))}, format=${text(format)}${sparkOptions}).show()`,
   );
-  const glob = [path.replace(/[*?[]/g, '[$&]'), ...partitionedBy.map(() => (keyed ? '*=*' : '[!._]*')), '[!._]*'].join(
-    '/',
-  );
-  const csv = format === 'csv' ? `, header = ${header}, delim = ${sqlText(delimiter)}` : '';
-  const scan =
-    format === 'delta'
-      ? `delta_scan(${sqlText(path)})`
-      : ['parquet', 'csv', 'json'].includes(format) &&
-        `read_${format}(${sqlText(glob)}, hive_partitioning = ${keyed}${csv})`;
-  return scan ? [snippet('DuckDB', '-- Reads the files directly', `SELECT * FROM ${scan} LIMIT 10;`), spark] : [spark];
+  return [spark];
 }
 
 function gravitino({ url, authentication, metalake, catalog, schema, table }: Subject): Snippet {

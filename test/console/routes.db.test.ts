@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { LedgerSizes } from '../../src/catalog/ledger/sizes.js';
@@ -29,6 +29,30 @@ test('the console and all that it refers to are served without a token, and noth
   }
   expect((await fetch(url, { method: 'HEAD' })).status).toBe(200);
   expect((await request('GET', '/console/other.js')).status).toBe(401);
+});
+
+test('a browser that leaves out the # is sent to the page, also behind a proxy', async () => {
+  const { url } = await startSecuredServer();
+  for (const path of ['/tables', '/tables/', '/tables/a.b/partitions?where=a/b', '/jobs/new', '/sql?q=x']) {
+    const { headers } = await fetch(url + path, { headers: { accept: 'text/html' }, redirect: 'manual' });
+    expect(new URL(headers.get('location'), `${url}/proxy${path}`).href).toBe(`${url}/proxy/#${path}`);
+  }
+  expect((await fetch(`${url}/tables`)).status).toBe(404);
+});
+
+test("a table's query follows the catalog, and says so when the files do not", async () => {
+  const { admin, lake } = await startSecuredServer();
+  const location = join(lake, 't');
+  await admin.createTable({ name: 't', location, format: 'csv', columns: 'zip string, k int', partitionBy: 'k' });
+  const query = async () => (await admin.getTableQuery({ name: 't' })).duckdb;
+  expect(await query()).toContain("hive_types = {'k': 'INTEGER'}");
+  mkdirSync(join(location, 'k=1'));
+  writeFileSync(join(location, 'k=1', 'a.csv'), 'zip\n1234\n');
+  expect(await query()).toContain("columns = {'zip': 'VARCHAR'}");
+  writeFileSync(join(location, 'k=1', 'a.csv'), '1,2,3\n');
+  await expect(query()).rejects.toThrow(/do not match the table.*has 3 columns/);
+  rmSync(location, { recursive: true });
+  await expect(query()).rejects.toMatchObject({ type: 'invalid' });
 });
 
 test('the ledger is measured by state, for those who administer it', async () => {

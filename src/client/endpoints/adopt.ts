@@ -34,4 +34,11 @@ export const adoptEndpoints = {
       duckdb: z.string().optional().describe('SQL that reads the table in DuckDB, if it can read the format'),
     }),
   }),
+  getTableQuery: endpoint({
+    method: 'GET',
+    path: '/tables/:name/query',
+    summary: "Sample a table's files, and give SQL that reads them directly with the catalog's types",
+    input: z.object({ name: nameField }),
+    output: z.object({ duckdb: z.string().optional().describe('Absent for Iceberg, Hudi and ORC') }),
+  }),
 };

@@ -20,6 +20,7 @@ import { isIcebergMetadata, isKeyed } from './folder.js';
 import { checkNothingToInfer, inspectFolder, type Subject } from './inspect.js';
 import type { Finding } from './plain-files.js';
 import { describeIceberg } from './table-folders.js';
+import { duckdbQueryOf } from './table-query.js';
 
 export interface AdoptRequest {
   readonly name: Name;
@@ -123,6 +124,11 @@ export class Adopter {
     const adoption = { ...found, ...skipped, location: table.location, properties: table.properties };
     if (found.partitions === undefined || !isManaged(table.properties)) return adoption;
     return this.#registerPartitions(caller, table, adoption);
+  }
+
+  async duckdbQuery(caller: Caller, name: Name): Promise<string | undefined> {
+    const { storage, catalog } = this.#services;
+    return duckdbQueryOf({ storage, signal: caller.signal }, await catalog.entities.resolveTable(caller, name, 'read'));
   }
 
   /** Refuses a name before the slow part, and before a caller without the right learns anything about storage. */

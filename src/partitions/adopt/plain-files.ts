@@ -24,7 +24,10 @@ export interface Finding {
   readonly duckdb?: string;
 }
 
-function named<T extends { readonly name: string }>(items: readonly T[] | undefined, name: string): T | undefined {
+export function named<T extends { readonly name: string }>(
+  items: readonly T[] | undefined,
+  name: string,
+): T | undefined {
   return items?.find((item) => sameKey(item.name, name));
 }
 
@@ -41,10 +44,15 @@ export function layoutOf(columns: readonly Field[], keys: readonly Pick<Field, '
 }
 
 /** Infers a format table from a sample of its files and the names of all its partition directories. */
-export async function inspectPlainFiles(source: Source, target: Target, top: Folder): Promise<Finding> {
+export async function inspectPlainFiles(
+  source: Source,
+  target: Target,
+  top: Folder,
+  columnsOf = findColumns,
+): Promise<Finding> {
   const sample = await sampleTree(source, target.root, top);
   const shape = chooseShape(target, sample);
-  const inFiles = await findColumns(source, target, shape);
+  const inFiles = await columnsOf(source, target, shape);
   const found = { ...inFiles.properties, ...(shape.valueOnly ? { [VALUE_ONLY_PROPERTY]: 'true' } : {}) };
 
   const stated = shape.keys.map(({ name, type }) => ({ name, type: type ?? named(target.columns, name)?.type }));

@@ -29,4 +29,7 @@ export function handleAdopt(warden: Warden, adopter: Adopter): void {
       duckdb,
     };
   });
+  warden.handle(api.getTableQuery, async ({ name }, caller) => ({
+    duckdb: await adopter.duckdbQuery(caller, parseName('table', name)),
+  }));
 }

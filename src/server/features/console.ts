@@ -13,6 +13,9 @@ const FILES = [
   { url: '/console/icon.svg', name: 'icon.svg', type: 'image/svg+xml' },
 ];
 
+/** The console's pages, whose addresses start with `#`. */
+const PAGES = ['/tables', '/tables/*', '/add', '/storage', '/jobs', '/jobs/*', '/locks', '/sql'];
+
 const HEADERS = {
   'content-security-policy': [
     "default-src 'none'",
@@ -51,6 +54,14 @@ export function setUpConsole({ http }: Core): void {
       reply.headers({ ...HEADERS, etag: file.etag });
       if (request.headers['if-none-match'] === file.etag) return reply.code(304).send();
       return reply.type(`${type}; charset=utf-8`).send(file.body);
+    });
+  }
+  for (const page of PAGES) {
+    http.app.get(page, { config: { public: true } }, async ({ url, headers }, reply) => {
+      if (!headers.accept?.includes('text/html')) return reply.callNotFound();
+      // Relative, since a proxy may serve the console below a path.
+      const depth = url.replace(/\?.*/, '').split('/').length - 2;
+      return reply.redirect(`./${'../'.repeat(depth)}#${url}`);
     });
   }
 }

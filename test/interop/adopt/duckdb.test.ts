@@ -9,14 +9,18 @@ const csv = 'id,name\n1,Müller\n';
 const row = { id: 1, name: 'Müller' };
 const withKey = parquet('orders-with-key');
 
-it('the printed query gives the rows of the table, however awkward the folder', async () => {
-  const { add } = await startAdopting();
+it('the printed query and that of the console give the rows of the table, however awkward the folder', async () => {
+  const { add, client } = await startAdopting();
   const cases = {
     'quotes and wildcards in the path': [tree({ 'k=1/a.csv': csv }, "it's [a]*?"), [{ ...row, k: 1 }]],
     'a key above the table': [tree({ 'k=1/a.csv': csv }, 'env=prod/t'), [{ ...row, k: 1 }]],
     'a key above an unpartitioned table': [tree({ 'a.csv': csv }, 'env=prod/t'), [row]],
     'quotes in names': [{ "it's=1/a.csv": 'id,"a""b\'"\n1,x\n' }, [{ id: 1, 'a"b\'': 'x', "it's": 1 }]],
     'a padded number': [{ 'm=01/a.csv': csv }, [{ ...row, m: 1 }]],
+    'text that looks like other types': [
+      { 'k=01/a.csv': 'zip,d,flag\n01234,01/02/2026,T\n', 'k=01/README.txt': 'Notes' },
+      [{ zip: '01234', d: '01/02/2026', flag: 'T', k: 1 }],
+    ],
     'a code': [{ 'zip=01234/a.csv': csv }, [{ ...row, zip: '01234' }]],
     'a timestamp': [{ 'at=2026-01-01 10%3A00%3A00/a.csv': csv }, [{ ...row, at: '2026-01-01 10:00:00' }]],
     'keys in two cases': [
@@ -83,10 +87,15 @@ it('the printed query gives the rows of the table, however awkward the folder', 
     text: [{ 'k=1/a.log': 'a,"b";\tc\n' }, [{ value: 'a,"b";\tc', k: 1 }], { format: 'text' }],
   };
   const queries = {};
-  for (const [name, [files, , options]] of Object.entries(cases)) queries[name] = (await add(files, options)).duckdb;
+  for (const [name, [files, , options]] of Object.entries(cases)) {
+    const added = await add(files, options);
+    queries[name] = added.duckdb;
+    queries[`${name}, later`] = (await client.getTableQuery({ name: added.name })).duckdb;
+  }
   const results = await inDuckDb(queries);
-  for (const [name, [, rows]] of Object.entries(cases))
-    expect.soft(results[name].error ?? results[name].rows, name).toEqual(rows);
+  for (const [name, [, rows]] of Object.entries(cases)) {
+    for (const key of [name, `${name}, later`]) expect.soft(results[key].error ?? results[key].rows, key).toEqual(rows);
+  }
 });
 
 it('the query that the command prints for the sample runs as it is', async () => {

@@ -1,12 +1,11 @@
 // The Connect tab's code, run as it is shown.
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { snippetsOf } from '../../../console/lib/snippets.js';
 import { writeSample } from '../../lance/samples.js';
 import { runPython } from '../../support/interop.js';
 import { startSecuredServer } from '../../support/secured.js';
-import { writePartitions } from './browser.js';
 
 /** Runs SQL with the extensions that are installed already. */
 const inDuckDb = (sql, scratch) => `
@@ -24,7 +23,9 @@ print([column[0] for column in result.description], result.fetchall())
 test('each snippet reads its table, with the token of a reader', async () => {
   const { admin, lake, request, root, url, user } = await startSecuredServer();
   await admin.createSchema({ name: 'sales' });
-  await admin.addTable({ name: 'sales.`eu-orders`', location: writePartitions(join(lake, "it's"), 'region=north') });
+  mkdirSync(join(lake, 'orders', 'region=north'), { recursive: true });
+  writeFileSync(join(lake, 'orders', 'region=north', 'a.csv'), 'zip\n01234\n');
+  await admin.addTable({ name: 'sales.`eu-orders`', location: join(lake, 'orders') });
   await admin.addTable({ name: 'sales.vectors', location: writeSample('history', join(lake, 'vectors')) });
   const schema = { type: 'struct', fields: [{ id: 1, name: 'clicks', required: false, type: 'long' }] };
   const events = { name: 'web-events', schema };
@@ -32,8 +33,7 @@ test('each snippet reads its table, with the token of a reader', async () => {
   const { token } = await user('ana', 'reader schema main.sales');
 
   for (const [name, engine, area, expected] of [
-    ['eu-orders', 'DuckDB', 'iceberg', "'north')]"],
-    ['eu-orders', 'PyPaimon', 'paimon', '"north"'],
+    ['eu-orders', 'PyPaimon', 'paimon', 'zip: [[1234]]\nregion: [["north"]]'], // As its warning says.
     ['eu-orders', 'Gravitino client', 'gravitino', "'format': 'csv'"],
     ['web-events', 'PyIceberg', 'iceberg', 'clicks: int64'],
     ['web-events', 'DuckDB', 'iceberg', "['clicks']"],
@@ -41,6 +41,7 @@ test('each snippet reads its table, with the token of a reader', async () => {
   ]) {
     const table = await admin.getTable({ name: `sales.${name}` });
     const { code } = snippetsOf(table, { url, authentication: true }).find((snippet) => snippet.engine === engine);
+    if (engine === 'PyPaimon') expect(code).toMatch(/^# Warning: .* 01234 becomes 1234/);
     const script = join(lake, 'snippet.py');
     writeFileSync(script, engine === 'DuckDB' ? inDuckDb(code.replace('YOUR_TOKEN', token), lake) : code);
     const printed = await runPython(area, script, [], { LAKEWARDEN_TOKEN: token }).catch(String);
