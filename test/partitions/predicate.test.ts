@@ -87,6 +87,9 @@ test.each(
   [
     ['id = 1', "'id' is not a partition key. The keys are n, s, d (line 1, column 1 of the where filter)"],
     ["n = 'abc'", "The integer key n cannot be compared with 'abc'"],
+    ['s = eu', "If it is a value, put it in single quotes: 'eu'"],
+    ["s IN ('us', eu)", "put it in single quotes: 'eu'"],
+    ["s BETWEEN 'a' AND eu", "put it in single quotes: 'eu'"],
     ['s = 1', 'Put the value in quotes'],
     ['d = 2026-01-01', "Write a date as '2026-01-31'"],
     ["d = DATE '2026-02-30'", "'2026-02-30' is not a valid date"],

@@ -90,9 +90,9 @@ class PredicateParser {
     const operator = tokens.peek().kind === 'symbol' ? OPERATORS[tokens.peek().text] : undefined;
     if (operator) {
       tokens.next();
-      return this.#comparison(left, operator, this.#operand());
+      return this.#comparison(left, operator, this.#operand(left));
     }
-    if (tokens.accept('<=>')) return this.#nullSafeEqual(left, this.#operand());
+    if (tokens.accept('<=>')) return this.#nullSafeEqual(left, this.#operand(left));
     if (tokens.accept('IS')) {
       const negated = tokens.accept('NOT');
       tokens.expect('NULL');
@@ -102,9 +102,9 @@ class PredicateParser {
     if (tokens.accept('IN')) return negateIf(negated, this.#membership(left));
     if (tokens.accept('LIKE')) return negateIf(negated, this.#like(left));
     if (tokens.accept('BETWEEN')) {
-      const low = this.#comparison(left, '>=', this.#operand());
+      const low = this.#comparison(left, '>=', this.#operand(left));
       tokens.expect('AND');
-      return negateIf(negated, allOf([low, this.#comparison(left, '<=', this.#operand())]));
+      return negateIf(negated, allOf([low, this.#comparison(left, '<=', this.#operand(left))]));
     }
     const kind = left.kind === 'key' ? left.key.kind : left.kind;
     if (negated || (kind !== 'boolean' && kind !== 'null')) {
@@ -113,7 +113,8 @@ class PredicateParser {
     return this.#comparison(left, '=', { kind: 'boolean', text: 'true', at: left.at });
   }
 
-  #operand(): Operand {
+  /** `after` is what it is compared with. */
+  #operand(after?: Operand): Operand {
     const at = this.#tokens.peek();
     const literal = acceptLiteral(this.#tokens);
     if (literal) return { ...literal, at };
@@ -121,11 +122,10 @@ class PredicateParser {
     const index = this.#keys.findIndex((key) => sameKey(key.name, name));
     const key = this.#keys[index];
     if (key) return { kind: 'key', index, key, at };
-    const call = this.#tokens.sees('(');
-    throw this.#tokens.errorAt(
-      at,
-      call ? `Functions such as ${name}() are not supported` : unknownKey(name, this.#keys),
-    );
+    if (this.#tokens.sees('(')) throw this.#tokens.errorAt(at, `Functions such as ${name}() are not supported`);
+    const advice =
+      after?.kind === 'key' ? `. If it is a value, put it in single quotes: '${name.replaceAll("'", "''")}'` : '';
+    throw this.#tokens.errorAt(at, unknownKey(name, this.#keys) + advice);
   }
 
   #comparison(left: Operand, operator: Comparison, right: Operand): Predicate {
@@ -167,7 +167,7 @@ class PredicateParser {
     const tokens: string[] = [];
     // Nulls, keys and constants, of which there are few different ones.
     const others = new Map<string, Predicate>();
-    for (const item of this.#tokens.list(() => this.#operand())) {
+    for (const item of this.#tokens.list(() => this.#operand(left))) {
       const equal = this.#comparison(left, '=', item);
       if (equal.kind === 'compare' && left.kind === 'key') tokens.push(equal.token);
       else others.set(JSON.stringify(equal), equal);
