@@ -45,14 +45,16 @@ interface ConfirmProps extends Parent {
   readonly harmless?: boolean;
   /** What must be typed first, for a change that cannot be undone. */
   readonly typed?: string;
+  /** What the change would do is not known yet. */
+  readonly waiting?: boolean;
   readonly change: Change;
 }
 
 export function Confirm(props: ConfirmProps & { onClose(): void }): VNode {
-  const { title, verb, harmless, typed, change, onClose, children } = props;
+  const { title, verb, harmless, typed, waiting, change, onClose, children } = props;
   const [text, setText] = useState('');
   const action = useAction();
-  const ready = typed === undefined || text.trim() === typed.trim();
+  const ready = !waiting && (typed === undefined || text.trim() === typed.trim());
   return (
     <Dialog title={title} busy={action.busy} onClose={onClose}>
       <Form onSubmit={() => ready && action.run(() => perform(change).then(onClose))}>
