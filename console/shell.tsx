@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { keepFocusIn } from './lib/focus.js';
 import { refresh } from './lib/load.js';
 import { go, href } from './lib/router.js';
 import { me, signOut } from './lib/session.js';
@@ -88,6 +89,7 @@ export function Shell({ section, page, children }: Parent & { section?: string; 
   const main = useRef<HTMLElement>(null);
   const { user, admin, authentication } = me();
   useShortcuts(() => setHelp(true));
+  useLayoutEffect(() => (main.current ? keepFocusIn(main.current) : undefined), []);
   // As after a page load, the keyboard starts at the top of the new page.
   useLayoutEffect(() => {
     main.current?.focus({ preventScroll: true });

@@ -49,11 +49,28 @@ export async function failedRuns(options: CallOptions): Promise<Found<RunReply>>
   };
 }
 
+/** Files kept in an adopted folder are the user's own. Lakewarden never deletes them, so there is nothing to do. */
+async function withoutAdopted(
+  findings: readonly FindingReply[],
+  catalog: string | undefined,
+  options: CallOptions,
+): Promise<readonly FindingReply[]> {
+  if (!findings.some(({ problem }) => problem === 'kept')) return findings;
+  const adopted = new Set<string | undefined>();
+  let pageToken: string | undefined;
+  do {
+    const page = await client.listLocations({ catalog, state: 'kept', pageToken }, options);
+    for (const { id, owned } of page.items) if (!owned) adopted.add(id);
+    pageToken = page.nextPageToken;
+  } while (pageToken);
+  return findings.filter(({ id }) => !adopted.has(id));
+}
+
 export async function storageFindings(options: CallOptions): Promise<Found<FindingReply>> {
-  const checks = await whereAllowed(await ledgerScopes(options), (catalog) =>
-    client.checkLocations({ catalog }, options),
+  const checks = await whereAllowed(await ledgerScopes(options), async (catalog) =>
+    withoutAdopted((await client.checkLocations({ catalog }, options)).items, catalog, options),
   );
-  const items = checks.flatMap((check) => check.items).filter(({ problem }) => problem !== 'stuck');
+  const items = checks.flat().filter(({ problem }) => problem !== 'stuck');
   return { items, closed: checks.length === 0 };
 }
 

@@ -51,3 +51,18 @@ export function sum<T>(items: readonly T[], of: (item: T) => number | null | und
 export function commandLine(words: readonly string[]): string {
   return words.map(shellWord).join(' ');
 }
+
+/** The server's sentences give times as `2026-01-31T12:00:00.000Z`. */
+export function readableTimes(sentence: string): string {
+  return sentence.replace(/(\d{4}-\d\d-\d\d)T(\d\d:\d\d):[\d.]+Z/g, '$1 $2 UTC');
+}
+
+/** A name for the table at a location: that of its folder, also where a file or a partition in it was given. */
+export function suggestName(location: string): string {
+  const path = location.replace(
+    /(\/metadata)?\/[^/]*\.metadata\.json(\.gz)?$|\/[^/]*\.(parquet|orc|[ct]sv|jsonl?|ndjson|txt)(\.\w+)?$/i,
+    '',
+  );
+  const folder = path.split('/').findLast((segment) => segment !== '' && !segment.includes('=')) ?? '';
+  return folder.replace(/[^\p{L}\p{N}]+/gu, '_') || 'orders';
+}

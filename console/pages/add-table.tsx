@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { plural } from '../../src/model/plural.js';
-import { number, shortName } from '../lib/format.js';
+import { number, shortName, suggestName } from '../lib/format.js';
 import { useAction } from '../lib/load.js';
 import { go, type Query, tableHref } from '../lib/router.js';
 import { client, type Reply } from '../lib/session.js';
@@ -49,8 +49,7 @@ export function AddTable({ query }: { query: Query }): VNode {
   const [found, setFound] = useState<{ form: typeof form; preview: Preview }>();
   const action = useAction();
   const location = form.location.trim();
-  const folder = location.split('/').findLast(Boolean) ?? '';
-  const suggested = folder.replace(/[^\p{L}\p{N}]+/gu, '_') || 'orders';
+  const suggested = suggestName(location);
   const input = {
     location,
     name: form.name.trim() || suggested,

@@ -25,13 +25,15 @@ function Holder({ holder, purpose }: LockReply): VNode {
   );
 }
 
-function ReleaseButton({ table, holder, fencingToken }: LockReply): VNode | null {
+function ReleaseButton({ table, holder, purpose, fencingToken }: LockReply): VNode | null {
   if (!table) return null;
+  // A holder is a user and a random id. The user is enough here.
+  const who = purpose ? `“${purpose}” (${holder.replace(/\/[^/]*$/, '')})` : holder;
   const address = isPath(table) ? { path: table } : { table };
   const release = async (): Promise<string> => {
     const { items } = await client.listLocks(address);
     if (!items.some((lock) => lock.holder === holder && lock.fencingToken === fencingToken)) {
-      return `${holder} no longer holds the lock, so nothing was released`;
+      return `${who} no longer holds the lock, so nothing was released`;
     }
     await client.forceReleaseLock(address);
     return `Released the lock of ${shortName(table)}`;
@@ -44,8 +46,8 @@ function ReleaseButton({ table, holder, fencingToken }: LockReply): VNode | null
       change={release}
     >
       <Notice tone="warn">
-        If {holder} is still at work, it may go on writing beside the next holder until it notices. A holder that has
-        died loses the lock by itself when its lease ends.
+        If {who} is still at work, it may go on writing beside the next holder until it notices. A holder that has died
+        loses the lock by itself when its lease ends.
       </Notice>
     </ConfirmButton>
   );

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { RunReply } from '../../src/client/endpoints/jobs.js';
+import type { FindingReply } from '../../src/client/endpoints/locations.js';
 import { plural } from '../../src/model/plural.js';
 import {
   type Found,
@@ -10,7 +11,7 @@ import {
   stuckReclaims,
   UNGOVERNED_LIMIT,
 } from '../lib/attention.js';
-import { bytes, number, sum } from '../lib/format.js';
+import { bytes, number, readableTimes, sum } from '../lib/format.js';
 import { type Loaded, refresh, useLoad } from '../lib/load.js';
 import { client, me } from '../lib/session.js';
 import { Await, Badge, type Tone } from '../ui/feedback.js';
@@ -34,12 +35,16 @@ const runColumns: Column<RunReply>[] = [
 const needColumns: Column<Need>[] = [
   ['Table', ({ table, type }) => <TableLink name={table} tab={type === 'partition-sync' ? 'repair' : 'files'} />],
   ['Needs', ({ type }) => <Badge tone={type === 'unreadable' ? 'bad' : 'warn'}>{type}</Badge>],
-  ['Why', ({ reason }) => reason],
+  ['Why', ({ reason }) => readableTimes(reason)],
   ['Policy', ({ policy }) => policy ?? <span class="muted">none</span>],
 ];
 
+/** For findings that have no size and no button. */
+const unsized = findingColumns.slice(0, 2);
+
 interface Concern<Item> {
   readonly title: string;
+  readonly note?: string;
   readonly found: Loaded<Found<Item>>;
   readonly columns: readonly Column<Item>[];
   readonly keyOf?: (item: Item) => string;
@@ -72,11 +77,11 @@ function Tile({ title, found: { data, error }, tone, some, none }: Omit<Concern<
   );
 }
 
-function Details<Item>({ title, found, columns, keyOf }: Concern<Item>): VNode | null {
+function Details<Item>({ title, note, found, columns, keyOf }: Concern<Item>): VNode | null {
   if (!found.error && !found.data?.items.length) return null;
   return (
     <div id={title} tabIndex={-1}>
-      <Card title={title}>
+      <Card title={title} note={note}>
         <Await of={found}>{({ items }) => <Grid rows={items} columns={columns} keyOf={keyOf} first={5} />}</Await>
       </Card>
     </div>
@@ -90,10 +95,9 @@ export function Overview(): VNode {
   // These two read storage, so they are not repeated by themselves.
   const needs = useLoad(maintenanceNeeds, []);
   const findings = useLoad(storageFindings, []);
-  const isUnclaimed = ({ problem }: { problem: string }): boolean => problem === 'unclaimed' || problem === 'kept';
-  const all = findings.data?.items ?? [];
-  const unclaimed = all.filter(isUnclaimed);
-  const differing = { items: all.filter((finding) => !isUnclaimed(finding)) };
+  const having = (...problems: FindingReply['problem'][]): FindingReply[] =>
+    findings.data?.items.filter(({ problem }) => problems.includes(problem)) ?? [];
+  const unclaimed = having('unclaimed', 'kept');
 
   const concerns = {
     stuck: {
@@ -130,7 +134,7 @@ export function Overview(): VNode {
       keyOf: ({ id, location }: { id?: string; location: string }) => id ?? location,
       tone: 'warn',
       some: `${bytes(sum(unclaimed, ({ size }) => size?.bytes))} that no table uses`,
-      none: 'Every folder has its table',
+      none: 'No folder is left over',
     },
   } as const;
   const sound = [stuck, failed, needs, findings].every(({ data }) => data?.items.length === 0);
@@ -138,7 +142,7 @@ export function Overview(): VNode {
   return (
     <Page
       title="Overview"
-      about={sound ? `Nothing ${me().admin ? '' : 'that you can see '}needs attention.` : 'What needs attention.'}
+      about={sound ? `These checks found nothing${me().admin ? '' : ' in what you can see'}.` : 'What needs attention.'}
       actions={
         <button type="button" onClick={refresh}>
           Check again
@@ -151,6 +155,11 @@ export function Overview(): VNode {
           <Tile key={concern.title} {...concern} />
         ))}
       </div>
+      {tables.data?.items.length === 1 && (
+        <p class="muted">
+          Partitions are not checked here. The Repair tab of <a href="#/tables">a table</a> compares them with storage.
+        </p>
+      )}
       {tables.data?.items.length === 0 && (
         <Card title="Get started">
           <FirstTable />
@@ -159,17 +168,20 @@ export function Overview(): VNode {
       <Details {...concerns.stuck} />
       <Details
         {...concerns.unclaimed}
-        title="Storage that differs from the catalog"
-        found={{ loading: false, data: differing }}
+        title="Missing or unreadable storage"
+        columns={unsized}
+        found={{ loading: false, data: { items: having('missing', 'unreadable') } }}
+      />
+      <Details
+        {...concerns.unclaimed}
+        title="Tables behind their metadata"
+        note="Readers miss the later commits. If the newer file is the right one, register it with overwrite"
+        columns={unsized}
+        found={{ loading: false, data: { items: having('outdated') } }}
       />
       <Details {...concerns.failed} />
       <Details {...concerns.needs} />
       <Details {...concerns.unclaimed} />
-      {sound && tables.data?.items.length === 1 && (
-        <p class="muted">
-          <a href="#/tables">Browse the tables</a>, or press <kbd>/</kbd> to search them.
-        </p>
-      )}
     </Page>
   );
 }

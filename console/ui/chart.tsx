@@ -1,12 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-
-export interface Bar {
-  readonly label: string;
-  readonly value: number;
-  readonly detail?: string;
-  readonly warn?: boolean;
-}
+import type { Bar } from '../lib/bars.js';
 
 interface ChartProps {
   readonly label: string;
@@ -51,7 +45,8 @@ export function BarChart({ label, bars, unit, caption, format }: ChartProps): VN
   const width = Math.min(slot * 0.72, 9);
   const labelWidth = Math.max(...bars.map((bar) => clip(bar.label).length)) * 1.2 * CHARACTER_PIXELS;
   const stride = Math.max(1, Math.ceil((bars.length * labelWidth) / pixels));
-  const describe = (bar: Bar): string => `${bar.label}: ${[format(bar.value), bar.detail].filter(Boolean).join(', ')}`;
+  const describe = (bar: Bar): string =>
+    `${bar.label}: ${[bar.text ?? format(bar.value), bar.detail].filter(Boolean).join(', ')}`;
   const shown = pointed === undefined ? undefined : bars[pointed];
   return (
     <figure class="chart">

@@ -43,7 +43,7 @@ interface CardProps extends Parent {
 
 export function Card({ title, note, actions, children }: CardProps): VNode {
   return (
-    <section class="card" aria-label={title}>
+    <section class="card" aria-label={title} tabIndex={-1}>
       <header>
         <h2>{title}</h2>
         <span class="muted grow">{note}</span>

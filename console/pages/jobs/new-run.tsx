@@ -7,16 +7,15 @@ import { commandLine } from '../../lib/format.js';
 import { useAction, useLoad } from '../../lib/load.js';
 import type { Query } from '../../lib/router.js';
 import { client, type Reply } from '../../lib/session.js';
+import { groupTemplates, mayDelete, needsSpark } from '../../lib/templates.js';
 import { Confirm } from '../../ui/dialog.js';
-import { Await, announce, Failure, Warnings } from '../../ui/feedback.js';
+import { Await, announce, Badge, Failure, Warnings } from '../../ui/feedback.js';
 import { Field, Form } from '../../ui/form.js';
 import { Card, Empty, Page, Properties } from '../../ui/layout.js';
 import { Copyable } from '../../ui/text.js';
 import { jobsHref, showRun } from './run-parts.js';
 
 const SECRET_NAME = /secret|password|token|credential/i;
-/** The built-in templates that delete files or unregister partitions. */
-const DELETING = /^builtin-.*(expire|orphan|repair)/;
 
 interface RunFormProps {
   readonly metalake: string;
@@ -35,7 +34,8 @@ function DryRun({ plan: { command, values, warnings } }: { plan: Reply<'dryRunJo
   );
 }
 
-function RunForm({ metalake, shown: { template, parameters }, before }: RunFormProps): VNode {
+function RunForm({ metalake, shown, before }: RunFormProps): VNode {
+  const { template, parameters } = shown;
   // The server hides credentials, so those have to be typed again.
   const known = Object.entries(before?.jobConf ?? {}).filter(([, value]) => !value.includes('[masked]'));
   const [values, setValues] = useState(new Map(known));
@@ -60,7 +60,7 @@ function RunForm({ metalake, shown: { template, parameters }, before }: RunFormP
   };
   const key = JSON.stringify(input);
   const start = async (): Promise<string> => showRun(await client.runJob(input));
-  const deletes = DELETING.test(template.name) && !isTrue(jobConf.dry_run);
+  const deletes = mayDelete(shown) && !isTrue(jobConf.dry_run);
   const field = ({ name, default: fallback }: TemplateReply['parameters'][number]): VNode => (
     <Field
       key={name}
@@ -75,7 +75,16 @@ function RunForm({ metalake, shown: { template, parameters }, before }: RunFormP
   );
   return (
     <div class="stack">
-      <Card title={template.name} note={template.comment}>
+      <Card
+        title={template.name}
+        note={template.comment}
+        actions={
+          <>
+            {needsSpark(shown) && <Badge tone="info">needs Spark</Badge>}
+            {mayDelete(shown) && <Badge tone="warn">may delete</Badge>}
+          </>
+        }
+      >
         <Form
           onSubmit={() => (deletes || blank.length > 0 ? setAsking(true) : action.run(() => start().then(announce)))}
         >
@@ -136,25 +145,35 @@ export function NewRun({ query }: { query: Query }): VNode {
     [from],
   );
   const show = ({ templates, before }: NonNullable<typeof loaded.data>): VNode => {
-    const sorted = templates.toSorted((a, b) => Number(a.builtIn) - Number(b.builtIn));
-    const chosen = query.template ? sorted.find(({ template }) => template.name === query.template) : sorted[0];
+    // No built-in one opens by itself, since most of them delete.
+    const chosen = templates.find(({ template, builtIn }) =>
+      query.template ? template.name === query.template : !builtIn,
+    );
     return (
       <div class="browser wide">
         <nav class="tree" aria-label="Templates">
-          {sorted.map(({ template: { name } }) => (
-            <a
-              key={name}
-              href={jobsHref(metalake, 'new', { template: name })}
-              aria-current={name === chosen?.template.name ? 'true' : undefined}
-            >
-              {name}
-            </a>
-          ))}
+          {groupTemplates(templates).map(([heading, members]) => [
+            <small key={heading}>{heading}</small>,
+            ...members.map(({ template: { name } }) => (
+              <a
+                key={name}
+                href={jobsHref(metalake, 'new', { template: name })}
+                aria-current={name === chosen?.template.name ? 'true' : undefined}
+              >
+                {name}
+              </a>
+            )),
+          ])}
         </nav>
         {chosen ? (
           <RunForm key={`${chosen.template.name} ${before?.id}`} metalake={metalake} shown={chosen} before={before} />
         ) : (
-          <Empty title="There is no such template">Choose one from the list.</Empty>
+          <div class="card">
+            <Empty title={query.template ? 'There is no such template' : 'You have no templates of your own yet'}>
+              Choose one from the list, or describe a shell or Spark job in a YAML file and register it:
+              <Copyable text="lakewarden template register FILE" />
+            </Empty>
+          </div>
         )}
       </div>
     );

@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { formatName, parseName } from '../../../src/model/names.js';
 import { shortName } from '../../lib/format.js';
 import { useLoad } from '../../lib/load.js';
 import { go, tableHref } from '../../lib/router.js';
 import { client, type Reply } from '../../lib/session.js';
 import { ConfirmButton } from '../../ui/dialog.js';
-import { Await } from '../../ui/feedback.js';
+import { Await, Notice } from '../../ui/feedback.js';
 import { Field } from '../../ui/form.js';
 import { type Column, Grid } from '../../ui/grid.js';
 import { Card, Empty } from '../../ui/layout.js';
@@ -35,6 +36,24 @@ const columns: Column<Dropped>[] = [
   ['Restoring ends', ({ restorableUntil }) => <Time at={restorableUntil} />],
   ['Actions', (table) => <RestoreButton table={table} />, 'actions'],
 ];
+
+/** For a link to a table that is not there: the latest drop of that name, if it can be restored, or else `children`. */
+export function IfDropped({ name, children }: { name: string; children: VNode }): VNode | null {
+  const { data, loading } = useLoad(
+    async (options) => {
+      const full = formatName(parseName('table', name));
+      return (await client.listDroppedTables({}, options)).items.find((each) => each.name === full);
+    },
+    [name],
+  );
+  if (!data) return loading ? null : children;
+  return (
+    <Notice tone="warn" action={<RestoreButton table={data} />}>
+      This table was dropped <Time at={data.droppedAt} /> by {data.droppedBy}. The time to restore it ends{' '}
+      <Time at={data.restorableUntil} />.
+    </Notice>
+  );
+}
 
 export function DroppedTables({ catalog }: { catalog?: string }): VNode {
   const dropped = useLoad((options) => client.listDroppedTables({ catalog }, options), [catalog]);

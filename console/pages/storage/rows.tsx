@@ -54,6 +54,7 @@ export function RowActions({ row }: { row: LocationReply }): VNode {
           </p>
         </ConfirmButton>
       )}
+      {state === 'kept' && !owned && attempts === 0 && <span class="muted">Yours, left alone</span>}
       {(state === 'restorable' || (state === 'kept' && owned)) && (
         <ConfirmButton
           label="Reclaim…"
@@ -98,7 +99,8 @@ function Explanation({ problem, table = '', detail }: FindingReply): VNode {
   if (problem === 'kept') return <>Kept when {shortName(table)} was dropped</>;
   return (
     <>
-      <Badge tone="bad">{problem}</Badge> {table && <TableLink name={table} />} {detail}
+      <Badge tone={problem === 'outdated' ? 'warn' : 'bad'}>{problem}</Badge> {table && <TableLink name={table} />}{' '}
+      {detail}
     </>
   );
 }

@@ -26,7 +26,7 @@ const PAGE_SIZE = 50;
 const STATES: Record<State, { readonly tone: Tone; readonly means: string }> = {
   live: { tone: 'good', means: 'A table uses them' },
   restorable: { tone: 'info', means: "Their files are deleted when the drop's retention ends" },
-  kept: { tone: 'warn', means: 'The table was dropped, and its files were left' },
+  kept: { tone: 'info', means: 'The table was dropped, and its files were left' },
   reclaiming: { tone: 'bad', means: 'Their files are being deleted, or their provider told' },
   pending: { tone: 'plain', means: 'Reserved for a table that is being created' },
   released: { tone: 'plain', means: 'History: Lakewarden is done with them' },

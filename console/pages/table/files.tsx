@@ -3,11 +3,12 @@ import type { TableReply } from '../../../src/client/endpoints/catalog.js';
 import type { TableHealth } from '../../../src/client/endpoints/maintenance.js';
 import { capitalize } from '../../../src/model/errors.js';
 import { plural } from '../../../src/model/plural.js';
-import { bytes, number, shortName } from '../../lib/format.js';
+import type { Bar } from '../../lib/bars.js';
+import { bytes, number, readableTimes, shortName } from '../../lib/format.js';
 import { useLoad } from '../../lib/load.js';
 import { type Query, setQuery } from '../../lib/router.js';
 import { client } from '../../lib/session.js';
-import { type Bar, BarChart } from '../../ui/chart.js';
+import { BarChart } from '../../ui/chart.js';
 import { ConfirmButton } from '../../ui/dialog.js';
 import { Await, Notice } from '../../ui/feedback.js';
 import { type Column, Grid } from '../../ui/grid.js';
@@ -59,7 +60,7 @@ function Advice({ table, advice }: TableHealth): VNode {
           <strong>
             {capitalize(type)} is {needed ? 'due' : 'not due'}:
           </strong>{' '}
-          {reason}. {policy ? `The policy ${policy} sees to it.` : needed && 'No policy sees to it.'}
+          {readableTimes(reason)}. {policy ? `The policy ${policy} sees to it.` : needed && 'No policy sees to it.'}
         </Notice>
       ))}
     </Card>

@@ -4,11 +4,12 @@ import type { TableReply } from '../../../src/client/endpoints/catalog.js';
 import type { PartitionReply } from '../../../src/client/endpoints/partitions.js';
 import { formatColumnName } from '../../../src/model/column-text.js';
 import { plural } from '../../../src/model/plural.js';
-import { bytes, number, sqlText, sum } from '../../lib/format.js';
+import { barsOf, describeSizes } from '../../lib/bars.js';
+import { bytes, number, sqlText } from '../../lib/format.js';
 import { useLoad, usePaging } from '../../lib/load.js';
 import { go, hrefWith, type Query, setQuery, tableHref } from '../../lib/router.js';
 import { client } from '../../lib/session.js';
-import { type Bar, BarChart } from '../../ui/chart.js';
+import { BarChart } from '../../ui/chart.js';
 import { ActionButton } from '../../ui/dialog.js';
 import { Await, Notice } from '../../ui/feedback.js';
 import { Form, Select } from '../../ui/form.js';
@@ -18,33 +19,6 @@ import { Time } from '../../ui/text.js';
 
 const PAGE_SIZE = 25;
 const CHART_PARTITIONS = 10_000;
-const MOST_BARS = 120;
-
-/** A bar for each value of a key, or for each run of values where there are too many. */
-function barsOf(partitions: readonly PartitionReply[], key: number): Bar[] {
-  const groups = new Map<string, PartitionReply[]>();
-  for (const partition of partitions) {
-    const value = partition.values[key] ?? 'NULL';
-    groups.get(value)?.push(partition) ?? groups.set(value, [partition]);
-  }
-  // The first key arrives in order.
-  const values = [...groups.keys()];
-  if (key > 0) values.sort(new Intl.Collator('en', { numeric: true }).compare);
-  const each = Math.ceil(values.length / MOST_BARS);
-  return Array.from({ length: Math.ceil(values.length / each) }, (_, i) => {
-    const run = values.slice(i * each, (i + 1) * each);
-    const inside = run.flatMap((value) => groups.get(value) ?? []);
-    const counts = `${plural(inside.length, 'partition')}, ${plural(
-      sum(inside, ({ files }) => files),
-      'file',
-    )}`;
-    return {
-      label: run[0] ?? '',
-      value: sum(inside, (partition) => partition.bytes),
-      detail: run.length > 1 ? `${counts}, up to ${run.at(-1)}` : counts,
-    };
-  });
-}
 
 function Sizes({ table, where, by }: { table: TableReply; where?: string; by?: string }): VNode | null {
   const { name, partitionedBy: keys } = table;
@@ -61,11 +35,6 @@ function Sizes({ table, where, by }: { table: TableReply; where?: string; by?: s
       ' ',
     );
   };
-  const total = `${bytes(sum(partitions, (each) => each.bytes))} in ${plural(
-    sum(partitions, (each) => each.files),
-    'file',
-  )}`;
-  const scope = `${nextPageToken ? 'The first ' : ''}${plural(partitions.length, 'partition')}`;
   const options = keys.map((each) => [each, `By ${each}`] as const);
   return (
     <Card
@@ -95,7 +64,7 @@ function Sizes({ table, where, by }: { table: TableReply; where?: string; by?: s
           bars={barsOf(partitions, key)}
           unit="bytes"
           format={bytes}
-          caption={`${scope}, ${total}`}
+          caption={`${nextPageToken ? `The first ${number(partitions.length)}` : 'In all'}: ${describeSizes(partitions)}`}
         />
       )}
     </Card>

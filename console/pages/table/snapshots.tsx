@@ -29,7 +29,7 @@ const columns: Column<Snapshot>[] = [
     'Snapshot',
     ({ id, refs }) => (
       <span class="row">
-        <code>{id}</code>
+        <code class="whole">{id}</code>
         {refs.map((ref) => (
           <Badge key={ref} tone={ref === 'main' ? 'info' : 'plain'}>
             {ref}

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { TableReply } from '../../../src/client/endpoints/catalog.js';
 import { isFileFormat, isManaged } from '../../../src/formats/hive/scheme.js';
+import { hasType } from '../../../src/model/errors.js';
 import { containerName, formatName, leafOf, parseName } from '../../../src/model/names.js';
 import { shortName } from '../../lib/format.js';
 import { useLoad } from '../../lib/load.js';
@@ -8,6 +9,7 @@ import { href, type Query, tableHref } from '../../lib/router.js';
 import { client } from '../../lib/session.js';
 import { Await, Badge } from '../../ui/feedback.js';
 import { Page, Tabs } from '../../ui/layout.js';
+import { IfDropped } from '../storage/dropped.js';
 import { Connect } from './connect.js';
 import { DropButton } from './drop.js';
 import { Files } from './files.js';
@@ -54,9 +56,10 @@ export function TablePage({ name, tab, query }: { name: string; tab?: string; qu
   const loaded = useLoad((options) => client.getTable({ name }, options), [name]);
   const table = loaded.data;
   if (!table) {
+    const state = <Await of={loaded}>{() => null}</Await>;
     return (
       <Page title={shortName(name)} above={<a href="#/tables">Tables</a>}>
-        <Await of={loaded}>{() => null}</Await>
+        {hasType(loaded.error, 'not-found') ? <IfDropped name={name}>{state}</IfDropped> : state}
       </Page>
     );
   }

@@ -1,5 +1,5 @@
-import { existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, existsSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startSecuredServer } from '../../support/secured.js';
 import { startTestServer } from '../../support/server.js';
@@ -19,8 +19,7 @@ test('a table is dropped, restored, dropped again and reclaimed', async () => {
   const { page, dialog, fill, press, rows, sees } = await open(server, '#/tables/orders');
   const drop = async () => {
     await press('Drop…');
-    await sees('It can be restored for 7d', dialog);
-    await dialog.getByLabel('Delete the files').check();
+    await sees('It can be restored for 7d. Then its files are deleted for good', dialog);
     expect(await dialog.getByRole('button', { name: 'Drop and delete files' }).isDisabled()).toBe(true);
     await fill('Type orders to confirm', 'orders');
     await press('Drop and delete files');
@@ -71,7 +70,14 @@ test('the overview shows stuck reclaims, failed runs and unclaimed storage', asy
   const { run } = await client.runJob({ template: 'broken' });
   await client.getJob({ id: run.id, waitMs: 60_000 });
 
+  const schema = { type: 'struct', fields: [{ id: 1, name: 'id', required: false, type: 'long' }] };
+  const created = await server.request('POST', '/iceberg/v1/main/namespaces/default/tables', { name: 'old', schema });
+  const current = JSON.parse(created.text)['metadata-location'].replace(/^file:\/*/, '/');
+  copyFileSync(current, join(dirname(current), '00007-later.metadata.json'));
+
   const { page, card, dialog, follow, press, rows, sees } = await open(server);
+  await sees('00007-later', card('Tables behind their metadata'));
+  expect(await card('Missing or unreadable storage').count()).toBe(0);
   await sees('The disk is read-only', card('Stuck reclaims'));
   await rows('Unclaimed storage').toEqual([[stray, 'No table has claimed it', '2', '200 B', 'Adopt']]);
   await follow(run.id, card('Failed runs'));
@@ -92,11 +98,17 @@ test('a run starts from a generated form, shows its log live, and can be cancell
   const server = await startTestServer();
   const flag = join(server.lake, 'go');
   const script = `echo "$1, $2"; for i in $(seq 1200); do [ -e '${flag}' ] && break; sleep 0.1; done; printf '1%%\\r\\033[32mdone\\033[0m\\n'`;
-  await server.client.registerTemplate({ template: shellTemplate('greet', script, '{{greeting:-Hello}}', '{{who}}') });
   const { page, card, dialog, fill, follow, press, rows, sees } = await open(server, '#/jobs');
   const head = page.locator('.page-head');
   await sees('Nothing has run yet');
   await follow('New run');
+  await sees('lakewarden template register FILE');
+  expect(await page.locator('.tree small').allInnerTexts()).toEqual([
+    'Built in, run by the server',
+    'Built in, need Spark',
+  ]);
+  await server.client.registerTemplate({ template: shellTemplate('greet', script, '{{greeting:-Hello}}', '{{who}}') });
+  await page.keyboard.press('r');
   expect(await page.getByLabel('greeting').getAttribute('placeholder')).toBe('Hello');
   await press('Run');
   await sees('No value is given for who', dialog);
@@ -133,6 +145,7 @@ test('locks show their holders, and are released by force only after a question'
   const { holder } = await client.acquireLock({ table: 'orders', purpose: 'backfill', leaseMs: 300_000 });
   await rows('Held locks').toSatisfy(([row]) => row?.slice(0, 2).join() === `main.default.orders,backfill ${holder}`);
   await press('Force release…');
+  await sees('If “backfill” (anonymous) is still at work', dialog);
   expect((await client.listLocks({})).items).toHaveLength(1);
   await press('Force release', dialog);
   await sees('No lock is held');
@@ -157,6 +170,7 @@ test('a reader signs in, lands on the link, and sees only what its role covers',
   expect(await page.evaluate(() => JSON.stringify(localStorage) + document.cookie + location.href)).not.toContain(
     token,
   );
+  await dialog.getByLabel('Keep the files').check();
   await press('Drop', dialog);
   await sees('lacks the role writer', dialog);
   await press('Cancel');

@@ -1,8 +1,10 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { tree } from '../../adopt/support.js';
 import { TableBuilder } from '../../maintenance/table-builder.js';
 import { startTestServer } from '../../support/server.js';
+import { inDuckDb } from '../adopt/support.js';
 import { useBrowser, writePartitions } from './browser.js';
 
 const open = useBrowser();
@@ -47,6 +49,7 @@ test('a new user adopts a folder, and pages and filters its partitions', async (
   const bars = () => expect.poll(() => page.locator('.bar title').allTextContents());
   await press('Measure');
   await bars().toHaveLength(15);
+  await card('Size by partition').and(page.locator(':focus')).waitFor();
   await page.getByLabel('Group by').selectOption('region');
   await bars().toEqual(['eu: 1.5 KiB, 15 partitions, 15 files', 'us: 1.5 KiB, 15 partitions, 15 files']);
 
@@ -64,8 +67,39 @@ test('a new user adopts a folder, and pages and filters its partitions', async (
   await rows('Partitions').toHaveLength(2);
 
   await follow('Connect');
-  await sees(`read_csv('${root}/*=*/*=*/`, card('DuckDB'));
   await sees(`${server.url}/paimon`, card('PyPaimon'));
+});
+
+test("the Connect tab's DuckDB query gives the values as they were written", async () => {
+  const server = await startTestServer();
+  const csv = 'zip,d,flag\n01234,01/02/2026,T\n';
+  const location = tree({ 'k=01/a.csv': csv, 'k=02/a.csv': csv, 'k=01/README.txt': 'Notes' });
+  await server.client.addTable({ name: 'codes', location });
+  const { card } = await open(server, '#/tables/codes/connect');
+  const { shown } = await inDuckDb({ shown: await card('DuckDB').locator('code').innerText() });
+  expect(shown.rows).toEqual([1, 2].map((k) => ({ zip: '01234', d: '01/02/2026', flag: 'T', k })));
+});
+
+test('an adopted table is dropped without its files, leaves no warning, and is restored from its link', async () => {
+  const server = await withOrders(days(1));
+  const narrow = { viewport: { width: 390, height: 800 } };
+  const { page, card, dialog, press, rows, sees, visit } = await open(server, '#/tables/orders', narrow);
+  await press('Drop…');
+  await sees('Not possible: the folder was adopted', dialog);
+  expect(await dialog.getByLabel('Delete the files').isDisabled()).toBe(true);
+  await press('Drop', dialog);
+  await sees('Yours, left alone', card('Ledger'));
+  const restore = await page.getByRole('button', { name: 'Restore…' }).boundingBox();
+  expect(restore.x + restore.width).toBeLessThan(390);
+  expect((await page.getByText('Oldest first').boundingBox()).height).toBeLessThan(30);
+  await visit('#/');
+  await sees('These checks found nothing');
+  await visit('#/tables/orders');
+  await press('Restore…');
+  await press('Restore', dialog);
+  await rows('Columns').toHaveLength(3);
+  await visit('#/');
+  await sees('Partitions are not checked here');
 });
 
 test('a repair shows its difference, asks before it unregisters, and shows progress', async () => {
@@ -108,11 +142,12 @@ test('a repair shows its difference, asks before it unregisters, and shows progr
 test('a repair whose preview unregistered nothing unregisters nothing', async () => {
   const server = await withOrders(days(2));
   writePartitions(server.root, 'dt=2026-01-03');
-  const { press, rows, sees } = await open(server, '#/tables/orders/repair');
+  const { page, press, rows, sees } = await open(server, '#/tables/orders/repair');
   await rows('Difference').toHaveLength(1);
   rmSync(join(server.root, 'dt=2026-01-01'), { recursive: true });
   await press('Apply 1 change');
   await sees('Registered 1 partition and unregistered 0');
+  await page.locator('main:focus').waitFor();
   expect(await server.registered()).toEqual(days(3));
 });
 

@@ -1,0 +1,51 @@
+import type { PartitionReply } from '../../src/client/endpoints/partitions.js';
+import { plural } from '../../src/model/plural.js';
+import { bytes, number, sum } from './format.js';
+
+export interface Bar {
+  readonly label: string;
+  readonly value: number;
+  /** Said in place of the value. */
+  readonly text?: string;
+  readonly detail?: string;
+  readonly warn?: boolean;
+}
+
+const MOST_BARS = 120;
+
+/** Such as `1 KiB, 3 partitions, 5 files`. A size that is not known never counts as nothing. */
+export function describeSizes(partitions: readonly PartitionReply[]): string {
+  const count = plural(partitions.length, 'partition');
+  const unknown = partitions.filter((each) => each.bytes === null).length;
+  if (unknown === partitions.length) return `not measured, ${count}`;
+  const size = bytes(sum(partitions, (each) => each.bytes));
+  if (unknown > 0) return `≥ ${size}, ${count}, ${number(unknown)} not measured`;
+  if (partitions.some(({ files }) => files === null)) return `${size}, ${count}`;
+  return `${size}, ${count}, ${plural(
+    sum(partitions, ({ files }) => files),
+    'file',
+  )}`;
+}
+
+/** A bar for each value of a key, or for each run of values where there are too many. */
+export function barsOf(partitions: readonly PartitionReply[], key: number): Bar[] {
+  const groups = new Map<string, PartitionReply[]>();
+  for (const partition of partitions) {
+    const value = partition.values[key] ?? 'NULL';
+    groups.get(value)?.push(partition) ?? groups.set(value, [partition]);
+  }
+  // The first key arrives in order.
+  const values = [...groups.keys()];
+  if (key > 0) values.sort(new Intl.Collator('en', { numeric: true }).compare);
+  const each = Math.ceil(values.length / MOST_BARS);
+  return Array.from({ length: Math.ceil(values.length / each) }, (_, i) => {
+    const run = values.slice(i * each, (i + 1) * each);
+    const inside = run.flatMap((value) => groups.get(value) ?? []);
+    return {
+      label: run[0] ?? '',
+      value: sum(inside, (partition) => partition.bytes),
+      text: describeSizes(inside),
+      detail: run.length > 1 ? `up to ${run.at(-1)}` : undefined,
+    };
+  });
+}
