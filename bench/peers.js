@@ -7,11 +7,11 @@ import { median, percentile, report, residentMegabytes } from './support.js';
 
 const OPERATIONS = ['load', 'list', 'create', 'commit'];
 const STARTS = 3;
-const ROUNDS = 3;
+const ROUNDS = 7;
 const ROUND_MILLISECONDS = 1000;
 const WARM_UP_PASSES = 3;
-/** For each operation in each pass. The JVM's compiler takes far longer to settle than V8's. */
-const WARM_UP_MILLISECONDS = { ours: 600, peer: 3000 };
+/** For each operation in each pass, so that both compilers have settled. */
+const WARM_UP_MILLISECONDS = 3000;
 const MILLISECONDS_PER_TICK = 10;
 
 const short = (value) => Number(value.toPrecision(3));
@@ -22,7 +22,7 @@ async function cpuMilliseconds(pid) {
 }
 
 /** Starts a server several times, up to its first answer from the database, and leaves the last one running. */
-async function startSide(name, start, warmUp) {
+async function startSide(name, start) {
   const startUps = [];
   let server;
   for (let i = 0; i < STARTS; i++) {
@@ -32,7 +32,7 @@ async function startSide(name, start, warmUp) {
     await call(`${server.url}${server.root}/namespaces`);
     startUps.push(performance.now() - before);
   }
-  return { ...server, name, warmUp, startUp: median(startUps), failures: [] };
+  return { ...server, name, startUp: median(startUps), failures: [] };
 }
 
 async function runRound(side, operation, milliseconds) {
@@ -70,8 +70,8 @@ async function compareRates(label, operation, sides) {
 
 async function compare(database) {
   const sides = [
-    await startSide('Lakewarden', await lakewardenServer(database), WARM_UP_MILLISECONDS.ours),
-    await startSide('Iceberg', await icebergServer(database), WARM_UP_MILLISECONDS.peer),
+    await startSide('Lakewarden', await lakewardenServer(database)),
+    await startSide('Iceberg', await icebergServer(database)),
   ];
   const label = (what) => `${database}: ${what} / Iceberg's server`;
   const reportPair = (what, [ours, peer], unit, target) =>
@@ -83,7 +83,7 @@ async function compare(database) {
   for (const side of sides) {
     Object.assign(side, await prepareWorkload(side));
     for (let pass = 0; pass < WARM_UP_PASSES; pass++) {
-      for (const operation of OPERATIONS) await runRound(side, operation, side.warmUp);
+      for (const operation of OPERATIONS) await runRound(side, operation, WARM_UP_MILLISECONDS);
     }
   }
   for (const operation of OPERATIONS) await compareRates(label(`${operation} rate`), operation, sides);
