@@ -7,7 +7,6 @@ import Fastify, {
   type FastifyRequest,
   LogController,
 } from 'fastify';
-import type { Caller, Identity } from '../model/caller.js';
 import { codeOf, invalid, LakewardenError } from '../model/errors.js';
 import { parseJson, stringifyJson } from '../model/json.js';
 import { answerClose } from '../protocols/gravitino/close-method.js';
@@ -17,6 +16,7 @@ import { wardenProtocol } from '../protocols/warden/warden.js';
 import { BodyBudget } from './body-budget.js';
 import type { Identify } from './identify.js';
 import type { Certificate } from './listen.js';
+import { RequestCaller } from './request-caller.js';
 
 export interface HttpOptions {
   readonly log: FastifyBaseLogger;
@@ -41,29 +41,6 @@ function parseBody(body: Buffer): unknown {
     throw invalid('The body is not valid UTF-8');
   }
   return text.trim() === '' ? undefined : parseJson(text, 'The JSON body', BODY_LIMITS);
-}
-
-/** Most requests never look at the signal, which is slow to make. */
-function createCaller({ principal, grants }: Identity, request: FastifyRequest, { raw }: FastifyReply): Caller {
-  let signal: AbortSignal | undefined;
-  const watch = (): AbortSignal => {
-    const controller = new AbortController();
-    const check = (): void => {
-      if (!raw.writableFinished) controller.abort(new LakewardenError('unavailable', 'The caller has gone'));
-    };
-    if (raw.destroyed) check();
-    else raw.once('close', check);
-    return controller.signal;
-  };
-  return {
-    principal,
-    grants,
-    requestId: request.id,
-    get signal(): AbortSignal {
-      signal ??= watch();
-      return signal;
-    },
-  };
 }
 
 function answerClientError(error: Error, socket: Duplex): void {
@@ -112,7 +89,7 @@ export class Http {
     app.decorateRequest('caller');
     app.addHook('onRequest', async (request, reply) => {
       reply.header('x-request-id', request.id);
-      request.caller = createCaller(await identify(request), request, reply);
+      request.caller = new RequestCaller(await identify(request), request.id, reply.raw);
     });
     const budget = new BodyBudget(BODIES_AT_ONCE * bodySize);
     app.addHook('preParsing', (request, reply, body, done) => done(null, budget.meter(request, reply, body)));
