@@ -12,9 +12,14 @@ function withDecimalPoint(this: unknown, key: string, value: unknown): unknown {
   return new LosslessNumber(`${Object.is(value, -0) ? '-0' : value}.0`);
 }
 
+/** Text that was built by appending stays a tree of its pieces, which is large to keep and slow to copy. */
+function flat(text = ''): string {
+  return Buffer.from(text).toString();
+}
+
 // A commit keeps nearly all snapshots, schemas and log entries as they are, so each is written out once.
-const schemaText = remembered<Schema>((schema) => stringify(schema, withDecimalPoint) ?? '');
-const itemText = remembered<object>((item) => stringify(item) ?? '');
+const schemaText = remembered<Schema>((schema) => flat(stringify(schema, withDecimalPoint)));
+const itemText = remembered<object>((item) => flat(stringify(item)));
 
 function listText<T>(items: readonly T[], write: (item: T) => string): string {
   return `[${items.map(write).join(',')}]`;

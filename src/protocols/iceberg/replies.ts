@@ -14,13 +14,8 @@ const lastReplies = new WeakMap<Buffer, { readonly fields: string; readonly repl
 const END = Buffer.from('}');
 
 function assemble({ metadataLocation, text }: Shown, more: object): Buffer {
-  const fields = JSON.stringify(more);
-  const last = lastReplies.get(text);
-  if (last?.fields === fields) return last.reply;
   const head = `${JSON.stringify({ 'metadata-location': metadataLocation, ...more }).slice(0, -1)},"metadata":`;
-  const reply = Buffer.concat([Buffer.from(head), text, END]);
-  lastReplies.set(text, { fields, reply });
-  return reply;
+  return Buffer.concat([Buffer.from(head), text, END]);
 }
 
 export function etagOf({ stamp }: Pick<MetadataFile<Metadata>, 'stamp'>): string {
@@ -30,7 +25,12 @@ export function etagOf({ stamp }: Pick<MetadataFile<Metadata>, 'stamp'>): string
 /** The reply to a load, create or register. */
 export function loadReply(call: Call, shown: Shown, access: Access): Buffer {
   if (shown.stamp) call.reply.header('etag', etagOf({ stamp: shown.stamp }));
-  return assemble(shown, access);
+  const fields = JSON.stringify(access);
+  const last = lastReplies.get(shown.text);
+  if (last?.fields === fields) return last.reply;
+  const reply = assemble(shown, access);
+  lastReplies.set(shown.text, { fields, reply });
+  return reply;
 }
 
 export function commitReply(call: Call, file: MetadataFile<Metadata>): Buffer {
