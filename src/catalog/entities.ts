@@ -60,7 +60,7 @@ export class Entities {
   constructor(db: Database) {
     this.#db = db;
     this.#paths = new PathReader(db);
-    this.#names = new ReadCache(db, { limit: CACHED_NAMES, weigh: (names) => names.length + 10 });
+    this.#names = new ReadCache(db, { limit: CACHED_NAMES, weigh: (names, key) => names.length + key.length });
   }
 
   /** The only way from a name to an entity. `not-found` names the first level that is missing. */

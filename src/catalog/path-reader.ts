@@ -5,7 +5,7 @@ import { prepared } from '../db/prepared.js';
 import { ReadCache } from '../db/read-cache.js';
 import { type Entity, lineage } from '../model/entity.js';
 import { isRelation, type Name } from '../model/names.js';
-import { type EntityRow, readPath } from './entity-rows.js';
+import { type EntityRow, isTable, readPath } from './entity-rows.js';
 
 type Stamp = Pick<EntityRow, 'id' | 'version'> & { readonly changed_at: number };
 
@@ -14,10 +14,19 @@ interface Question {
   readonly answer: Promise<Map<number, Stamp>>;
 }
 
-const MAX_KNOWN = 2000;
+/** In characters, roughly: some thousands of ordinary tables. */
+const MAX_WEIGHT = 16_000_000;
+const ROW_WEIGHT = 500;
+const COLUMN_WEIGHT = 150;
 const READ_STAMPS = prepared(
   'select id, version, coalesce(modified_at, created_at) as changed_at from entities where id = any($1::bigint[])',
 );
+
+function weigh(entity: Entity | undefined): number {
+  if (!entity) return ROW_WEIGHT;
+  const columns = isTable(entity) ? entity.layout.columns.length : 0;
+  return ROW_WEIGHT + JSON.stringify(entity.properties).length + columns * COLUMN_WEIGHT + weigh(entity.parent);
+}
 
 /**
  * Finds entities by name. Where other servers write too, it still asks the database for every lookup, but for a name
@@ -27,11 +36,13 @@ export class PathReader {
   readonly #db: Database;
   readonly #cache: ReadCache<Entity | undefined>;
   readonly #known = new Map<string, Entity>();
+  /** Of all that has been remembered since the map was last emptied. */
+  #weight = 0;
   #question: Question | undefined;
 
   constructor(db: Database) {
     this.#db = db;
-    this.#cache = new ReadCache(db);
+    this.#cache = new ReadCache(db, { limit: MAX_WEIGHT, weigh: (found, key) => weigh(found) + key.length });
   }
 
   /** As `readPath`. What is about to change is not worth remembering. */
@@ -49,11 +60,17 @@ export class PathReader {
     this.#known.delete(key);
     const found = await this.#cache.get(key, () => readPath(this.#db, name));
     // Unchanged rows cannot show that a name is still missing.
-    if (found?.name.path.length === name.path.length) {
-      if (this.#known.size >= MAX_KNOWN) this.#known.clear();
-      this.#known.set(key, found);
-    }
+    if (found?.name.path.length === name.path.length) this.#remember(key, found);
     return found;
+  }
+
+  #remember(key: string, entity: Entity): void {
+    if (this.#weight >= MAX_WEIGHT) {
+      this.#known.clear();
+      this.#weight = 0;
+    }
+    this.#known.set(key, entity);
+    this.#weight += weigh(entity);
   }
 
   /** Every change, drop and undrop raises a row's version. The time shows an id or version that a restore reused. */

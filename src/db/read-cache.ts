@@ -3,7 +3,7 @@ import type { Database } from './database.js';
 
 export interface Capacity<Value> {
   readonly limit: number;
-  weigh(value: Value): number;
+  weigh(value: Value, key: string): number;
 }
 
 const SOME_ENTRIES: Capacity<unknown> = { limit: 2000, weigh: () => 1 };
@@ -35,7 +35,7 @@ export class ReadCache<Value> {
     const value = await read();
     if (value !== undefined && this.#db.generation === generation) {
       this.#values.set(key, value);
-      this.#weight += this.#capacity.weigh(value);
+      this.#weight += this.#capacity.weigh(value, key);
     }
     return value;
   }

@@ -50,3 +50,16 @@ test('a name that a server has read before shows every change that it or another
   await drops.drop(caller, schema, { cascade: true });
   expect(await read()).toBe('not-found');
 });
+
+test('what is remembered of names is bounded by its size', async () => {
+  const { entities, containers, tables } = (await startTestServer()).catalog;
+  await containers.create(caller, { name: parseName('schema', 's'), properties: { large: 'x'.repeat(3_000_000) } });
+  const names = Array.from({ length: 8 }, (_, i) => table(`s.t${i}`));
+  for (const name of names) await tables.create(caller, { name, format: 'parquet' });
+  const read = (name) => entities.resolve(caller, name, 'read');
+  const first = await read(names[0]);
+  for (const name of names.slice(1)) await read(name);
+  const again = await read(names[0]);
+  expect(again.id).toBe(first.id);
+  expect(again === first).toBe(false);
+});
