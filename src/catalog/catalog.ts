@@ -58,7 +58,9 @@ export function createCatalog(options: ReclaimerOptions): Catalog {
     ledger,
     roles: new Roles(options.db, services.entities),
     searchAudit: (caller, filter) => searchAudit(services, caller, filter),
-    pause: new DeletionPause(options.db),
+    pause: new DeletionPause(options.db, (caller) =>
+      new StorageCheck(services, ledger, caller, undefined).icebergOnly(),
+    ),
     mender: new LedgerMender(services, ledger),
     checkStorage: (caller, catalog) => new StorageCheck(services, ledger, caller, catalog).run(),
     formats: services.formats,

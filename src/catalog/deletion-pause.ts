@@ -3,13 +3,20 @@ import { requireServerAdmin } from '../access/authorize.js';
 import type { Database } from '../db/database.js';
 import { clearFlag, readFlag, setFlag } from '../db/flags.js';
 import type { Caller } from '../model/caller.js';
+import { conflict } from '../model/errors.js';
+import { plural } from '../model/plural.js';
+import type { Finding } from './ledger/storage-check.js';
+
+const MAX_EXAMPLES = 5;
 
 /** While deletions are paused, no task deletes a file or tells a provider. The duties wait, and none is lost. */
 export class DeletionPause {
   readonly #db: Database;
+  readonly #findDoubts: (caller: Caller) => Promise<Finding[]>;
 
-  constructor(db: Database) {
+  constructor(db: Database, findDoubts: (caller: Caller) => Promise<Finding[]>) {
     this.#db = db;
+    this.#findDoubts = findDoubts;
   }
 
   /** Undefined when they are not paused. */
@@ -17,12 +24,27 @@ export class DeletionPause {
     return readFlag(this.#db, 'deletions-paused');
   }
 
-  set(caller: Caller, paused: boolean): Promise<void> {
+  async set(caller: Caller, paused: boolean, force = false): Promise<void> {
     requireServerAdmin(caller, 'pause or resume deletions');
-    return this.#db.transaction(async (tx) => {
+    if (!paused && !force && (await this.reason()) !== undefined) await this.#refuseIfInDoubt(caller);
+    await this.#db.transaction(async (tx) => {
       if (paused) await setFlag(tx, 'deletions-paused', `paused by ${caller.principal} at ${new Date().toISOString()}`);
       else await clearFlag(tx, 'deletions-paused');
       await audit(tx, caller, `deletions.${paused ? 'pause' : 'resume'}`, 'server');
     });
+  }
+
+  /** Maintenance that trusts old metadata would delete files that the later commits still use. */
+  async #refuseIfInDoubt(caller: Caller): Promise<void> {
+    const doubts = await this.#findDoubts(caller);
+    if (doubts.length === 0) return;
+    const examples = doubts
+      .slice(0, MAX_EXAMPLES)
+      .map(({ table, problem, detail }) => `${table} is ${problem}: ${detail}`);
+    throw conflict(
+      `Deletions stay paused, since the catalog may be behind the files in ${plural(doubts.length, 'Iceberg location')}. ` +
+        'Mend what `lakewarden location check` reports, or run `lakewarden location resume --force`.\n' +
+        examples.join('\n'),
+    );
   }
 }

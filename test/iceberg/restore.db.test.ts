@@ -45,11 +45,22 @@ test('deletions are not resumed unasked while a table is behind', async () => {
   const { 'metadata-location': newest } = await lake.update('t', setProperties({ i: '1' }));
   await restore();
   await lake.catalog.pause.set(caller, true);
-  expect(await lake.cli('location', 'resume')).toMatchObject({ code: 1, stderr: expect.stringContaining(newest) });
+  const refused = await lake.cli('location', 'resume', '--yes');
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining(newest) });
   expect(await lake.catalog.pause.reason()).toBeDefined();
   await lake.ok(lake.register('t', newest, { overwrite: true }));
   expect(await lake.cli('location', 'resume')).toMatchObject({ code: 0 });
   expect(await lake.catalog.pause.reason()).toBeUndefined();
+});
+
+test('deletions are resumed only by force while it cannot be told whether a table is behind', async () => {
+  const lake = await start();
+  await lake.create('t', { location: lake.at('unmounted') });
+  await lake.client.setDeletions({ paused: true });
+  await rm(lake.at('unmounted'), { recursive: true });
+  await expect(lake.client.setDeletions({ paused: false })).rejects.toThrow('default.lake.db.t is missing');
+  expect(await lake.cli('location', 'resume', '--force')).toMatchObject({ code: 0 });
+  expect(await lake.client.setDeletions({ paused: false })).toEqual({ paused: false });
 });
 
 test('the check sees that a view is behind', async () => {

@@ -78,6 +78,14 @@ export class StorageCheck {
     );
   }
 
+  /** Only the Iceberg tables and views that are outdated, or of which that cannot be told. */
+  async icebergOnly(): Promise<Finding[]> {
+    await this.#forEach({ state: 'live' }, async (entry) => {
+      if (contextOf(entry).format === ICEBERG) await this.#checkPresence(entry);
+    });
+    return this.#findings;
+  }
+
   #measure(location: string): Promise<Size> {
     return measure(this.#services.storage, location, this.#deadline, this.#caller.signal);
   }

@@ -97,14 +97,6 @@ async function refuseIfDue(client: Client): Promise<void> {
   throw conflict(`These would be reclaimed at once. ${advice}:\n${formatEntries(due)}`);
 }
 
-/** Maintenance that trusts old metadata would delete files that the later commits still use. */
-async function refuseIfOutdated(client: Client): Promise<void> {
-  const outdated = (await client.checkLocations({})).items.filter(({ problem }) => problem === 'outdated');
-  if (outdated.length === 0) return;
-  const advice = 'Register their newer metadata, or add --yes to do without it';
-  throw conflict(`These tables are behind their files. ${advice}:\n${formatFindings(outdated)}`);
-}
-
 export function addLocationCommands(program: Command): void {
   const verb = (usage: string, description: string): Command => addVerb(program, 'location', usage, description);
 
@@ -152,13 +144,15 @@ export function addLocationCommands(program: Command): void {
   });
 
   verb('resume', 'Let deletions go on, after a pause or a start from a backup')
-    .option('--yes', 'even though some have fallen due and begin at once, or a table is outdated')
-    .action(async (options: CommonOptions & { yes?: boolean }) => {
+    .option('--yes', 'even though some have fallen due, and begin at once')
+    .option('--force', 'even though an Iceberg table is outdated, missing or unreadable')
+    .action(async (options: CommonOptions & { yes?: boolean; force?: boolean }) => {
       const client = connect(options);
-      if (!options.yes && (await client.getDeletions({})).paused) {
-        await refuseIfOutdated(client);
-        await refuseIfDue(client);
-      }
-      output(options, await client.setDeletions({ paused: false }), () => 'Deletions are resumed.');
+      if (!options.yes && (await client.getDeletions({})).paused) await refuseIfDue(client);
+      output(
+        options,
+        await client.setDeletions({ paused: false, force: options.force }),
+        () => 'Deletions are resumed.',
+      );
     });
 }

@@ -117,7 +117,10 @@ export const locationEndpoints = {
     method: 'PUT',
     path: '/deletions',
     summary: 'Pause or resume every deletion and release',
-    input: z.object({ paused: z.boolean() }),
+    input: z.object({
+      paused: z.boolean(),
+      force: z.boolean().optional().describe('Resume even though an Iceberg table is outdated, missing or unreadable'),
+    }),
     output: pause,
   }),
 };

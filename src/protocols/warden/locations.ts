@@ -62,5 +62,5 @@ export function handleLocations(
     return { paused: reason !== undefined, reason };
   };
   warden.handle(api.getDeletions, deletions);
-  warden.handle(api.setDeletions, ({ paused }, caller) => pause.set(caller, paused).then(deletions));
+  warden.handle(api.setDeletions, ({ paused, force }, caller) => pause.set(caller, paused, force).then(deletions));
 }
