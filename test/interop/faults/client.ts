@@ -42,6 +42,8 @@ export function icebergPath(name: string): string {
   return `/iceberg/v1/${catalog}/namespaces/${schema}/tables${table ? `/${table}` : ''}`;
 }
 
+const short = ({ name }) => name.replace(/^default\./, '');
+
 export class Client {
   readonly tables: Table[] = [];
   readonly schemas = new Set<string>();
@@ -109,25 +111,38 @@ export class Client {
     return happened;
   }
 
-  /** Pages through the whole catalog, which other clients change meanwhile. */
-  async view(): Promise<View> {
-    const short = ({ name }) => name.replace(/^default\./, '');
-    const { items } = await this.read(`${WARDEN}/schemas?parent=${this.catalog.name}`);
-    const tables: string[][] = [];
+  /** Pages through the whole catalog, which other clients change meanwhile. False if the list must start again. */
+  async #listTables(): Promise<{ name: string; id: string }[] | false> {
+    const tables = [];
     let token: string | undefined;
     do {
-      const page = await this.read(
-        `${WARDEN}/tables?catalog=${this.catalog.name}&limit=5${token ? `&pageToken=${token}` : ''}`,
-      );
-      tables.push(...page.items.map((table) => [short(table), table.id]));
-      token = page.nextPageToken;
+      const path = `${WARDEN}/tables?catalog=${this.catalog.name}&limit=5${token ? `&pageToken=${token}` : ''}`;
+      const reply = await this.insist('GET', path);
+      // The next page starts in the schema of the last table, which only another client can have dropped by now.
+      if (reply.status === 409 && token && !this.#owns(short(tables.at(-1)))) {
+        this.model.count('page tokens refused after a change');
+        return false;
+      }
+      if (reply.status !== 200) throw new Error(`${path} is refused: ${JSON.stringify(reply)}`);
+      tables.push(...reply.body.items);
+      token = reply.body.nextPageToken;
     } while (token);
+    return tables;
+  }
+
+  #owns(table: string): boolean {
+    return this.schemaNames.some((schema) => table.startsWith(`${schema}.`));
+  }
+
+  async view(): Promise<View> {
+    const { items } = await this.read(`${WARDEN}/schemas?parent=${this.catalog.name}`);
+    const tables = (await until('a whole list', () => this.#listTables())).map((table) => [short(table), table.id]);
     return {
       schemas: items
         .map(short)
         .filter((name) => this.schemaNames.includes(name))
         .sort(),
-      tables: tables.filter(([name]) => this.schemaNames.some((schema) => name.startsWith(`${schema}.`))).sort(),
+      tables: tables.filter(([name]) => this.#owns(name)).sort(),
     };
   }
 
