@@ -30,6 +30,10 @@ module.exports = {
       ),
     forbid('known-folders-only', '^src/', { path: '^src/', pathNot: `^src/(${layers.join('|')})/` }),
     forbid('protocols-touch-no-sql-or-storage', '^src/protocols/', { path: '^src/(db|storage)/|/kysely/' }),
+    forbid('protocols-stand-alone', '^src/protocols/([^/]+)/', {
+      path: '^src/protocols/[^/]+/',
+      pathNot: '^src/protocols/$1/',
+    }),
     forbid('formats-know-no-database', '^src/formats/', { path: '^src/(db|tasks)/|/kysely/' }),
     forbid('client-runs-in-a-browser', '^src/client/', { dependencyTypes: ['core'] }),
     forbid('cli-loads-the-server-lazily', '^src/cli/', {

@@ -1,11 +1,20 @@
 import type { FastifyRequest } from 'fastify';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { invalid } from '../model/errors.js';
 import { validate } from '../model/validate.js';
 
 export function readBody<T>(request: FastifyRequest, schema: z.ZodType<T>): T {
   if (request.body === undefined) throw invalid('The request needs a JSON body');
   return validate(schema, request.body, 'request');
+}
+
+/** Each change of a request goes over the whole entity. */
+export function changeList<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.array(item).max(1000, 'one request makes at most 1000 changes');
+}
+
+export function param(request: FastifyRequest, name: string): string {
+  return (request.params as Record<string, string | undefined>)[name] ?? '';
 }
 
 export function queryText(request: FastifyRequest, name: string): string | undefined {

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { LakewardenError } from '../../src/model/errors.js';
 import { errorBody, errorStatus } from '../../src/protocols/gravitino/errors.js';
-import { joinLevels, splitLevels } from '../../src/protocols/gravitino/names.js';
+import { joinLevels, splitLevels } from '../../src/protocols/levels.js';
 
 test.each([
   ['not-found', 'table', 404, 1003, 'NoSuchTableException'],

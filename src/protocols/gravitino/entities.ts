@@ -8,7 +8,8 @@ import { hasType } from '../../model/errors.js';
 import type { EntityKind, Name } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
 import { orElse, propertiesSchema } from '../../model/validate.js';
-import { identifierToWire, wireName } from './names.js';
+import { wireName } from '../levels.js';
+import { identifierToWire } from './names.js';
 import { auditOf, commentSchema, ok, type WireAudit } from './wire.js';
 
 /** What every create request has. */

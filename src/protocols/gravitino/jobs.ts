@@ -8,9 +8,9 @@ import type { JobRun } from '../../jobs/run.js';
 import type { ShownTemplate } from '../../jobs/templates.js';
 import { optional, validate } from '../../model/validate.js';
 import type { Routes } from '../protocol.js';
-import { queryFlag, readBody } from '../request.js';
+import { param, queryFlag, readBody } from '../request.js';
 import { applyTemplateUpdate, registerTemplateSchema, templateUpdatesSchema } from './job-templates.js';
-import { METALAKE, param } from './names.js';
+import { METALAKE } from './names.js';
 import { anyCase, auditOf, nonBlankSchema, ok } from './wire.js';
 
 const TEMPLATES = `${METALAKE}/jobs/templates`;

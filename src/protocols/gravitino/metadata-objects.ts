@@ -1,7 +1,9 @@
 import type { FastifyRequest } from 'fastify';
 import { hasType, invalid, LakewardenError } from '../../model/errors.js';
 import { leafOf, type Name, quote } from '../../model/names.js';
-import { joinLevels, METALAKE, param, splitLevels } from './names.js';
+import { joinLevels, splitLevels } from '../levels.js';
+import { param } from '../request.js';
+import { METALAKE } from './names.js';
 
 /** A catalog, schema or table, named by its type and its dotted name within the metalake. */
 export const METADATA_OBJECT = `${METALAKE}/objects/:objectType/:fullName`;

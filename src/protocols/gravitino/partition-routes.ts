@@ -7,9 +7,9 @@ import { isNullLiteral } from '../../model/layout-rules.js';
 import { optional, orElse, propertiesSchema } from '../../model/validate.js';
 import { type ManagedTable, requireManaged } from '../../partitions/managed.js';
 import type { Partition, PartitionSpec, Partitions } from '../../partitions/types.js';
-import { queryFlag, readBody } from '../request.js';
+import { param, queryFlag, readBody } from '../request.js';
 import { expressionSchema, fieldNameSchema, NULL_LITERAL, typeToWire } from './column-types.js';
-import { param, TABLE, tableOf } from './names.js';
+import { TABLE, tableOf } from './names.js';
 import { anyCase, ok } from './wire.js';
 
 const PAGE_SIZE = 10_000;

@@ -6,9 +6,9 @@ import type { Policy, PolicyChanges } from '../../maintenance/policies.js';
 import { notFound } from '../../model/errors.js';
 import { optional, orElse } from '../../model/validate.js';
 import type { Routes } from '../protocol.js';
-import { queryFlag, readBody } from '../request.js';
+import { param, queryFlag, readBody } from '../request.js';
 import { asMissingObject, METADATA_OBJECT, metadataObjectOf, metadataObjectToWire } from './metadata-objects.js';
-import { METALAKE, param } from './names.js';
+import { METALAKE } from './names.js';
 import { renameSchema, update, updatesSchema } from './updates.js';
 import { auditOf, ok } from './wire.js';
 

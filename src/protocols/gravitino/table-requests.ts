@@ -4,13 +4,14 @@ import type { TableChanges } from '../../catalog/tables.js';
 import type { Table } from '../../model/entity.js';
 import { invalid, unsupported } from '../../model/errors.js';
 import { checkLayout } from '../../model/layout-rules.js';
+import { applyLayoutUpdates } from '../../model/layout-updates.js';
 import { formatName, leafOf, type Name } from '../../model/names.js';
 import { isTrue, nonBlank, type Properties, without } from '../../model/properties.js';
 import { optional } from '../../model/validate.js';
+import { splitLevels } from '../levels.js';
 import { createShape } from './entities.js';
 import { layoutShape } from './layout.js';
-import { applyLayoutUpdates, type LayoutUpdate, layoutUpdateSchemas } from './layout-updates.js';
-import { splitLevels } from './names.js';
+import { layoutUpdateSchemas } from './layout-updates.js';
 import {
   applyCommonUpdates,
   checkReserved,
@@ -38,7 +39,7 @@ type TableUpdate = z.output<typeof tableUpdatesSchema>[number];
 
 const layoutUpdateTypes = new Set<string>(layoutUpdateSchemas.map(({ shape }) => shape['@type'].value));
 
-function isLayoutUpdate(change: TableUpdate): change is LayoutUpdate {
+function isLayoutUpdate(change: TableUpdate): change is z.output<(typeof layoutUpdateSchemas)[number]> {
   return layoutUpdateTypes.has(change['@type']);
 }
 

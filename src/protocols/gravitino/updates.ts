@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { invalid } from '../../model/errors.js';
 import type { EntityKind } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
+import { changeList } from '../request.js';
 import { commentSchema, nonBlankSchema } from './wire.js';
 
 /** One item of `{"updates": [...]}`. As in Gravitino, it ignores fields that it does not know. */
@@ -10,11 +11,6 @@ export function update<Type extends string, Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodObject<{ '@type': z.ZodLiteral<Type> } & Shape> {
   return z.object({ '@type': z.literal(type), ...shape });
-}
-
-/** Each change of a request goes over the whole entity. */
-export function changeList<T>(item: z.ZodType<T>): z.ZodType<T[]> {
-  return z.array(item).max(1000, 'one request makes at most 1000 changes');
 }
 
 export function updatesSchema<T>(item: z.ZodType<T>): z.ZodType<T[]> {

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import type { Column, TableLayout } from '../../model/columns.js';
 import { alreadyExists, invalid, notFound } from '../../model/errors.js';
 import { findField, structFields } from '../../model/layout-rules.js';
+import { applyLayoutUpdates, type LayoutUpdate } from '../../model/layout-updates.js';
 import { type Properties, without } from '../../model/properties.js';
-import { applyLayoutUpdates, type LayoutUpdate } from '../gravitino/layout-updates.js';
 import { defaultFromWire, typeFromWire, wireTypeSchema } from './data-types.js';
 
 const fieldNames = z.array(z.string()).min(1);

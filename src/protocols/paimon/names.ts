@@ -2,7 +2,8 @@ import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { invalid } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
-import { param, splitLevels } from '../gravitino/names.js';
+import { splitLevels } from '../levels.js';
+import { param } from '../request.js';
 
 /** Routes below the prefix `/paimon`. */
 export const CATALOG = '/v1/:prefix';

@@ -1,7 +1,7 @@
 import type { FastifyRequest } from 'fastify';
 import type { LakewardenError } from '../../model/errors.js';
-import { param } from '../gravitino/names.js';
 import type { Protocol } from '../protocol.js';
+import { param } from '../request.js';
 
 const RESOURCE_TYPES = new Map([
   ['metalake', 'DATABASE'],

@@ -19,7 +19,7 @@ import { parseLocation } from '../../model/location.js';
 import { leafOf, type Name } from '../../model/names.js';
 import { isTrue, nonBlank, without } from '../../model/properties.js';
 import { optional, orElse, propertiesSchema } from '../../model/validate.js';
-import { joinLevels } from '../gravitino/names.js';
+import { joinLevels } from '../levels.js';
 import { columnFromWire, fieldsToWire, wireFieldSchema } from './data-types.js';
 
 export const FORMAT_TABLE = 'format-table';
