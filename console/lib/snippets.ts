@@ -123,6 +123,7 @@ function paimon({ url, authentication, metalake, catalog, schema, table, entry }
     'PyPaimon',
     ...(PAIMON_WARNINGS.get(entry.format) ?? []),
     authentication && 'import os',
+    'import time',
     'from pypaimon import CatalogFactory',
     'from pypaimon.common.identifier import Identifier',
     '',
@@ -135,6 +136,7 @@ function paimon({ url, authentication, metalake, catalog, schema, table, entry }
     '})',
     `reading = catalog.get_table(Identifier(${list([schema.join(':'), table])})).new_read_builder()`,
     'print(reading.new_read().to_arrow(reading.new_scan().plan().splits()))',
+    'time.sleep(0.5)  # PyArrow can abort a process that exits right after a read',
   );
 }
 

@@ -1,6 +1,11 @@
+import atexit
 import os
+import time
 
 from pypaimon import CatalogFactory
+
+# PyArrow's threads let go of pypaimon's buffers just after a read, and abort the process if Python is exiting by then.
+atexit.register(time.sleep, 0.5)
 
 
 def connect(url, token="unused", own_keys=True):
