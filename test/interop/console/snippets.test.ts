@@ -20,7 +20,15 @@ result = connection.execute(sql)
 print([column[0] for column in result.description], result.fetchall())
 `;
 
-test('each snippet reads its table, with the token of a reader', async () => {
+const REFUSALS = {
+  PyPaimon: 'NotAuthorizedException',
+  'Gravitino client': 'ForbiddenException: This server needs a token',
+  PyIceberg: 'UnauthorizedError: NotAuthorizedException',
+  DuckDB: 'Unauthorized_401',
+  'Lance for Python': 'Unauthenticated: This server needs a token',
+};
+
+test('each snippet reads its table, with the token of a reader and not without', async () => {
   const { admin, lake, request, root, url, user } = await startSecuredServer();
   await admin.createSchema({ name: 'sales' });
   mkdirSync(join(lake, 'orders', 'region=north'), { recursive: true });
@@ -40,12 +48,17 @@ test('each snippet reads its table, with the token of a reader', async () => {
     ['vectors', 'Lance for Python', 'lance', 'id: [['],
   ]) {
     const table = await admin.getTable({ name: `sales.${name}` });
-    const { code } = snippetsOf(table, { url, authentication: true }).find((snippet) => snippet.engine === engine);
-    if (engine === 'PyPaimon') expect(code).toMatch(/^# Warning: .* 01234 becomes 1234/);
-    const script = join(lake, 'snippet.py');
-    writeFileSync(script, engine === 'DuckDB' ? inDuckDb(code.replace('YOUR_TOKEN', token), lake) : code);
-    const printed = await runPython(area, script, [], { LAKEWARDEN_TOKEN: token }).catch(String);
+    const codeFor = (authentication) =>
+      snippetsOf(table, { url, authentication }).find((snippet) => snippet.engine === engine).code;
+    const run = (code) => {
+      const script = join(lake, 'snippet.py');
+      writeFileSync(script, engine === 'DuckDB' ? inDuckDb(code.replace('YOUR_TOKEN', token), lake) : code);
+      return runPython(area, script, [], { LAKEWARDEN_TOKEN: token }).catch(String);
+    };
+    if (engine === 'PyPaimon') expect(codeFor(true)).toMatch(/^# Warning: .* 01234 becomes 1234/);
+    const printed = await run(codeFor(true));
     expect.soft(printed, `${engine} on ${name}`).toContain(expected);
     expect.soft(printed).not.toContain('ended with');
+    expect.soft(await run(codeFor(false)), `${engine} without a token`).toContain(REFUSALS[engine]);
   }
 });

@@ -133,6 +133,17 @@ def without_token():
         return "refused"
 
 
+def spark_without_token():
+    catalog = "spark.sql.catalog.stranger"
+    spark.conf.set(catalog, "org.apache.iceberg.spark.SparkCatalog")
+    for key, value in {"type": "rest", "uri": clients.URI, "warehouse": "main"}.items():
+        spark.conf.set(f"{catalog}.{key}", value)
+    try:
+        return sql("show namespaces in stranger")
+    except Exception as error:
+        return str(error)[:500]
+
+
 def odd_names():
     catalog = clients.pyiceberg("main")
     catalog.create_namespace(("a b+c",))
@@ -149,6 +160,7 @@ for warehouse in ("main", "lake"):
 record("versions", versions)
 record("register_again", register_again)
 record("without_token", without_token)
+record("spark_without_token", spark_without_token)
 record("odd_names", odd_names)
 sql("drop table main.db.story purge")
 spark.stop()

@@ -73,6 +73,7 @@ test('PyIceberg, DuckDB and Spark share tables on local files and, with vended c
   ]);
   expect.soft(results.register_again).toEqual([['fresh']]);
   expect.soft(results.without_token).toBe('refused');
+  expect.soft(results.spark_without_token).toContain('NotAuthorizedException');
   expect.soft(results.odd_names).toEqual([[['a b+c', 'd/é']], [['`a b+c`.`d/é`']], [{ id: 1 }]]);
 
   // Spark left the purge to the server, which waits for the retention.
