@@ -10,6 +10,7 @@ import {
   type TableIdentifier,
 } from '../../src/model/names.js';
 import { isTrue } from '../../src/model/properties.js';
+import { joinLevels } from '../../src/protocols/levels.js';
 import { commandLine, shortName, sqlText } from './format.js';
 
 export interface Snippet {
@@ -134,7 +135,7 @@ function paimon({ url, authentication, metalake, catalog, schema, table, entry }
     '    "token.provider": "bear",',
     `    "token": ${authentication ? PYTHON_TOKEN : '"unused"'},`,
     '})',
-    `reading = catalog.get_table(Identifier(${list([schema.join(':'), table])})).new_read_builder()`,
+    `reading = catalog.get_table(Identifier(${list([joinLevels(schema), table])})).new_read_builder()`,
     'print(reading.new_read().to_arrow(reading.new_scan().plan().splits()))',
     'time.sleep(0.5)  # PyArrow can abort a process that exits right after a read',
   );
@@ -173,7 +174,7 @@ function gravitino({ url, authentication, metalake, catalog, schema, table }: Su
     '',
     `client = GravitinoClient(${list([url, metalake])}${headers})`,
     `tables = client.load_catalog(${text(catalog)}).as_table_catalog()`,
-    `print(tables.load_table(NameIdentifier.of(${list([schema.join(':'), table])})).properties())`,
+    `print(tables.load_table(NameIdentifier.of(${list([joinLevels(schema), table])})).properties())`,
   );
 }
 

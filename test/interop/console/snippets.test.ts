@@ -34,6 +34,10 @@ test('each snippet reads its table, with the token of a reader and not without',
   mkdirSync(join(lake, 'orders', 'region=north'), { recursive: true });
   writeFileSync(join(lake, 'orders', 'region=north', 'a.csv'), 'zip\n01234\n');
   await admin.addTable({ name: 'sales.`eu-orders`', location: join(lake, 'orders') });
+  await admin.createSchema({ name: 'sales:`a:b`' });
+  mkdirSync(join(lake, 'codes'));
+  writeFileSync(join(lake, 'codes', 'a.csv'), 'zip\n7\n');
+  await admin.addTable({ name: 'sales:`a:b`.codes', location: join(lake, 'codes') });
   await admin.addTable({ name: 'sales.vectors', location: writeSample('history', join(lake, 'vectors')) });
   const schema = { type: 'struct', fields: [{ id: 1, name: 'clicks', required: false, type: 'long' }] };
   const events = { name: 'web-events', schema };
@@ -41,13 +45,15 @@ test('each snippet reads its table, with the token of a reader and not without',
   const { token } = await user('ana', 'reader schema main.sales');
 
   for (const [name, engine, area, expected] of [
-    ['eu-orders', 'PyPaimon', 'paimon', 'zip: [[1234]]\nregion: [["north"]]'], // As its warning says.
-    ['eu-orders', 'Gravitino client', 'gravitino', "'format': 'csv'"],
-    ['web-events', 'PyIceberg', 'iceberg', 'clicks: int64'],
-    ['web-events', 'DuckDB', 'iceberg', "['clicks']"],
-    ['vectors', 'Lance for Python', 'lance', 'id: [['],
+    ['sales.eu-orders', 'PyPaimon', 'paimon', 'zip: [[1234]]\nregion: [["north"]]'], // As its warning says.
+    ['sales.eu-orders', 'Gravitino client', 'gravitino', "'format': 'csv'"],
+    ['sales:`a:b`.codes', 'PyPaimon', 'paimon', 'zip: [[7]]'],
+    ['sales:`a:b`.codes', 'Gravitino client', 'gravitino', "'format': 'csv'"],
+    ['sales.web-events', 'PyIceberg', 'iceberg', 'clicks: int64'],
+    ['sales.web-events', 'DuckDB', 'iceberg', "['clicks']"],
+    ['sales.vectors', 'Lance for Python', 'lance', 'id: [['],
   ]) {
-    const table = await admin.getTable({ name: `sales.${name}` });
+    const table = await admin.getTable({ name });
     const codeFor = (authentication) =>
       snippetsOf(table, { url, authentication }).find((snippet) => snippet.engine === engine).code;
     const run = (code) => {
