@@ -9,6 +9,7 @@ import json
 import os
 import re
 import sys
+import traceback
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -17,6 +18,10 @@ MSE_TARGET_BYTES = 128 * 1024 * 1024
 SMALL_FILE_BYTES = 32 * 1024 * 1024
 PARTITIONS_PER_REQUEST = 200
 SWITCHES = ("stream-results", "dry-run", "use-caching")
+LOST_RACE = (
+    "Other writers committed first at every try. On a table this busy, raise the table property"
+    " commit.retry.num-retries, which is 4 by default, and run the job again."
+)
 
 
 class UsageError(Exception):
@@ -100,7 +105,14 @@ def call(spark, flags, procedure, **arguments):
     given = [f"{name} => {value}" for name, value in {"table": table, **arguments}.items() if value is not None]
     statement = f"CALL {quoted(flags['catalog'])}.system.{procedure}({', '.join(given)})"
     print(statement, flush=True)
-    return spark.sql(statement)
+    try:
+        return spark.sql(statement)
+    except Exception as error:
+        # Iceberg's own advice, partial progress, only adds commits that can lose.
+        if "org.apache.iceberg.exceptions.CommitFailedException" not in str(error):
+            raise
+        traceback.print_exc()
+        sys.exit(LOST_RACE)
 
 
 def counts(frame):

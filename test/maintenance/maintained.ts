@@ -65,7 +65,11 @@ export async function startMaintained(settings = {}) {
         { action: 'set-snapshot-ref', 'ref-name': 'main', type: 'branch', 'snapshot-id': snapshot['snapshot-id'] },
       ),
     expire: async (name, options = {}) => ended((await client.expireSnapshots({ name, ...options })).run),
-    log: async (run) => (await services.jobs.logs(caller, 'default', run.id)).text,
+    /** Every page, since the end says why a run failed. */
+    async log(run, after = 0) {
+      const { text, next, more } = await services.jobs.logs(caller, 'default', run.id, after);
+      return more ? text + (await helpers.log(run, next)) : text;
+    },
     /** Creates a policy, attaches it, and lets the round that this starts go by. */
     async govern(policy, type, content = {}, [kind, name] = ['catalog', 'main'], enabled = true) {
       await client.createPolicy({ name: policy, type, content, enabled });

@@ -2,7 +2,8 @@
 import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { conflict } from '../../../src/model/errors.js';
 import { parseName } from '../../../src/model/names.js';
 import { startMaintained } from '../../maintenance/maintained.js';
 import { filesBelow } from '../../maintenance/table-builder.js';
@@ -189,6 +190,29 @@ test('quotes and backslashes reach Spark as text, and both sides name and measur
   expect(await spark.sql(`select * from ${t} order by s`)).toEqual(rowsBefore);
   await expect(job('rewrite-data-files', '--options', JSON.stringify({ "a'\\": "\\', 'b" }))).rejects.toThrow("[a'\\]");
   await expect(job('expire-snapshots', '--stream-results', 'perhaps')).rejects.toThrow('must be true or false');
+});
+
+test('a rewrite that loses every commit says what to raise, and succeeds once that is raised', async () => {
+  const server = await startMaintained();
+  const catalog = await connect(spark, server);
+  const t = `${catalog}.default.busy`;
+  await run(
+    `create table ${t} (id int) tblproperties ('commit.retry.max-wait-ms' = '100')`,
+    ...[1, 2].map((id) => `insert into ${t} values (${id})`),
+  );
+  const data = join((await server.metadata('busy')).location.replace(/^file:/, ''), 'data');
+  const filesBefore = filesBelow(data);
+  const commit = vi.spyOn(server.services.iceberg, 'commit');
+  const rewriteLosingFive = () => {
+    for (let i = 0; i < 5; i++) commit.mockRejectedValueOnce(conflict('branch main has changed'));
+    const flags = ['--catalog', catalog, '--table', 'default.busy', '--options', '{"min-input-files": 2}'];
+    return spark.job('rewrite-data-files', ...flags);
+  };
+
+  await expect(rewriteLosingFive()).rejects.toThrow(/^[^\n]*raise the table property commit.retry.num-retries/);
+  expect(filesBelow(data)).toEqual(filesBefore);
+  await run(`alter table ${t} set tblproperties ('commit.retry.num-retries' = '5')`);
+  expect(await rewriteLosingFive()).toMatchObject({ rewrittenDataFiles: 2, addedDataFiles: 1 });
 });
 
 test.each([

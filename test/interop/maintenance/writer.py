@@ -19,7 +19,9 @@ def rows(ids):
 
 
 if action == "fill":
-    table = catalog.create_table("default.évents", schema)
+    # With four appends a second, Spark may lose all of the five tries that Iceberg gives a commit by default.
+    patient = {"commit.retry.num-retries": "200", "commit.retry.max-wait-ms": "500"}
+    table = catalog.create_table("default.évents", schema, properties=patient)
     with table.update_spec() as spec:
         spec.add_identity("day")
     for start in range(0, 2000, 40):
