@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
 const common = {
@@ -5,6 +6,13 @@ const common = {
   hookTimeout: 60_000,
   expect: { poll: { timeout: 30_000, interval: 25 } },
   env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
+};
+
+// The real clients are started hundreds of times and live for seconds, so their start is most of their cost.
+const quickStarts = {
+  JAVA_TOOL_OPTIONS: '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC',
+  PYTHONDONTWRITEBYTECODE: '',
+  PYTHONPYCACHEPREFIX: fileURLToPath(new URL('.interop/bytecode', import.meta.url)),
 };
 
 export default defineConfig({
@@ -27,6 +35,7 @@ export default defineConfig({
           ...common,
           name: 'interop',
           include: ['test/interop/**/*.test.ts'],
+          env: { ...common.env, ...quickStarts },
           testTimeout: 600_000,
           hookTimeout: 600_000,
         },

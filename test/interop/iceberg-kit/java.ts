@@ -7,7 +7,7 @@ import { jars } from '../../support/interop.js';
 export async function runJava(file, properties = {}) {
   const flags = Object.entries(properties).map(([key, value]) => `-D${key}=${value}`);
   const source = fileURLToPath(new URL(file, import.meta.url));
-  const args = ['-XX:TieredStopAtLevel=1', '-cp', jars('iceberg-kit').join(':'), ...flags, source];
+  const args = ['-cp', jars('iceberg-kit').join(':'), ...flags, source];
   const { stdout } = await promisify(execFile)('java', args, { maxBuffer: 2 ** 28, timeout: 590_000 });
   return stdout.trim().split('\n');
 }

@@ -33,7 +33,6 @@ def spark(*warehouses):
 
     settings = {
         "spark.driver.extraClassPath": os.environ["ICEBERG_JARS"],
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
         "spark.sql.shuffle.partitions": "1",
         "spark.sql.warehouse.dir": os.environ["ICEBERG_SCRATCH"],

@@ -17,7 +17,8 @@ async function startWithSpark() {
     PYSPARK_PYTHON: python('jobs'),
   };
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
-  return { ...(await startJobs().finally(() => vi.unstubAllEnvs())), env, folder };
+  const jobs = await startJobs({ passEnvironment: ['JAVA_TOOL_OPTIONS'] }).finally(() => vi.unstubAllEnvs());
+  return { ...jobs, env, folder };
 }
 
 test("Gravitino's Python client runs a shell job, and SparkPi in local mode with no values", async () => {

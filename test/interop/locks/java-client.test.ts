@@ -16,11 +16,9 @@ const dynamo = await startDynamo();
 const table = dynamo.newTable();
 const source = fileURLToPath(new URL('Writer.java', import.meta.url));
 const { endpoint, table: name } = table.directSettings;
-const java = spawn(
-  'java',
-  ['-XX:TieredStopAtLevel=1', '-cp', jars('locks').join(delimiter), source, endpoint, name, `${leaseMs}`],
-  { stdio: ['pipe', 'pipe', 'inherit'] },
-);
+const java = spawn('java', ['-cp', jars('locks').join(delimiter), source, endpoint, name, `${leaseMs}`], {
+  stdio: ['pipe', 'pipe', 'inherit'],
+});
 const answers = createInterface({ input: java.stdout })[Symbol.asyncIterator]();
 
 async function ask(line: string) {

@@ -12,14 +12,13 @@ const upTo = (count: number) => Array.from({ length: count }, (_, i) => i);
 test('a policy alone compacts 200 small files while appends go on, and then each built-in runs', async () => {
   const server = await startMaintained({
     auth: { enabled: true },
-    jobs: { sparkHome: sparkHome('iceberg') },
+    jobs: { sparkHome: sparkHome('iceberg'), passEnvironment: ['JAVA_TOOL_OPTIONS'] },
     maintenance: {
       icebergJars: jars('iceberg').filter((jar) => jar.includes('spark-runtime')),
       sparkConfigs: {
         'spark.pyspark.python': python('iceberg'),
         'spark.driver.host': '127.0.0.1',
         'spark.driver.bindAddress': '127.0.0.1',
-        'spark.driver.extraJavaOptions': '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC',
         'spark.sql.shuffle.partitions': 2,
         'spark.ui.enabled': false,
       },

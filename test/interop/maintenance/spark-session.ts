@@ -15,7 +15,6 @@ export function startSpark(cwd: string) {
     'spark.sql.shuffle.partitions': '1',
     'spark.sql.session.timeZone': 'Asia/Kolkata',
     'spark.driver.extraClassPath': jars('iceberg').join(':'),
-    'spark.driver.extraJavaOptions': '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC',
     'spark.sql.extensions': 'org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions',
   };
   const script = fileURLToPath(new URL('spark_session.py', import.meta.url));
