@@ -8,6 +8,9 @@ const common = {
   env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
 };
 
+// Loading the server anew for each file would take a third of the run. A test undoes whatever it changes in the process.
+const sharingModules = { ...common, isolate: false, restoreMocks: true, unstubEnvs: true };
+
 // The real clients are started hundreds of times and live for seconds, so their start is most of their cost.
 const quickStarts = {
   JAVA_TOOL_OPTIONS: '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC',
@@ -20,11 +23,11 @@ export default defineConfig({
     globalSetup: 'test/support/build.ts',
     maxWorkers: 2,
     projects: [
-      { test: { ...common, name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/interop/**'] } },
+      { test: { ...sharingModules, name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/interop/**'] } },
       // Every *.db.test.ts runs twice: on SQLite above, and here on PostgreSQL.
       {
         test: {
-          ...common,
+          ...sharingModules,
           name: 'postgres',
           include: ['test/**/*.db.test.ts'],
           env: { ...common.env, TEST_DATABASE: 'postgres' },

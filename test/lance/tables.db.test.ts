@@ -1,16 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { describe, expect, it, vi } from 'vitest';
+import module from 'node:module';
+import { beforeEach, describe, expect, it } from 'vitest';
 import { parseColumns } from '../../src/model/column-text.js';
 import { parseName } from '../../src/model/names.js';
+import { replaceBuiltIn } from '../support/built-ins.js';
 import { caller } from '../support/server.js';
 import { startLanceServer } from './lance-server.js';
 import { filesIn, put, sample, writeSample } from './samples.js';
 
 // These tests are of a server without the Lance package, even in a checkout that has it.
-vi.mock('node:module', async (load) => {
-  const real = await load<typeof import('node:module')>();
-  const elsewhere = (request) => real.createRequire('/').resolve(request);
-  return { ...real, createRequire: (from) => Object.assign(real.createRequire(from), { resolve: elsewhere }) };
+beforeEach(() => {
+  const { createRequire } = module;
+  const elsewhere = (request) => createRequire('/').resolve(request);
+  replaceBuiltIn(module, 'createRequire', (from) => Object.assign(createRequire(from), { resolve: elsewhere }));
 });
 
 const T = 'table/lake$sales$t';

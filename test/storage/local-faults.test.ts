@@ -1,20 +1,11 @@
-import * as fs from 'node:fs';
-import * as promises from 'node:fs/promises';
+import fs from 'node:fs';
+import promises from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterEach, beforeEach, expect, it, vi } from 'vitest';
+import { afterEach, beforeEach, expect, it } from 'vitest';
 import { createStorage } from '../../src/storage/create-storage.js';
+import { replaceBuiltIn } from '../support/built-ins.js';
 import { walked } from './suite.js';
-
-// Permissions do not stop root, so the faults are put into the system calls.
-vi.mock('node:fs', async (load) => {
-  const real = await load<typeof fs>();
-  return { ...real, readdir: vi.fn(real.readdir) };
-});
-vi.mock('node:fs/promises', async (load) => {
-  const real = await load<typeof promises>();
-  return { ...real, link: vi.fn(real.link) };
-});
 
 const storage = createStorage({});
 const failure = (code, path) => Object.assign(new Error(code), { code, path });
@@ -25,14 +16,11 @@ beforeEach(() => {
   fs.mkdirSync(`${root}/sub`);
 });
 
-afterEach(() => {
-  vi.resetAllMocks();
-  fs.rmSync(root, { recursive: true });
-});
+afterEach(() => fs.rmSync(root, { recursive: true }));
 
-/** Makes listing `sub` give this error, or these names. */
+/** Makes listing `sub` give this error, or these names. Permissions would not stop root. */
 function breakListing(answer) {
-  vi.mocked(fs.readdir).mockImplementation((path, options, done) => {
+  replaceBuiltIn(fs, 'readdir', (path, options, done) => {
     if (path !== `${root}/sub`) {
       promises.readdir(path, options).then((entries) => done(null, entries), done);
     } else if (answer instanceof Error) done(answer);
@@ -65,7 +53,7 @@ it('passes over a file that was deleted during a walk, but not one whose name ca
 });
 
 it('writes on a file system without hard links', async () => {
-  vi.mocked(promises.link).mockRejectedValue(failure('ENOTSUP'));
+  replaceBuiltIn(promises, 'link', () => Promise.reject(failure('ENOTSUP')));
   await storage.create(`${root}/sub/f`, 'first');
   await expect(storage.create(`${root}/sub/f`, 'second')).rejects.toMatchObject({ type: 'already-exists' });
   expect(fs.readdirSync(`${root}/sub`)).toEqual(['f']);
@@ -73,7 +61,7 @@ it('writes on a file system without hard links', async () => {
 });
 
 it('leaves nothing behind when a write fails', async () => {
-  vi.mocked(promises.link).mockRejectedValue(failure('ENOSPC'));
+  replaceBuiltIn(promises, 'link', () => Promise.reject(failure('ENOSPC')));
   await expect(storage.create(`${root}/sub/f`, 'x')).rejects.toThrow('no space left on device');
   expect(fs.readdirSync(`${root}/sub`)).toEqual([]);
 });
