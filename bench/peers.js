@@ -1,7 +1,7 @@
-// Lakewarden against Iceberg's own REST server over its JDBC catalog: same requests, same disk, same syncs.
+// Lakewarden against Iceberg's own REST server and PyIceberg's SQL catalog: same requests, same disk, same syncs.
 import { readFile } from 'node:fs/promises';
 import { applyLoad } from './peers/load.js';
-import { icebergServer, lakewardenServer } from './peers/servers.js';
+import { icebergServer, lakewardenServer, pyIcebergServer } from './peers/servers.js';
 import { call, prepareWorkload } from './peers/workload.js';
 import { median, percentile, report, residentMegabytes } from './support.js';
 
@@ -10,7 +10,7 @@ const STARTS = 3;
 const ROUNDS = 7;
 const ROUND_MILLISECONDS = 1000;
 const WARM_UP_PASSES = 3;
-/** For each operation in each pass, so that both compilers have settled. */
+/** For each operation in each pass, so that the compilers have settled. */
 const WARM_UP_MILLISECONDS = 3000;
 const MILLISECONDS_PER_TICK = 10;
 
@@ -54,32 +54,39 @@ function summarize({ name }, rounds) {
     `${short(cpu)} ms of the server's CPU each`,
     `${rounds.flatMap((round) => round.failures).length} failed`,
   ].join(', ');
-  return { rate: median(rates), text };
+  return { name, rate: median(rates), text };
 }
 
 async function compareRates(label, operation, sides) {
   const rounds = sides.map(() => []);
-  // In turns, so that both see the same machine.
+  // In turns, so that all see the same machine.
   for (let round = 0; round < ROUNDS; round++) {
     for (const [i, side] of sides.entries()) rounds[i].push(await runRound(side, operation, ROUND_MILLISECONDS));
   }
-  const [ours, peer] = sides.map((side, i) => summarize(side, rounds[i]));
-  report(label, ours.rate / peer.rate, { atLeast: 3 });
-  for (const { text } of [ours, peer]) console.log(`    ${text}`);
+  const [ours, ...peers] = sides.map((side, i) => summarize(side, rounds[i]));
+  for (const { name, rate } of peers) report(`${label} / ${name}`, ours.rate / rate, { atLeast: 3 });
+  for (const { text } of [ours, ...peers]) console.log(`    ${text}`);
 }
 
 async function compare(database) {
   const sides = [
     await startSide('Lakewarden', await lakewardenServer(database)),
     await startSide('Iceberg', await icebergServer(database)),
+    await startSide('PyIceberg', await pyIcebergServer(database)),
   ];
-  const label = (what) => `${database}: ${what} / Iceberg's server`;
-  const reportPair = (what, [ours, peer], unit, target) =>
-    report(label(what), ours / peer, { ...target, detail: `${short(ours)} ${unit}, ${short(peer)} ${unit}` });
+  const label = (what) => `${database}: ${what}`;
+  /** The target holds against Iceberg's server, which is the faster peer. */
+  const reportRatios = (what, [ours, ...peers], unit, target) => {
+    for (const [i, peer] of peers.entries()) {
+      const detail = `${short(ours)} ${unit}, ${short(peer)} ${unit}`;
+      report(`${label(what)} / ${sides[i + 1].name}`, ours / peer, { ...(i === 0 && target), detail });
+    }
+  };
   const memory = (field) => Promise.all(sides.map(({ pid }) => residentMegabytes(pid, field)));
 
-  reportPair('start-up', [sides[0].startUp, sides[1].startUp], 'ms');
-  reportPair('memory at start', await memory('VmRSS'), 'MB');
+  const startUps = sides.map(({ startUp }) => startUp);
+  reportRatios('start-up', startUps, 'ms');
+  reportRatios('memory at start', await memory('VmRSS'), 'MB');
   for (const side of sides) {
     Object.assign(side, await prepareWorkload(side));
     for (let pass = 0; pass < WARM_UP_PASSES; pass++) {
@@ -87,8 +94,8 @@ async function compare(database) {
     }
   }
   for (const operation of OPERATIONS) await compareRates(label(`${operation} rate`), operation, sides);
-  reportPair('memory after the load', await memory('VmRSS'), 'MB', { atMost: 0.2 });
-  reportPair('peak memory', await memory('VmHWM'), 'MB');
+  reportRatios('memory after the load', await memory('VmRSS'), 'MB', { atMost: 0.2 });
+  reportRatios('peak memory', await memory('VmHWM'), 'MB');
 
   for (const { name, failures, verify, stop } of sides) {
     const all = failures.flat();

@@ -10,22 +10,43 @@ import { newPostgresSchema, startListener, startServer, tempFolder } from '../su
 
 const run = promisify(execFile);
 const here = (file) => fileURLToPath(new URL(file, import.meta.url));
-const sources = ['IcebergServer.java', 'SyncedFileIO.java'].map(here);
 const installed = here('../../.interop/bench-peers');
-const classPath = `${installed}/classes:${installed}/jars/*`;
 
-/** On first use, and not in scripts/interop/setup, since no test needs it. */
+/** Installs a peer on first use, and not in scripts/interop/setup, since no test needs it. Returns its folder. */
+async function ensure(name, files, install) {
+  const folder = join(installed, name);
+  // A virtual environment holds its own path, so a moved checkout needs a new one.
+  const hash = createHash('sha256').update(folder);
+  for (const file of files) hash.update(readFileSync(file));
+  const stamp = join(folder, hash.digest('hex'));
+  if (!existsSync(stamp)) {
+    console.error(`Installing the peer ${name}`);
+    await rm(folder, { recursive: true, force: true });
+    await install(folder);
+    await writeFile(stamp, '');
+  }
+  return folder;
+}
+
+/** Returns the class path. */
 async function installIceberg() {
-  const hash = createHash('sha256');
-  for (const file of [here('pom.xml'), ...sources]) hash.update(readFileSync(file));
-  const stamp = join(installed, hash.digest('hex'));
-  if (existsSync(stamp)) return;
-  console.error("Installing Iceberg's server with mvn and javac");
-  await rm(installed, { recursive: true, force: true });
-  const copy = ['dependency:copy-dependencies', `-DoutputDirectory=${installed}/jars`];
-  await run('mvn', ['--batch-mode', '--quiet', '--file', here('pom.xml'), ...copy]);
-  await run('javac', ['-cp', classPath, '-d', `${installed}/classes`, ...sources]);
-  await writeFile(stamp, '');
+  const [pom, ...sources] = ['pom.xml', 'IcebergServer.java', 'SyncedFileIO.java'].map(here);
+  const folder = await ensure('iceberg', [pom, ...sources], async (folder) => {
+    const copy = ['dependency:copy-dependencies', `-DoutputDirectory=${folder}/jars`];
+    await run('mvn', ['--batch-mode', '--quiet', '--file', pom, ...copy]);
+    await run('javac', ['-cp', `${folder}/jars/*`, '-d', `${folder}/classes`, ...sources]);
+  });
+  return `${folder}/classes:${folder}/jars/*`;
+}
+
+/** Returns its Python. */
+async function installPyIceberg() {
+  const requirements = here('requirements.txt');
+  const folder = await ensure('pyiceberg', [requirements], async (folder) => {
+    await run('python3', ['-m', 'venv', folder]);
+    await run(`${folder}/bin/pip`, ['install', '--quiet', '--requirement', requirements]);
+  });
+  return `${folder}/bin/python`;
 }
 
 /** The URL and the size of the pool. */
@@ -39,11 +60,22 @@ async function jdbcSettings(database, folder) {
 }
 
 export async function icebergServer(database) {
-  await installIceberg();
+  const classPath = await installIceberg();
   const folder = await tempFolder();
   const flags = ['-Dslf4j.internal.verbosity=ERROR', '-cp', classPath];
   const args = [...flags, 'IcebergServer', ...(await jdbcSettings(database, folder)), join(folder, 'warehouse')];
   return async () => ({ ...(await startListener('java', args)), root: '/v1' });
+}
+
+export async function pyIcebergServer(database) {
+  const python = await installPyIceberg();
+  const folder = await tempFolder();
+  const url =
+    database === 'SQLite'
+      ? `sqlite:///${folder}/catalog.db`
+      : (await newPostgresSchema()).replace(/^\w+/, 'postgresql+psycopg2');
+  const args = [here('pyiceberg_server.py'), url, join(folder, 'warehouse')];
+  return async () => ({ ...(await startListener(python, args)), root: '/v1' });
 }
 
 export async function lakewardenServer(database) {
