@@ -5,11 +5,14 @@ const layers = [
   'protocols',
   'sql',
   'maintenance',
+  'adopt',
   'jobs',
   'partitions',
+  'iceberg',
   'catalog',
   'access',
-  'locations',
+  'ledger',
+  'events',
   'formats',
   'locks',
   'tasks',
@@ -17,6 +20,7 @@ const layers = [
   'db',
   'client',
   'model',
+  'support',
 ];
 
 const forbid = (name, from, to) => ({ name, severity: 'error', from: { path: from }, to });

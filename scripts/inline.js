@@ -5,8 +5,10 @@ const inlined = ['kysely', 'lossless-json', 'zod'];
 const root = new URL('..', import.meta.url);
 const read = (path) => readFile(new URL(path, root), 'utf8');
 
-const { dependencies, peerDependencies } = JSON.parse(await read('package.json'));
-export const external = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !inlined.includes(name));
+const { dependencies, optionalDependencies, peerDependencies } = JSON.parse(await read('package.json'));
+export const external = Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies }).filter(
+  (name) => !inlined.includes(name),
+);
 
 /** zod carries its messages in dozens of languages. */
 export const englishOnly = {

@@ -20,7 +20,7 @@ function addSnapshot(n) {
     'parent-snapshot-id': n > 1 ? idOf(n - 1) : undefined,
     'sequence-number': n,
     'timestamp-ms': Date.now(),
-    'manifest-list': `s3://lake/warehouse/default/orders/metadata/snap-${idOf(n)}-1-${randomUUID()}.avro`,
+    'manifest-list': `/lake/warehouse/default/orders/metadata/snap-${idOf(n)}-1-${randomUUID()}.avro`,
     summary: { operation: 'append', ...summary },
   };
   return { action: 'add-snapshot', snapshot };

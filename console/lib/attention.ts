@@ -3,8 +3,8 @@ import type { RunReply } from '../../src/client/endpoints/jobs.js';
 import type { FindingReply, LocationReply } from '../../src/client/endpoints/locations.js';
 import type { PlanEntry } from '../../src/client/endpoints/policies.js';
 import type { CallOptions } from '../../src/client/index.js';
-import { chunks } from '../../src/model/chunks.js';
 import { hasType, messageOf } from '../../src/model/errors.js';
+import { chunks } from '../../src/support/chunks.js';
 import { jobMetalakes, ledgerScopes, metalakeNames, whereAllowed } from './scopes.js';
 import { client } from './session.js';
 

@@ -1,5 +1,5 @@
 import type { PartitionReply } from '../../src/client/endpoints/partitions.js';
-import { plural } from '../../src/model/plural.js';
+import { plural } from '../../src/support/plural.js';
 import { bytes, number, sum } from './format.js';
 
 export interface Bar {

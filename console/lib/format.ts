@@ -1,7 +1,7 @@
 import type { Size } from '../../src/client/fields.js';
-import { formatBytes } from '../../src/model/bytes.js';
 import { DEFAULT_METALAKE } from '../../src/model/names.js';
-import { shellWord } from '../../src/model/shell-word.js';
+import { formatBytes } from '../../src/support/bytes.js';
+import { shellWord } from '../../src/support/shell-word.js';
 
 const UNKNOWN = '–';
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { plural } from '../../src/model/plural.js';
+import { plural } from '../../src/support/plural.js';
 import { number, shortName, suggestName } from '../lib/format.js';
 import { useAction } from '../lib/load.js';
 import { go, type Query, tableHref } from '../lib/router.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { RunReply } from '../../src/client/endpoints/jobs.js';
 import type { FindingReply } from '../../src/client/endpoints/locations.js';
-import { plural } from '../../src/model/plural.js';
+import { plural } from '../../src/support/plural.js';
 import {
   type Found,
   failedRuns,

@@ -1,6 +1,6 @@
 import type { Database } from '../db/database.js';
-import { rowsOfTable } from '../locations/ledger.js';
-import type { Reservation } from '../locations/placement.js';
+import type { Reservation } from '../ledger/placement.js';
+import { rowsOfTable } from '../ledger/rows.js';
 import type { Caller } from '../model/caller.js';
 import type { Table } from '../model/entity.js';
 import { awsClientSettings } from '../storage/aws-settings.js';

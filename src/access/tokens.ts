@@ -2,9 +2,9 @@ import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { Insertable, Selectable } from 'kysely';
 import type { Database, Queryable } from '../db/database.js';
 import { ReadCache } from '../db/read-cache.js';
+import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
 import { LakewardenError, notFound } from '../model/errors.js';
-import { audit } from './audit.js';
 import { requireServerAdmin } from './authorize.js';
 import { checkUserName } from './principals.js';
 
@@ -90,7 +90,7 @@ export class Tokens {
       const expires_at = lifetime === undefined ? null : Date.now() + lifetime;
       const fields = { principal, comment, expires_at, is_admin: Number(admin), created_by: caller.principal };
       const issued = await issue(tx, { ...fields, kind: 'api' });
-      await audit(tx, caller, 'token.create', principal, { id: issued.row.id, admin });
+      await record(tx, { caller, action: 'token.create', subject: principal, detail: { id: issued.row.id, admin } });
       return issued;
     });
   }
@@ -107,7 +107,7 @@ export class Tokens {
       const row = await tx.sql.deleteFrom('tokens').where('id', '=', id).returningAll().executeTakeFirst();
       // The text may be a whole token, which must not come back in a message.
       if (!row) throw notFound('token', id.slice(0, 15));
-      await audit(tx, caller, 'token.revoke', row.principal, { id });
+      await record(tx, { caller, action: 'token.revoke', subject: row.principal, detail: { id } });
       return row;
     });
   }

@@ -1,8 +1,8 @@
-import { audit } from '../access/audit.js';
 import { requireServerAdmin } from '../access/authorize.js';
 import type { Transaction } from '../db/database.js';
-import { checkBase } from '../locations/claims.js';
-import { PROVIDER_PROPERTY, providerNameOf } from '../locations/providers.js';
+import { record } from '../events/record.js';
+import { checkBase } from '../ledger/claims.js';
+import { PROVIDER_PROPERTY, providerNameOf } from '../ledger/providers/providers.js';
 import type { Caller } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
 import { invalid } from '../model/errors.js';
@@ -49,7 +49,7 @@ export class Containers {
     return this.#save(name.kind, properties, undefined, async (tx, columns) => {
       await first?.(tx);
       const created = await insertEntity(tx, caller, parent, name, { ...columns, comment });
-      await audit(tx, caller, `${name.kind}.create`, created);
+      await record(tx, { caller, action: `${name.kind}.create`, subject: created });
       return created;
     });
   }
@@ -77,7 +77,7 @@ export class Containers {
         const move = { name: renamed, parent: current.parent };
         const altered = await updateEntity(tx, caller, current, { ...columns, comment }, move);
         const detail = newName === leafOf(name) ? undefined : { from: formatName(name) };
-        await audit(tx, caller, `${name.kind}.${detail ? 'rename' : 'alter'}`, altered, detail);
+        await record(tx, { caller, action: `${name.kind}.${detail ? 'rename' : 'alter'}`, subject: altered, detail });
         return altered;
       });
     });
@@ -89,7 +89,7 @@ export class Containers {
       const current = await this.#services.entities.resolve(caller, name, 'admin');
       if (current.inUse === inUse) return current;
       return this.#services.db.transaction(async (tx) => {
-        await audit(tx, caller, `${name.kind}.${inUse ? 'enable' : 'disable'}`, current);
+        await record(tx, { caller, action: `${name.kind}.${inUse ? 'enable' : 'disable'}`, subject: current });
         return updateEntity(tx, caller, current, { in_use: Number(inUse) });
       });
     });

@@ -1,11 +1,11 @@
-import { audit } from '../access/audit.js';
 import { requireServerAdmin } from '../access/authorize.js';
 import type { Database } from '../db/database.js';
 import { clearFlag, readFlag, setFlag } from '../db/flags.js';
+import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
 import { conflict } from '../model/errors.js';
-import { plural } from '../model/plural.js';
-import type { Finding } from './ledger/storage-check.js';
+import { plural } from '../support/plural.js';
+import type { Finding } from './locations/check.js';
 
 const MAX_EXAMPLES = 5;
 
@@ -30,7 +30,7 @@ export class DeletionPause {
     await this.#db.transaction(async (tx) => {
       if (paused) await setFlag(tx, 'deletions-paused', `paused by ${caller.principal} at ${new Date().toISOString()}`);
       else await clearFlag(tx, 'deletions-paused');
-      await audit(tx, caller, `deletions.${paused ? 'pause' : 'resume'}`, 'server');
+      await record(tx, { caller, action: `deletions.${paused ? 'pause' : 'resume'}`, subject: 'server' });
     });
   }
 

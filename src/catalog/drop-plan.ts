@@ -1,4 +1,4 @@
-import { type LedgerRow, rowsOfTable } from '../locations/ledger.js';
+import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
 import { parseDuration } from '../model/duration.js';
 import { blocksDeletion, type Table } from '../model/entity.js';
 import { hasType, LakewardenError, messageOf, unsupported } from '../model/errors.js';

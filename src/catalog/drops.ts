@@ -1,15 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { sql } from 'kysely';
-import { audit } from '../access/audit.js';
 import type { Transaction } from '../db/database.js';
-import { contextOf, type LedgerContext, type LedgerRow, rowsOfTable, transition } from '../locations/ledger.js';
+import { holdAgainstDrop, toEntity } from '../db/entity-rows.js';
+import { record } from '../events/record.js';
+import { contextOf, type LedgerContext, type LedgerRow, rowsOfTable, transition } from '../ledger/rows.js';
 import type { Caller } from '../model/caller.js';
-import { chunks } from '../model/chunks.js';
-import { blocksDeletion, type Entity, enclosing, lineage, type Table } from '../model/entity.js';
+import { blocksDeletion, type Entity, enclosing, isTable, lineage, type Table } from '../model/entity.js';
 import { LakewardenError } from '../model/errors.js';
 import { formatName, identifierOf, isRelation, type Name } from '../model/names.js';
 import { isTrue } from '../model/properties.js';
+import { chunks } from '../support/chunks.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import {
   type FileMode,
@@ -21,7 +22,6 @@ import {
   retentionOf,
 } from './drop-plan.js';
 import type { Visibility } from './entities.js';
-import { holdAgainstDrop, isTable, toEntity } from './entity-rows.js';
 import { LostRace, retryLostRaces } from './entity-writes.js';
 import { type ForgetHook, forgetDropped } from './forget.js';
 import type { CatalogServices } from './services.js';
@@ -144,7 +144,7 @@ export class Drops {
         dropped.push(toEntity(row, next));
       }
       if (next.name.kind === 'catalog') tx.afterCommit(() => this.#closeProvider(next, drop.id));
-      await audit(tx, drop.caller, `${next.name.kind}.drop`, next);
+      await record(tx, { caller: drop.caller, action: `${next.name.kind}.drop`, subject: next });
     }
     await this.#forget.enqueue(tx, null, { key: drop.id });
     return { dropId: drop.id, entity, locations, outside: drop.proof.outside };
@@ -187,7 +187,12 @@ export class Drops {
       locations.push({ id: row.id, table: table.name, location: row.location ?? '', keptBecause, dueAt });
     }
     const detail = { locations: locations.map(({ location, keptBecause }) => ({ location, keptBecause })), dueAt };
-    await audit(tx, caller, `${table.name.kind}.${mode === 'purge' ? 'purge' : 'drop'}`, table, detail);
+    await record(tx, {
+      caller,
+      action: `${table.name.kind}.${mode === 'purge' ? 'purge' : 'drop'}`,
+      subject: table,
+      detail,
+    });
     return locations;
   }
 

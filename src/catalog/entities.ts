@@ -1,13 +1,13 @@
 import { type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { type Action, forbidden, isAllowed } from '../access/authorize.js';
 import type { Database } from '../db/database.js';
+import { notInUse, ROOT_ID, readRows, toEntity, withParents } from '../db/entity-rows.js';
 import { ReadCache } from '../db/read-cache.js';
 import type { Tables } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
-import { type Entity, lineage, type Table } from '../model/entity.js';
+import { asTable, type Entity, isTable, lineage, type Table } from '../model/entity.js';
 import { hasType, notFound } from '../model/errors.js';
 import { containerName, type EntityKind, formatName, isRelation, MAX_NAME_LENGTH, type Name } from '../model/names.js';
-import { asTable, isTable, notInUse, ROOT_ID, readRows, toEntity, withParents } from './entity-rows.js';
 import { PathReader } from './path-reader.js';
 
 export interface Visibility {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Insertable, Updateable } from 'kysely';
 import { isUniqueViolation, type Transaction } from '../db/database.js';
+import { ENTITY_COLUMNS, holdAgainstDrop, ROOT_ID, toEntity } from '../db/entity-rows.js';
 import { statement } from '../db/statement.js';
 import type { EntitiesTable } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
@@ -8,7 +9,6 @@ import type { Entity } from '../model/entity.js';
 import { alreadyExists, invalid, LakewardenError } from '../model/errors.js';
 import { checkName, formatName, isRelation, leafOf, MAX_SCHEMA_LEVELS, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
-import { ENTITY_COLUMNS, holdAgainstDrop, ROOT_ID, toEntity } from './entity-rows.js';
 
 type Columns = Pick<
   Updateable<EntitiesTable>,

@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { CompiledQuery } from 'kysely';
 import type { Database } from '../db/database.js';
+import { type EntityRow, readPath } from '../db/entity-rows.js';
 import { prepared } from '../db/prepared.js';
 import { ReadCache } from '../db/read-cache.js';
-import { type Entity, lineage } from '../model/entity.js';
+import { type Entity, isTable, lineage } from '../model/entity.js';
 import { isRelation, type Name } from '../model/names.js';
-import { type EntityRow, isTable, readPath } from './entity-rows.js';
 
 type Stamp = Pick<EntityRow, 'id' | 'version'> & { readonly changed_at: number };
 

@@ -1,13 +1,13 @@
-import { audit } from '../access/audit.js';
 import { isAllowed, requireServerAdmin } from '../access/authorize.js';
 import type { GrantRow } from '../access/grants.js';
 import type { Database } from '../db/database.js';
+import { holdAgainstDrop, readRows, withParents } from '../db/entity-rows.js';
+import { record } from '../events/record.js';
 import type { Caller, Role } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
 import { invalid, LakewardenError } from '../model/errors.js';
 import { checkName, formatName, type Name } from '../model/names.js';
 import type { Entities } from './entities.js';
-import { holdAgainstDrop, readRows, withParents } from './entity-rows.js';
 
 export interface RoleOn {
   readonly principal: string;
@@ -38,7 +38,7 @@ export class Roles {
         .values({ principal, role, entity_id: entity.id, created_by: caller.principal, created_at: Date.now() })
         .onConflict((conflict) => conflict.doNothing())
         .execute();
-      await audit(tx, caller, 'role.grant', entity, { principal, role });
+      await record(tx, { caller, action: 'role.grant', subject: entity, detail: { principal, role } });
     });
   }
 
@@ -53,7 +53,7 @@ export class Roles {
           `${principal} was not granted ${role} on the ${name.kind} ${formatName(name)}`,
         );
       }
-      await audit(tx, caller, 'role.revoke', entity, { principal, role });
+      await record(tx, { caller, action: 'role.revoke', subject: entity, detail: { principal, role } });
     });
   }
 

@@ -1,8 +1,8 @@
 import type { Transaction } from '../db/database.js';
 import type { Formats } from '../formats/table-format.js';
-import type { Allocator } from '../locations/allocator.js';
-import type { Reclaimer } from '../locations/reclaimer.js';
-import type { LocationServices } from '../locations/services.js';
+import type { Allocator } from '../ledger/allocator.js';
+import type { Reclaimer } from '../ledger/reclaimer.js';
+import type { LocationServices } from '../ledger/services.js';
 import type { Entity } from '../model/entity.js';
 import type { Entities } from './entities.js';
 

@@ -1,17 +1,16 @@
-import { audit } from '../access/audit.js';
 import type { Transaction } from '../db/database.js';
+import { record } from '../events/record.js';
 import type { TableDraft, TableParts } from '../formats/table-format.js';
-import type { Reservation } from '../locations/placement.js';
+import type { Reservation } from '../ledger/placement.js';
 import type { Caller } from '../model/caller.js';
 import type { TableLayout } from '../model/columns.js';
-import type { Table } from '../model/entity.js';
+import { asTable, type Table } from '../model/entity.js';
 import { alreadyExists, hasType, LakewardenError } from '../model/errors.js';
 import { stringifyJson } from '../model/json.js';
 import { formatName, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
 import type { FileMode } from './drop-plan.js';
 import type { Drops } from './drops.js';
-import { asTable } from './entity-rows.js';
 import { checkNewName, encodeProperties, insertEntity, updateEntity } from './entity-writes.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
 
@@ -100,7 +99,12 @@ async function registerAgain(
       .execute();
     await steps.inTransaction?.(tx, replaced);
     await runChangeHooks(services, tx, table, replaced);
-    await audit(tx, caller, `${table.name.kind}.register`, replaced, { location: table.location });
+    await record(tx, {
+      caller,
+      action: `${table.name.kind}.register`,
+      subject: replaced,
+      detail: { location: table.location },
+    });
     return replaced;
   });
 }
@@ -144,8 +148,13 @@ export async function createTable(
       for (const reservation of [own, ...others]) await allocator.activate(tx, reservation, table.id);
       await steps.inTransaction?.(tx, table);
       await runChangeHooks(services, tx, undefined, table);
-      await audit(tx, caller, `${name.kind}.${existingData ? 'register' : 'create'}`, table, {
-        location: own.location,
+      await record(tx, {
+        caller,
+        action: `${name.kind}.${existingData ? 'register' : 'create'}`,
+        subject: table,
+        detail: {
+          location: own.location,
+        },
       });
       return { table, dropped };
     });

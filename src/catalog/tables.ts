@@ -1,11 +1,11 @@
-import { audit } from '../access/audit.js';
 import type { Transaction } from '../db/database.js';
+import { record } from '../events/record.js';
 import type { TableParts } from '../formats/table-format.js';
-import type { LocationRequest } from '../locations/allocator.js';
-import { type LedgerRow, rowsOfTable } from '../locations/ledger.js';
-import type { Reservation } from '../locations/placement.js';
+import type { LocationRequest } from '../ledger/allocator.js';
+import type { Reservation } from '../ledger/placement.js';
+import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
 import { type Caller, systemCaller } from '../model/caller.js';
-import type { Entity, Table } from '../model/entity.js';
+import { asTable, type Entity, type Table } from '../model/entity.js';
 import { invalid, messageOf } from '../model/errors.js';
 import { stringifyJson } from '../model/json.js';
 import { checkLocation } from '../model/location.js';
@@ -13,7 +13,6 @@ import { containerName, formatName, type Name } from '../model/names.js';
 import { isTrue } from '../model/properties.js';
 import type { Drops } from './drops.js';
 import type { Visibility } from './entities.js';
-import { asTable } from './entity-rows.js';
 import {
   checkNewName,
   checkSameCatalog,
@@ -146,7 +145,12 @@ export class Tables {
         for (const reservation of reservations) await this.#services.allocator.activate(tx, reservation, table.id);
         await runChangeHooks(this.#services, tx, table, changed);
         const action = moves[i] ? 'rename' : (options.action ?? 'commit');
-        await audit(tx, caller, `${table.name.kind}.${action}`, changed, moves[i] && { from: formatName(table.name) });
+        await record(tx, {
+          caller,
+          action: `${table.name.kind}.${action}`,
+          subject: changed,
+          detail: moves[i] && { from: formatName(table.name) },
+        });
         tables[i] = changed;
       }
       await options.inTransaction?.(tx, tables);

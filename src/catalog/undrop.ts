@@ -1,15 +1,15 @@
 import { sql } from 'kysely';
-import { audit } from '../access/audit.js';
 import { authorize, forbidden, isAllowed } from '../access/authorize.js';
 import { isUniqueViolation, type Queryable, type Transaction } from '../db/database.js';
+import { holdAgainstDrop, notInUse, ROOT_ID, toEntity, withParents } from '../db/entity-rows.js';
 import { readFlag } from '../db/flags.js';
-import { checkBase, checkClaim } from '../locations/claims.js';
-import { type LedgerRow, rowsOfTable, transition } from '../locations/ledger.js';
+import { record } from '../events/record.js';
+import { checkBase, checkClaim } from '../ledger/claims.js';
+import { type LedgerRow, rowsOfTable, transition } from '../ledger/rows.js';
 import type { Caller } from '../model/caller.js';
-import { type Entity, lineage, type Table } from '../model/entity.js';
+import { asTable, type Entity, lineage, type Table } from '../model/entity.js';
 import { conflict, hasType, LakewardenError } from '../model/errors.js';
 import { formatName, leafOf, type Name, parentName } from '../model/names.js';
-import { asTable, holdAgainstDrop, notInUse, ROOT_ID, toEntity, withParents } from './entity-rows.js';
 import { checkNewName, checkSameCatalog } from './entity-writes.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
 
@@ -102,7 +102,12 @@ export class DroppedTables {
       for (const location of await rowsOfTable(tx, table.id)) await this.#restoreLocation(tx, location, target);
       const entity = asTable(toEntity(row, parent));
       await runChangeHooks(this.#services, tx, table, entity);
-      await audit(tx, caller, `${target.kind}.undrop`, entity, { from: formatName(name) });
+      await record(tx, {
+        caller,
+        action: `${target.kind}.undrop`,
+        subject: entity,
+        detail: { from: formatName(name) },
+      });
       return entity;
     });
   }
@@ -138,7 +143,7 @@ export class DroppedTables {
         if (!row)
           throw conflict(`The ${old.name.kind} ${formatName(old.name)} was changed at the same time. Try again`);
         if (row.base) await checkBase(tx, this.#services.boundaries, row.base);
-        await audit(tx, caller, `${old.name.kind}.undrop`, old);
+        await record(tx, { caller, action: `${old.name.kind}.undrop`, subject: old });
       }
       parent = toEntity(row, parent);
       if (!parent.inUse) throw notInUse(parent);

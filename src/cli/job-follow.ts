@@ -4,7 +4,7 @@ import type { RunReply } from '../client/endpoints/jobs.js';
 import { formatDuration } from '../model/duration.js';
 import { hasType } from '../model/errors.js';
 import { DEFAULT_METALAKE } from '../model/names.js';
-import { shellWord } from '../model/shell-word.js';
+import { shellWord } from '../support/shell-word.js';
 import type { CommonOptions } from './cli.js';
 import { output, printable, tell, warn } from './output.js';
 

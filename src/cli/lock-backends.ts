@@ -9,10 +9,10 @@ import type { Releasable } from '../locks/key-set.js';
 import { type LockTarget, lockKeys } from '../locks/keys.js';
 import { Lease } from '../locks/lease.js';
 import { acquireKeySet, type LockOptions, openDynamoDb } from '../locks/library.js';
-import { defined } from '../model/defined.js';
 import { hasType, unavailable } from '../model/errors.js';
-import { withTimeLimit } from '../model/time-limit.js';
 import { createStorage } from '../storage/create-storage.js';
+import { defined } from '../support/defined.js';
+import { withTimeLimit } from '../support/time-limit.js';
 import type { RunningLock } from './lock-process.js';
 import { tell, warn } from './output.js';
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { codeOf } from '../model/errors.js';
-import { packageVersion } from '../storage/package-root.js';
+import { packageVersion } from '../support/package-root.js';
 import { explain } from './advice.js';
 import { UsageError } from './cli.js';
 import { addAdoptCommands } from './commands/adopt.js';

@@ -3,7 +3,7 @@ import { type Caller, systemCaller } from '../model/caller.js';
 import { formatDuration } from '../model/duration.js';
 import { invalid, LakewardenError, messageOf } from '../model/errors.js';
 import type { Properties } from '../model/properties.js';
-import { untilAborted } from '../model/time-limit.js';
+import { untilAborted } from '../support/time-limit.js';
 import type { InProcessBuiltIn } from './built-in.js';
 import type { JobContext, Work } from './context.js';
 import { Masker, secretsOfEntries, secretsOfJob } from './masking.js';

@@ -1,7 +1,7 @@
-import { audit } from '../access/audit.js';
 import type { Action } from '../access/authorize.js';
-import { holdAgainstDrop } from '../catalog/entity-rows.js';
 import type { Transaction } from '../db/database.js';
+import { holdAgainstDrop } from '../db/entity-rows.js';
+import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
 import { LakewardenError, notFound } from '../model/errors.js';
@@ -115,7 +115,12 @@ export class Jobs {
         .executeTakeFirstOrThrow();
       const queued = toRun({ ...row, metalake: request.metalake });
       await this.#runner.queue.enqueue(tx, null, { key: queued.id });
-      await audit(tx, caller, 'job.run', table ?? queued.id, { run: queued.id, template: queued.template });
+      await record(tx, {
+        caller,
+        action: 'job.run',
+        subject: table ?? queued.id,
+        detail: { run: queued.id, template: queued.template },
+      });
       await within?.(tx, queued);
       return queued;
     });
@@ -182,7 +187,7 @@ export class Jobs {
         .where('status', 'in', ['queued', 'started'])
         .returning('started_at')
         .executeTakeFirst();
-      if (row) await audit(tx, caller, 'job.cancel', id);
+      if (row) await record(tx, { caller, action: 'job.cancel', subject: id });
       if (row?.started_at === null) {
         await this.#runner.end(tx, rowId, { status: 'cancelled' });
         await this.#runner.queue.cancel(tx, id);

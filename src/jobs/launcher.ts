@@ -1,8 +1,8 @@
 import type { JobTemplate } from '../client/job-template.js';
 import { invalid, LakewardenError, messageOf } from '../model/errors.js';
 import type { Properties } from '../model/properties.js';
-import { untilAborted } from '../model/time-limit.js';
 import type { Storage } from '../storage/storage.js';
+import { untilAborted } from '../support/time-limit.js';
 import { baseEnvironment } from './executors/environment.js';
 import type { JobExecutor, JobExecutorFactory, StagedJob } from './executors/executor.js';
 import { Executors } from './executors/registry.js';

@@ -4,7 +4,7 @@ import type { Transaction } from '../db/database.js';
 import { LockHeldError, LockLostError } from '../locks/errors.js';
 import { systemCaller } from '../model/caller.js';
 import { hasType, messageOf } from '../model/errors.js';
-import { withTimeLimit } from '../model/time-limit.js';
+import { withTimeLimit } from '../support/time-limit.js';
 import type { Task, TaskOutcome } from '../tasks/task.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import type { Tasks } from '../tasks/tasks.js';

@@ -1,7 +1,7 @@
 import type { Database } from '../db/database.js';
-import { chunks } from '../model/chunks.js';
 import { messageOf } from '../model/errors.js';
-import type { Log } from '../model/log.js';
+import { chunks } from '../support/chunks.js';
+import type { Log } from '../support/log.js';
 import { rowIdOf } from './run-store.js';
 import type { Staging } from './staging/staging.js';
 

@@ -1,9 +1,9 @@
 import type { Selectable } from 'kysely';
-import { audit } from '../access/audit.js';
 import { type Action, requireServerAdmin } from '../access/authorize.js';
-import { holdAgainstDrop } from '../catalog/entity-rows.js';
 import { type JobTemplate, jobTemplateSchema } from '../client/job-template.js';
 import type { Database, Queryable } from '../db/database.js';
+import { holdAgainstDrop } from '../db/entity-rows.js';
+import { record } from '../events/record.js';
 import { type Caller, SYSTEM_PRINCIPAL } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { alreadyExists, invalid, LakewardenError, notFound } from '../model/errors.js';
@@ -142,7 +142,7 @@ export class Templates {
         .returningAll()
         .executeTakeFirst();
       if (!row) throw alreadyExists(KIND, name);
-      await audit(tx, caller, 'template.register', name, { metalake: metalakeName });
+      await record(tx, { caller, action: 'template.register', subject: name, detail: { metalake: metalakeName } });
       return shown(row);
     });
   }
@@ -182,7 +182,12 @@ export class Templates {
         .where('id', '=', id)
         .returningAll()
         .executeTakeFirstOrThrow();
-      await audit(tx, caller, 'template.update', name, { metalake: metalakeName, name: template.name });
+      await record(tx, {
+        caller,
+        action: 'template.update',
+        subject: name,
+        detail: { metalake: metalakeName, name: template.name },
+      });
       return shown(row);
     });
   }
@@ -206,7 +211,7 @@ export class Templates {
       }
       await tx.sql.deleteFrom('job_runs').where('metalake_id', '=', metalake.id).where('template', '=', name).execute();
       await tx.sql.deleteFrom('job_templates').where('id', '=', row.id).execute();
-      await audit(tx, caller, 'template.delete', name, { metalake: metalakeName });
+      await record(tx, { caller, action: 'template.delete', subject: name, detail: { metalake: metalakeName } });
       return true;
     });
     if (deleted) await this.#onRunsDeleted();

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { defined } from '../model/defined.js';
 import { invalid, messageOf } from '../model/errors.js';
 import { isPrintable } from '../model/names.js';
+import { defined } from '../support/defined.js';
 import { DynamoDbLockProvider } from './dynamodb/provider.js';
 import { type DynamoDbSettings, resolveSettings } from './dynamodb/settings.js';
 import { LockHeldError, type LockHolder } from './errors.js';

@@ -1,5 +1,5 @@
 import { invalid, LakewardenError, messageOf, unavailable } from '../model/errors.js';
-import { withTimeLimit } from '../model/time-limit.js';
+import { withTimeLimit } from '../support/time-limit.js';
 import type { LockProvider } from './provider.js';
 
 const REQUIRED_METHODS = ['tryAcquire', 'renew', 'release', 'inspect', 'list'] as const;

@@ -1,6 +1,6 @@
-import { defined } from '../model/defined.js';
 import { invalid } from '../model/errors.js';
 import { isFalse, isTrue, nonBlank, type Properties } from '../model/properties.js';
+import { defined } from '../support/defined.js';
 import type { DatabaseLockProvider } from './database.js';
 import { DynamoDbLockProvider } from './dynamodb/provider.js';
 import { type ResolvedSettings, resolveEndpoint } from './dynamodb/settings.js';

@@ -1,13 +1,14 @@
 // Brings a batch of tables before their policies, and keeps what was learnt for the next round.
-import { asTable, readRows, toEntity } from '../catalog/entity-rows.js';
+
 import { EXPIRY, POLICY_KINDS } from '../client/policy-content.js';
 import type { Queryable, Transaction } from '../db/database.js';
+import { readRows, toEntity } from '../db/entity-rows.js';
 import { isActive, type JobRun } from '../jobs/run.js';
 import { type Caller, systemCaller } from '../model/caller.js';
-import { blocksDeletion, type Table } from '../model/entity.js';
+import { asTable, blocksDeletion, type Table } from '../model/entity.js';
 import { hasType } from '../model/errors.js';
 import { identifierOf } from '../model/names.js';
-import { forEachInParallel } from '../model/parallel.js';
+import { forEachInParallel } from '../support/parallel.js';
 import { DELETIONS_PAUSED, type MaintenanceContext } from './context.js';
 import { formatsOf, GC_DISABLED, type ScheduledPolicy, subjectsOf } from './policy-kinds.js';
 import type { Target } from './targets.js';

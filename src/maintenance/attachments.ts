@@ -1,10 +1,10 @@
-import { audit } from '../access/audit.js';
 import { isAllowed } from '../access/authorize.js';
 import type { Entities } from '../catalog/entities.js';
-import { holdAgainstDrop, isTable, readRows, withParents } from '../catalog/entity-rows.js';
 import type { Database, Queryable } from '../db/database.js';
+import { holdAgainstDrop, readRows, withParents } from '../db/entity-rows.js';
+import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
-import { type Entity, enclosing, lineage } from '../model/entity.js';
+import { type Entity, enclosing, isTable, lineage } from '../model/entity.js';
 import { invalid, LakewardenError } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import { findPolicy, type Policy, requirePolicy, toPolicy, type Wake } from './policies.js';
@@ -92,13 +92,14 @@ export class Attachments {
           .where('entity_id', '=', entity.id)
           .where('policy_id', '=', policy?.id ?? 0)
           .executeTakeFirstOrThrow();
-        if (numDeletedRows > 0) await audit(tx, caller, 'policy.detach', entity, { policy: policyName });
+        if (numDeletedRows > 0)
+          await record(tx, { caller, action: 'policy.detach', subject: entity, detail: { policy: policyName } });
       }
       for (const policyName of adding) {
         const policy = await requirePolicy(tx, metalake, policyName, true);
         checkFits(policy, entity, await attachedTo(tx, [entity]));
         await tx.sql.insertInto('policy_attachments').values({ entity_id: entity.id, policy_id: policy.id }).execute();
-        await audit(tx, caller, 'policy.attach', entity, { policy: policyName });
+        await record(tx, { caller, action: 'policy.attach', subject: entity, detail: { policy: policyName } });
       }
       await this.#wake(tx);
       return attachedTo(tx, [entity]);

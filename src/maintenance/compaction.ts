@@ -3,8 +3,8 @@ import { createHash } from 'node:crypto';
 import type { CompactionContent } from '../client/policy-content.js';
 import type { FileTally, PartitionFiles } from '../formats/iceberg/files/measure.js';
 import { wholeNumberProperty } from '../formats/iceberg/files/retention.js';
-import { plural } from '../model/plural.js';
 import { isTrue, type Properties } from '../model/properties.js';
+import { plural } from '../support/plural.js';
 import { dataFileMse } from './file-statistics.js';
 import { whereClause } from './where-clause.js';
 

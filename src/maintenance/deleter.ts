@@ -1,20 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { asTable, readRows } from '../catalog/entity-rows.js';
 import type { Transaction } from '../db/database.js';
+import { readRows } from '../db/entity-rows.js';
 import { type FreedFile, FreedFiles } from '../formats/iceberg/files/freed.js';
-import { checkBoundaries } from '../locations/claims.js';
-import { verifyLocation } from '../locations/delete-files.js';
+import { readMetadataOf } from '../iceberg/current-metadata.js';
+import { checkBoundaries } from '../ledger/claims.js';
+import { verifyLocation } from '../ledger/delete-files.js';
 import { systemCaller } from '../model/caller.js';
-import { chunks } from '../model/chunks.js';
-import { blocksDeletion, disablesGc, type Table } from '../model/entity.js';
+import { asTable, blocksDeletion, disablesGc, type Table } from '../model/entity.js';
 import { conflict } from '../model/errors.js';
 import { normalizeLocation, withSlash } from '../model/location.js';
 import { formatName } from '../model/names.js';
+import { chunks } from '../support/chunks.js';
 import type { Task, TaskOutcome } from '../tasks/task.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import { deletionsPaused, type MaintenanceContext } from './context.js';
-import { readMetadataOf } from './current-metadata.js';
 
 const FILES_PER_BATCH = 1000;
 const WHILE_DROPPED = 10 * 60_000;

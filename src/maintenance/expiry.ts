@@ -1,18 +1,19 @@
 // Snapshot expiry inside the server: plan, prove which files are free, then commit both at once.
-import { type LoadedTable, StaleBase } from '../catalog/iceberg/iceberg.js';
+
 import { type FreedFile, type FreedFiles, filesFreedBy, retainedPart } from '../formats/iceberg/files/freed.js';
 import type { FileKind } from '../formats/iceberg/files/reachable.js';
 import { type Expiry, planExpiry, type Retention } from '../formats/iceberg/files/retention.js';
 import type { TableMetadata } from '../formats/iceberg/metadata.js';
 import type { TableUpdate } from '../formats/iceberg/updates.js';
+import { readMetadataOf } from '../iceberg/current-metadata.js';
+import { type LoadedTable, StaleBase } from '../iceberg/iceberg.js';
 import type { RunResult } from '../jobs/run.js';
 import type { Caller } from '../model/caller.js';
 import { blocksDeletion, disablesGc, type Table } from '../model/entity.js';
 import { conflict, invalid } from '../model/errors.js';
 import { formatName } from '../model/names.js';
-import { plural } from '../model/plural.js';
+import { plural } from '../support/plural.js';
 import { checkMayDelete, type MaintenanceContext } from './context.js';
-import { readMetadataOf } from './current-metadata.js';
 import { type Deleter, liesBelow } from './deleter.js';
 import { GC_DISABLED } from './policy-kinds.js';
 

@@ -4,13 +4,13 @@ import { COMPACTION, EXPIRY, type PolicyRules, parsePolicyRules } from '../clien
 import { type FileTally, measureTable } from '../formats/iceberg/files/measure.js';
 import { partitionLabel } from '../formats/iceberg/files/partition-values.js';
 import type { TableMetadata } from '../formats/iceberg/metadata.js';
+import { readMetadataOf } from '../iceberg/current-metadata.js';
 import type { Caller } from '../model/caller.js';
 import { blocksDeletion } from '../model/entity.js';
 import { hasType } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import { inForce, policiesOf } from './attachments.js';
 import { type MaintenanceContext, resolveIceberg } from './context.js';
-import { readMetadataOf } from './current-metadata.js';
 import { findCompaction, findExpiry, GC_DISABLED } from './policy-kinds.js';
 import type { Finding } from './verdicts.js';
 

@@ -1,10 +1,10 @@
 import type { Selectable } from 'kysely';
-import { audit } from '../access/audit.js';
 import type { Action } from '../access/authorize.js';
 import type { Entities } from '../catalog/entities.js';
-import { holdAgainstDrop } from '../catalog/entity-rows.js';
 import { type PolicyRules, parsePolicyRules, parsePolicyType } from '../client/policy-content.js';
 import { type Database, isUniqueViolation, type Queryable, type Transaction } from '../db/database.js';
+import { holdAgainstDrop } from '../db/entity-rows.js';
+import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { alreadyExists, invalid, notFound } from '../model/errors.js';
@@ -133,7 +133,12 @@ export class Policies {
         .returningAll()
         .executeTakeFirstOrThrow()
         .catch(nameTaken(policy.name));
-      await audit(tx, caller, 'policy.create', metalake, { policy: policy.name, policyType });
+      await record(tx, {
+        caller,
+        action: 'policy.create',
+        subject: metalake,
+        detail: { policy: policy.name, policyType },
+      });
       return toPolicy(row);
     });
   }
@@ -164,7 +169,12 @@ export class Policies {
         .returningAll()
         .executeTakeFirstOrThrow()
         .catch(nameTaken(changes.name ?? name));
-      await audit(tx, caller, 'policy.alter', metalake, { policy: name, newName: changes.name, enabled });
+      await record(tx, {
+        caller,
+        action: 'policy.alter',
+        subject: metalake,
+        detail: { policy: name, newName: changes.name, enabled },
+      });
       if (reschedules) await this.#wake(tx);
       return toPolicy(row);
     });
@@ -177,7 +187,7 @@ export class Policies {
       const policy = await findPolicy(tx, metalake, name, true);
       if (!policy) return false;
       await tx.sql.deleteFrom('policies').where('id', '=', policy.id).execute();
-      await audit(tx, caller, 'policy.delete', metalake, { policy: name });
+      await record(tx, { caller, action: 'policy.delete', subject: metalake, detail: { policy: name } });
       return true;
     });
   }

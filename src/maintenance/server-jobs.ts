@@ -1,17 +1,17 @@
 // The built-in jobs that need no cluster, and run inside the server.
 import { measureTable } from '../formats/iceberg/files/measure.js';
 import type { Retention } from '../formats/iceberg/files/retention.js';
+import { readMetadataOf } from '../iceberg/current-metadata.js';
 import type { InProcessBuiltIn, InProcessContext } from '../jobs/built-in.js';
 import type { Caller } from '../model/caller.js';
 import { parseAge } from '../model/duration.js';
 import { blocksDeletion, type Table } from '../model/entity.js';
 import { conflict, invalid } from '../model/errors.js';
 import { formatName, parseNameIn } from '../model/names.js';
-import { plural } from '../model/plural.js';
 import { isFalse, isTrue, nonBlank, type Properties } from '../model/properties.js';
 import { REPAIR_MODES } from '../partitions/types.js';
+import { plural } from '../support/plural.js';
 import { checkMayDelete, type MaintenanceContext, resolveIceberg } from './context.js';
-import { readMetadataOf } from './current-metadata.js';
 import type { Deleter } from './deleter.js';
 import { gcDisabled, SnapshotExpiry } from './expiry.js';
 import { fileStatistics, partitionStatistics } from './file-statistics.js';

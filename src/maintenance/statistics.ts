@@ -1,15 +1,15 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Insertable } from 'kysely';
-import { audit } from '../access/audit.js';
 import type { Entities } from '../catalog/entities.js';
-import { holdAgainstDrop } from '../catalog/entity-rows.js';
 import type { Database, Transaction } from '../db/database.js';
+import { holdAgainstDrop } from '../db/entity-rows.js';
+import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
-import { chunks } from '../model/chunks.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { invalid, LakewardenError } from '../model/errors.js';
 import { parseJson, stringifyJson } from '../model/json.js';
 import { checkName, isPrintable, type Name } from '../model/names.js';
+import { chunks } from '../support/chunks.js';
 import { auditOfRow, type StatisticsTable } from './tables.js';
 
 /** Stands for the whole table where a partition's name would. */
@@ -121,7 +121,7 @@ export class Statistics {
     }
     await this.#db.transaction(async (tx) => {
       await upsert(tx, caller, table, updates);
-      await audit(tx, caller, 'statistics.update', table);
+      await record(tx, { caller, action: 'statistics.update', subject: table });
     });
   }
 
@@ -146,7 +146,7 @@ export class Statistics {
           dropped ||= numDeletedRows > 0;
         }
       }
-      if (dropped) await audit(tx, caller, 'statistics.drop', table);
+      if (dropped) await record(tx, { caller, action: 'statistics.drop', subject: table });
       return dropped;
     });
   }
@@ -166,7 +166,7 @@ export class Statistics {
         .where('name', 'in', names)
         .where((where) => where(where.fn.coalesce('modified_at', 'created_at'), '<', started))
         .execute();
-      await audit(tx, caller, 'statistics.update', table);
+      await record(tx, { caller, action: 'statistics.update', subject: table });
     });
   }
 }

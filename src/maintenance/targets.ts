@@ -1,9 +1,10 @@
 // Finds the tables that policies govern. A table that needs no look is passed over inside the database.
-import { IDS_PER_QUERY, readRows, toEntity, withParents } from '../catalog/entity-rows.js';
+
 import { EXPIRY } from '../client/policy-content.js';
 import type { Queryable } from '../db/database.js';
-import { chunks } from '../model/chunks.js';
+import { IDS_PER_QUERY, readRows, toEntity, withParents } from '../db/entity-rows.js';
 import { blocksDeletion, type Entity, lineage } from '../model/entity.js';
+import { chunks } from '../support/chunks.js';
 import { toPolicy } from './policies.js';
 import { formatsOf, isScheduled, type ScheduledPolicy } from './policy-kinds.js';
 

@@ -3,8 +3,8 @@ import type { PolicyKind } from '../client/policy-content.js';
 import type { JobRun } from '../jobs/run.js';
 import { formatDuration } from '../model/duration.js';
 import { messageOf } from '../model/errors.js';
-import { plural } from '../model/plural.js';
 import type { Properties } from '../model/properties.js';
+import { plural } from '../support/plural.js';
 
 const FIRST_BACKOFF = 5 * 60_000;
 const LONGEST_BACKOFF = 6 * 3_600_000;

@@ -1,5 +1,5 @@
 import type { TableLayout } from './columns.js';
-import type { EntityKind, Name } from './names.js';
+import { type EntityKind, formatName, isRelation, type Name } from './names.js';
 import { isTrue, type Properties } from './properties.js';
 
 /** Times are milliseconds since 1970. */
@@ -34,6 +34,15 @@ export interface Table extends Entity {
   readonly layout: TableLayout;
   /** JSON that only the table's format reads. */
   readonly data: Readonly<Record<string, unknown>>;
+}
+
+export function isTable(entity: Entity): entity is Table {
+  return isRelation(entity.name.kind);
+}
+
+export function asTable(entity: Entity): Table {
+  if (!isTable(entity)) throw new Error(`${formatName(entity.name)} is not a table or a view`);
+  return entity;
 }
 
 /** The entity and those above it, nearest first. */

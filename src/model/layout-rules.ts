@@ -1,6 +1,6 @@
+import { firstRepeat } from '../support/first-repeat.js';
 import type { ColumnType, Expression, Field, Partitioning, TableLayout } from './columns.js';
 import { invalid } from './errors.js';
-import { firstRepeat } from './first-repeat.js';
 import { checkName } from './names.js';
 
 /** A column's name, then the names of the struct fields inside it. */

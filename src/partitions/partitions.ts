@@ -1,8 +1,8 @@
-import { audit } from '../access/audit.js';
 import type { Action } from '../access/authorize.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { TableLocks } from '../catalog/table-locks.js';
 import type { Database } from '../db/database.js';
+import { record } from '../events/record.js';
 import { LockLostError } from '../locks/errors.js';
 import type { Caller } from '../model/caller.js';
 import { LakewardenError } from '../model/errors.js';
@@ -61,10 +61,15 @@ export function createPartitions({ db, storage, catalog, tableLocks }: Partition
       const table = await resolve(caller, name, 'write', specs);
       return db.transaction(async (tx) => {
         const { created, existed } = await addPartitions(tx, table, specs, options);
-        await audit(tx, caller, 'partition.add', table, {
-          created: created.length,
-          existed: existed.length,
-          first: specs[0],
+        await record(tx, {
+          caller,
+          action: 'partition.add',
+          subject: table,
+          detail: {
+            created: created.length,
+            existed: existed.length,
+            first: specs[0],
+          },
         });
         return { created, existed };
       });
@@ -77,7 +82,12 @@ export function createPartitions({ db, storage, catalog, tableLocks }: Partition
           ...options,
           signal: caller.signal,
         });
-        await audit(tx, caller, 'partition.drop', table, { dropped: count, first: dropped[0] });
+        await record(tx, {
+          caller,
+          action: 'partition.drop',
+          subject: table,
+          detail: { dropped: count, first: dropped[0] },
+        });
         return { dropped, missing };
       });
     },
@@ -86,7 +96,12 @@ export function createPartitions({ db, storage, catalog, tableLocks }: Partition
       const table = await resolve(caller, name, 'write', specs);
       await db.transaction(async (tx) => {
         await markPartitionsDone(tx, table, specs);
-        await audit(tx, caller, 'partition.mark-done', table, { marked: specs.length, first: specs[0] });
+        await record(tx, {
+          caller,
+          action: 'partition.mark-done',
+          subject: table,
+          detail: { marked: specs.length, first: specs[0] },
+        });
       });
     },
 

@@ -1,10 +1,10 @@
 import { type RawBuilder, sql } from 'kysely';
-import { holdAgainstDrop } from '../catalog/entity-rows.js';
 import type { Queryable, Transaction } from '../db/database.js';
-import { chunks } from '../model/chunks.js';
+import { holdAgainstDrop } from '../db/entity-rows.js';
 import type { Table } from '../model/entity.js';
 import { conflict } from '../model/errors.js';
 import { formatName } from '../model/names.js';
+import { chunks } from '../support/chunks.js';
 import { after, type KeyRange } from './sort-key.js';
 import type { PartitionIdentity } from './spec.js';
 import type { PartitionStatistics } from './types.js';

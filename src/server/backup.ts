@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, open, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { sql } from 'kysely';
-import { audit } from '../access/audit.js';
 import { copyToSqlite } from '../db/copy.js';
 import type { Database } from '../db/database.js';
 import { readFlag, setFlag } from '../db/flags.js';
 import { openDatabase } from '../db/open.js';
+import { record } from '../events/record.js';
 import { codeOf, invalid, messageOf } from '../model/errors.js';
 import { sqliteFile } from './data-directory.js';
 import { type ConfigSources, loadConfig } from './load-config.js';
@@ -20,7 +20,7 @@ async function writeCopy(source: Database, file: string, timeout: number): Promi
       if (source.dialect === 'postgres') await source.snapshot((snapshot) => copyToSqlite(snapshot, tx));
       // A table that the backup knows as dropped may have been restored since.
       await setFlag(tx, 'deletions-paused', `started from the backup of ${new Date().toISOString()}`);
-      await audit(tx, localCaller(), 'database.backup', 'server');
+      await record(tx, { caller: localCaller(), action: 'database.backup', subject: 'server' });
     });
   } finally {
     await copy.close();

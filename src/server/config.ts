@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { allocatorsSchema } from '../locations/http-provider.js';
+import { allocatorsSchema } from '../ledger/providers/http-provider.js';
 import { invalid } from '../model/errors.js';
 import { icebergSettings } from './features/iceberg.js';
 import { jobSettings } from './features/jobs.js';

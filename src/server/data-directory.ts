@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Database } from '../db/database.js';
 import { readFlag } from '../db/flags.js';
 import { openDatabase } from '../db/open.js';
-import type { Boundaries } from '../locations/claims.js';
+import type { Boundaries } from '../ledger/claims.js';
 import { invalid, messageOf } from '../model/errors.js';
 import type { Storage } from '../storage/storage.js';
 import type { Config } from './config.js';

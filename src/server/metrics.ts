@@ -1,7 +1,7 @@
 import { collectDefaultMetrics, Gauge, Histogram, type Registry } from 'prom-client';
 import { readFlag } from '../db/flags.js';
-import { RESERVING_STATES } from '../locations/ledger.js';
-import { withTimeLimit } from '../model/time-limit.js';
+import { RESERVING_STATES } from '../ledger/rows.js';
+import { withTimeLimit } from '../support/time-limit.js';
 import type { Core } from './core.js';
 
 const COLLECT_LIMIT = 5000;

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { audit } from '../access/audit.js';
 import { copyToPostgres } from '../db/copy.js';
 import type { Database } from '../db/database.js';
 import { clearFlag, readFlag, setFlag } from '../db/flags.js';
 import { isPostgresUrl, openDatabase } from '../db/open.js';
+import { record } from '../events/record.js';
 import { hasType, invalid } from '../model/errors.js';
 import { lockDataDirectory } from './data-directory.js';
 import { type ConfigSources, loadConfig } from './load-config.js';
@@ -27,7 +27,7 @@ async function move(source: Database, file: string, target: Database, targetName
       await setFlag(source, 'retired', targetName);
       await copyToPostgres(source, file, tx);
       await clearFlag(tx, 'retired');
-      await audit(tx, localCaller(), 'database.move', 'server');
+      await record(tx, { caller: localCaller(), action: 'database.move', subject: 'server' });
     });
   } catch (error) {
     if (retiredFor === undefined && !hasType(error, 'unknown-outcome')) await clearFlag(source, 'retired');

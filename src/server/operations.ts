@@ -1,6 +1,6 @@
 import { readFlag } from '../db/flags.js';
 import { messageOf } from '../model/errors.js';
-import { withTimeLimit } from '../model/time-limit.js';
+import { withTimeLimit } from '../support/time-limit.js';
 import type { Core } from './core.js';
 
 const READY_LIMIT = 2000;

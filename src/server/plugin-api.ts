@@ -1,9 +1,9 @@
 import type { JobExecutorFactory } from '../jobs/executors/executor.js';
-import type { LocationProviderFactory } from '../locations/provider.js';
+import type { LocationProviderFactory } from '../ledger/providers/provider.js';
 import type { LockProviderFactory } from '../locks/provider.js';
 
 export type { ExecutionContext, JobExecutor, StagedJob } from '../jobs/executors/executor.js';
-export type { TableLocationContext, TableLocationProvider, TableReleaseContext } from '../locations/provider.js';
+export type { TableLocationContext, TableLocationProvider, TableReleaseContext } from '../ledger/providers/provider.js';
 export type { LockHolder } from '../locks/errors.js';
 export type { HeldKey, LockClaim, LockProvider } from '../locks/provider.js';
 

@@ -1,9 +1,9 @@
 import { constants, type Dirent, readdir } from 'node:fs';
 import { type FileHandle, lstat, open, realpath, rmdir, stat, unlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { chunks } from '../model/chunks.js';
 import { codeOf, invalid, notFound, unavailable } from '../model/errors.js';
 import { joinLocation, selfAndAncestors } from '../model/location.js';
+import { chunks } from '../support/chunks.js';
 import { BATCH_SIZE, settleAll } from './batches.js';
 import { checkWithin } from './containment.js';
 import { isMissing, localFailure, localPath, resolveLinks, unlessMissing } from './local-paths.js';

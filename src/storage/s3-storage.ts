@@ -1,8 +1,8 @@
 import type { DeleteObjectsCommandOutput } from '@aws-sdk/client-s3';
-import { chunks } from '../model/chunks.js';
 import { alreadyExists, hasType, invalid, notFound } from '../model/errors.js';
 import { joinLocation, normalizeLocation, parseLocation } from '../model/location.js';
 import { isPrintable } from '../model/names.js';
+import { chunks } from '../support/chunks.js';
 import { BATCH_SIZE, settleAll } from './batches.js';
 import { checkWithin } from './containment.js';
 import { answerOf, S3Connection, type S3Request, statusOf } from './s3-connection.js';

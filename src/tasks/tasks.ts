@@ -1,5 +1,5 @@
 import type { Database } from '../db/database.js';
-import type { Log } from '../model/log.js';
+import type { Log } from '../support/log.js';
 import type { TaskKind, TaskSettings } from './task.js';
 import type { TaskQueue } from './task-queue.js';
 import { Worker } from './worker.js';

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Database } from '../db/database.js';
 import { readFlag } from '../db/flags.js';
 import { conflict, messageOf } from '../model/errors.js';
-import type { Log } from '../model/log.js';
+import type { Log } from '../support/log.js';
 import { Lease } from './lease.js';
 import type { Task, TaskKind, TaskOutcome, TaskSettings } from './task.js';
 import { TaskQueue, type TaskRow } from './task-queue.js';

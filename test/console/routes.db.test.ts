@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { LedgerSizes } from '../../src/catalog/ledger/sizes.js';
+import { LedgerSizes } from '../../src/catalog/locations/sizes.js';
 import { TableBuilder } from '../maintenance/table-builder.js';
 import { startSecuredServer } from '../support/secured.js';
 import { caller } from '../support/server.js';

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
-import { readPath } from '../../src/catalog/entity-rows.js';
+import { readPath } from '../../src/db/entity-rows.js';
 import { onPostgres, openTestDatabase } from '../support/database.js';
 
 test('a name is read by a prepared statement, which survives a new column', async () => {

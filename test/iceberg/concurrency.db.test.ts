@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
-import { Iceberg, StaleBase } from '../../src/catalog/iceberg/iceberg.js';
+import { Iceberg, StaleBase } from '../../src/iceberg/iceberg.js';
 import { LakewardenError } from '../../src/model/errors.js';
 import { onPostgres } from '../support/database.js';
 import { caller, startTestServer } from '../support/server.js';

@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import type { FindingReply, LocationReply } from '../../../src/client/endpoints/locations.js';
 import { leafOf, parseName } from '../../../src/model/names.js';
-import { plural } from '../../../src/model/plural.js';
+import { plural } from '../../../src/support/plural.js';
 import { number, shortName, size } from '../../lib/format.js';
 import { useLoad } from '../../lib/load.js';
 import { href } from '../../lib/router.js';

@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { LocationReply } from '../../../src/client/endpoints/locations.js';
 import type { Size } from '../../../src/client/fields.js';
 import { capitalize } from '../../../src/model/errors.js';
-import { plural } from '../../../src/model/plural.js';
+import { plural } from '../../../src/support/plural.js';
 import { shortName, size } from '../../lib/format.js';
 import { type Loaded, useLoad, usePaging } from '../../lib/load.js';
 import { go, hrefWith, type Query } from '../../lib/router.js';

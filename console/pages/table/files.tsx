@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { TableReply } from '../../../src/client/endpoints/catalog.js';
 import type { TableHealth } from '../../../src/client/endpoints/maintenance.js';
 import { capitalize } from '../../../src/model/errors.js';
-import { plural } from '../../../src/model/plural.js';
+import { plural } from '../../../src/support/plural.js';
 import type { Bar } from '../../lib/bars.js';
 import { bytes, number, readableTimes, shortName } from '../../lib/format.js';
 import { useLoad } from '../../lib/load.js';

@@ -3,7 +3,7 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import type { TableReply } from '../../../src/client/endpoints/catalog.js';
 import type { PartitionReply } from '../../../src/client/endpoints/partitions.js';
 import { formatColumnName } from '../../../src/model/column-text.js';
-import { plural } from '../../../src/model/plural.js';
+import { plural } from '../../../src/support/plural.js';
 import { barsOf, describeSizes } from '../../lib/bars.js';
 import { bytes, number, sqlText } from '../../lib/format.js';
 import { useLoad, usePaging } from '../../lib/load.js';

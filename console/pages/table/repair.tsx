@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import type { TableReply } from '../../../src/client/endpoints/catalog.js';
 import type { RepairEvent } from '../../../src/client/endpoints/partitions.js';
 import { unavailable } from '../../../src/model/errors.js';
-import { plural } from '../../../src/model/plural.js';
+import { plural } from '../../../src/support/plural.js';
 import { number } from '../../lib/format.js';
 import { tableHref } from '../../lib/router.js';
 import { client, type Reply, signOutIfRefused } from '../../lib/session.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TableReply } from '../../../src/client/endpoints/catalog.js';
-import { plural } from '../../../src/model/plural.js';
+import { plural } from '../../../src/support/plural.js';
 import { bytes, number, shortName } from '../../lib/format.js';
 import { loadSnapshots, type Snapshot } from '../../lib/iceberg.js';
 import { useLoad } from '../../lib/load.js';

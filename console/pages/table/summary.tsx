@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { TableReply } from '../../../src/client/endpoints/catalog.js';
 import { identifierOf, parseName } from '../../../src/model/names.js';
-import { plural } from '../../../src/model/plural.js';
+import { plural } from '../../../src/support/plural.js';
 import { useLoad } from '../../lib/load.js';
 import { client } from '../../lib/session.js';
 import { Badge } from '../../ui/feedback.js';

@@ -1,5 +1,5 @@
 // Looking at other people's locks, and breaking them.
-import { audit } from '../../access/audit.js';
+import { record } from '../../events/record.js';
 import type { LockHolder } from '../../locks/errors.js';
 import { deleteGrant, type Grant, liveGrants, readGrant } from '../../locks/grants.js';
 import { evict, groupByHolder, type Holding, holdersOf } from '../../locks/holders.js';
@@ -124,7 +124,9 @@ export async function forceRelease(
   const table =
     plan.tableId === undefined ? undefined : await services.catalog.entities.byId(caller, plan.tableId, 'admin');
   const holders = released.map(({ holder }) => holder.owner);
-  await db.transaction((tx) => audit(tx, caller, 'lock.force-release', table ?? plan.name, { holders }));
+  await db.transaction((tx) =>
+    record(tx, { caller, action: 'lock.force-release', subject: table ?? plan.name, detail: { holders } }),
+  );
   for (const other of found.others) {
     await evict(stores.open(other.provider === 'database' ? { provider: 'database' } : plan.store), other);
   }

@@ -3,21 +3,20 @@
 import { type Action, forbidden } from '../../access/authorize.js';
 import type { Database } from '../../db/database.js';
 import { completeTarget, type GivenTarget, isStorageLocation } from '../../formats/hudi/lock-target.js';
-import { type Boundaries, checkWithinRoots } from '../../locations/claims.js';
-import { readRow } from '../../locations/ledger.js';
-import type { ReclaimLock } from '../../locations/reclaimer.js';
+import { type Boundaries, checkWithinRoots } from '../../ledger/claims.js';
+import type { ReclaimLock } from '../../ledger/reclaimer.js';
+import { readRow } from '../../ledger/rows.js';
 import type { LockSpec } from '../../locks/grants.js';
 import { hashKey, type LockTarget, lockKeys, normalizeBasePath } from '../../locks/keys.js';
 import { type LockStores, lockProperties } from '../../locks/stores.js';
 import type { Caller } from '../../model/caller.js';
-import { enclosing, type Table } from '../../model/entity.js';
+import { asTable, enclosing, type Table } from '../../model/entity.js';
 import { hasType } from '../../model/errors.js';
 import { selfAndAncestors } from '../../model/location.js';
 import { formatName, leafOf, type Name, tableNameOf } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
 import type { Storage } from '../../storage/storage.js';
 import type { Catalog } from '../catalog.js';
-import { asTable } from '../entity-rows.js';
 
 /** A table, or a path. Where no table lies at the path, `catalog` lends its lock properties. */
 export type LockAddress =

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { ReclaimLock } from '../../locations/reclaimer.js';
+import type { ReclaimLock } from '../../ledger/reclaimer.js';
 import { LockHeldError, LockLostError } from '../../locks/errors.js';
 import { deleteGrant, type Grant, insertGrant, readGrant, sweepGrants } from '../../locks/grants.js';
 import { holding, KeySet, releaseKeys } from '../../locks/key-set.js';
@@ -9,8 +9,8 @@ import { checkPurpose, newOwner } from '../../locks/library.js';
 import { withEitherSignal } from '../../locks/timing.js';
 import { type Caller, SYSTEM_PRINCIPAL, systemCaller } from '../../model/caller.js';
 import { conflict, LakewardenError, messageOf } from '../../model/errors.js';
-import type { Log } from '../../model/log.js';
 import type { Name } from '../../model/names.js';
+import type { Log } from '../../support/log.js';
 import type { HeldTableLock, HoldOptions, TableLocks } from '../table-locks.js';
 import {
   droppedSubject,

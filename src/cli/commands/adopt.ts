@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.js';
 import { ADOPTED_FORMATS } from '../../client/endpoints/adopt.js';
-import { plural } from '../../model/plural.js';
+import { plural } from '../../support/plural.js';
 import { absoluteLocation, addVerb, connect } from '../cli.js';
 import { type CreateOptions, withCreateOptions } from '../entity-options.js';
 import { formatTable, output, warn } from '../output.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { ContainerKind, ContainerReply } from '../../client/endpoints/catalog.js';
-import { defined } from '../../model/defined.js';
+import { defined } from '../../support/defined.js';
 import { absoluteLocation, addVerb, type CommonOptions, connect } from '../cli.js';
 import {
   type AlterOptions,

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { FileCounts, TableHealth } from '../../client/endpoints/maintenance.js';
-import { formatBytes } from '../../model/bytes.js';
 import { capitalize } from '../../model/errors.js';
-import { plural } from '../../model/plural.js';
-import { shellWord } from '../../model/shell-word.js';
+import { formatBytes } from '../../support/bytes.js';
+import { plural } from '../../support/plural.js';
+import { shellWord } from '../../support/shell-word.js';
 import { addVerb, type CommonOptions, collectPairs, connect, parseCount } from '../cli.js';
 import { reportRun } from '../job-follow.js';
 import { type Cell, formatFields, formatTable, output } from '../output.js';

@@ -2,9 +2,7 @@ import { once } from 'node:events';
 import type { SingleBar } from 'cli-progress';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { PartitionReply, RepairEvent } from '../../client/endpoints/partitions.js';
-import { formatBytes } from '../../model/bytes.js';
 import { unavailable } from '../../model/errors.js';
-import { plural } from '../../model/plural.js';
 import {
   MAX_PAGE_SIZE,
   REPAIR_MODES,
@@ -12,6 +10,8 @@ import {
   type RepairResult,
   type RepairRow,
 } from '../../partitions/types.js';
+import { formatBytes } from '../../support/bytes.js';
+import { plural } from '../../support/plural.js';
 import { addVerb, type CommonOptions, connect, parseCount, UsageError } from '../cli.js';
 import { formatTable, output, print, tell, warn } from '../output.js';
 

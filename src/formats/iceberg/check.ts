@@ -1,5 +1,5 @@
 import { invalid } from '../../model/errors.js';
-import { firstRepeat } from '../../model/first-repeat.js';
+import { firstRepeat } from '../../support/first-repeat.js';
 import {
   currentSchema,
   defaultSortOrder,

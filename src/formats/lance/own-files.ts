@@ -1,7 +1,7 @@
-import { chunks } from '../../model/chunks.js';
 import { hasType, unsupported } from '../../model/errors.js';
 import { normalizeLocation, withSlash } from '../../model/location.js';
 import type { Cancellable, FileEntry, Storage } from '../../storage/storage.js';
+import { chunks } from '../../support/chunks.js';
 import { parseManifest } from './manifest.js';
 
 const PARALLEL_READS = 16;

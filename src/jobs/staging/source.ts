@@ -1,7 +1,7 @@
 import { basename, join } from 'node:path';
 import { invalid } from '../../model/errors.js';
 import { contains, parseLocation } from '../../model/location.js';
-import { packageRoot } from '../../storage/package-root.js';
+import { packageRoot } from '../../support/package-root.js';
 
 /** Where a job's file comes from. `name` is what it is called in the staging directory. */
 export type Source = { readonly name: string } & (

@@ -1,5 +1,5 @@
-import { audit } from '../../access/audit.js';
 import type { Database } from '../../db/database.js';
+import { record } from '../../events/record.js';
 import type { Caller } from '../../model/caller.js';
 import { hasType, LakewardenError } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
@@ -128,10 +128,15 @@ export class Repair {
       const changes = await applyChanges(await PartitionWriter.open(tx, this.#table), planned, this.#scannedAt);
       const counts = { added: 0, dropped: 0, updated: 0, skipped: 0 };
       for (const { action } of changes) counts[TOTALS[action]]++;
-      await audit(tx, this.#caller, 'partition.repair', this.#table, {
-        ...counts,
-        first: changes[0]?.name,
-        last: changes.at(-1)?.name,
+      await record(tx, {
+        caller: this.#caller,
+        action: 'partition.repair',
+        subject: this.#table,
+        detail: {
+          ...counts,
+          first: changes[0]?.name,
+          last: changes.at(-1)?.name,
+        },
       });
       // The wait for this transaction may have outlasted the lease on the table's lock.
       this.#caller.signal.throwIfAborted();

@@ -1,4 +1,4 @@
-import { dotted } from '../../catalog/iceberg/names.js';
+import { dotted } from '../../iceberg/names.js';
 import { capitalize, type ErrorType, type LakewardenError } from '../../model/errors.js';
 import { parseName } from '../../model/names.js';
 import type { Protocol } from '../protocol.js';

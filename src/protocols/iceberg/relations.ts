@@ -1,8 +1,8 @@
 // The endpoints and request parts that tables and views share.
 import { z } from 'zod';
-import type { Relations } from '../../catalog/iceberg/relations.js';
 import type { Metadata } from '../../formats/iceberg/kinds.js';
 import { schemaShape } from '../../formats/iceberg/shapes.js';
+import type { Relations } from '../../iceberg/relations.js';
 import { invalid } from '../../model/errors.js';
 import { isFalse, isTrue, nonBlank } from '../../model/properties.js';
 import { optional, propertiesSchema } from '../../model/validate.js';

@@ -1,9 +1,10 @@
 // The large replies. They are put together from text, since making objects and writing those out would be slow.
-import type { MetadataFile } from '../../catalog/iceberg/metadata-store.js';
+
 import type { Metadata } from '../../formats/iceberg/kinds.js';
 import type { TableMetadata } from '../../formats/iceberg/metadata.js';
 import { stringifyTableMetadata } from '../../formats/iceberg/serialize.js';
 import { withReferencedSnapshots } from '../../formats/iceberg/snapshot-updates.js';
+import type { MetadataFile } from '../../iceberg/metadata-store.js';
 import type { Access } from './access.js';
 import type { Call } from './endpoint.js';
 

@@ -1,6 +1,4 @@
 import { z } from 'zod';
-import type { LoadedTable } from '../../catalog/iceberg/iceberg.js';
-import type { MetadataFile } from '../../catalog/iceberg/metadata-store.js';
 import type { TableDefinition } from '../../formats/iceberg/commit.js';
 import type { TableMetadata } from '../../formats/iceberg/metadata.js';
 import { parseTableMetadata } from '../../formats/iceberg/parse.js';
@@ -8,6 +6,8 @@ import { tableRequirementShape } from '../../formats/iceberg/requirements.js';
 import { stringifyTableMetadata } from '../../formats/iceberg/serialize.js';
 import { sortOrderShape, specShape } from '../../formats/iceberg/shapes.js';
 import { tableUpdateShape, updateList } from '../../formats/iceberg/updates.js';
+import type { LoadedTable } from '../../iceberg/iceberg.js';
+import type { MetadataFile } from '../../iceberg/metadata-store.js';
 import { invalid } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
 import { optional } from '../../model/validate.js';

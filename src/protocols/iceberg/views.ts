@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { Loaded } from '../../catalog/iceberg/relations.js';
 import { updateList } from '../../formats/iceberg/updates.js';
 import { type ViewMetadata, viewVersionShape } from '../../formats/iceberg/view.js';
 import { viewRequirementShape, viewUpdateShape } from '../../formats/iceberg/view-commit.js';
+import type { Loaded } from '../../iceberg/relations.js';
 import type { Name } from '../../model/names.js';
 import { plainAccess } from './access.js';
 import type { Call, Endpoint } from './endpoint.js';

@@ -1,10 +1,10 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { isTable } from '../../catalog/entity-rows.js';
 import type { NewTable } from '../../catalog/table-creation.js';
 import { toArrowFiles } from '../../formats/lance/arrow-stream.js';
 import { DECLARED, LANCE, REGISTERED, VERSION } from '../../formats/lance/format.js';
 import { requireLancePackage } from '../../formats/lance/writer.js';
+import { isTable } from '../../model/entity.js';
 import { invalid } from '../../model/errors.js';
 import { parseJson } from '../../model/json.js';
 import { containerName } from '../../model/names.js';

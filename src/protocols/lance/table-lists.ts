@@ -1,8 +1,7 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { asTable } from '../../catalog/entity-rows.js';
-import { chunks } from '../../model/chunks.js';
-import type { Table } from '../../model/entity.js';
+import { asTable, type Table } from '../../model/entity.js';
 import { leafOf } from '../../model/names.js';
+import { chunks } from '../../support/chunks.js';
 import { queryFlag } from '../request.js';
 import {
   delimiterOf,

@@ -1,7 +1,6 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { asTable } from '../../catalog/entity-rows.js';
-import type { Table } from '../../model/entity.js';
+import { asTable, type Table } from '../../model/entity.js';
 import { invalid, notFound } from '../../model/errors.js';
 import { leafOf } from '../../model/names.js';
 import { optional } from '../../model/validate.js';

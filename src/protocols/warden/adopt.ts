@@ -1,7 +1,7 @@
+import type { Adopter } from '../../adopt/adopter.js';
 import { adoptEndpoints as api } from '../../client/endpoints/adopt.js';
 import { formatType } from '../../model/column-text.js';
 import { formatName, parseName } from '../../model/names.js';
-import type { Adopter } from '../../partitions/adopt/adopter.js';
 import { formatPartitioning } from './entity-wire.js';
 import type { Warden } from './warden.js';
 

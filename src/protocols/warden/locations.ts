@@ -1,10 +1,10 @@
 import type { Catalog } from '../../catalog/catalog.js';
-import type { LedgerEntry } from '../../catalog/ledger/reader.js';
-import type { LedgerSizes } from '../../catalog/ledger/sizes.js';
+import type { LedgerEntry } from '../../catalog/locations/reader.js';
+import type { LedgerSizes } from '../../catalog/locations/sizes.js';
 import { locationEndpoints as api, type LocationReply } from '../../client/endpoints/locations.js';
 import { toTime } from '../../client/fields.js';
-import { DEFAULT_PROVIDER } from '../../locations/default-chain.js';
-import { contextOf } from '../../locations/ledger.js';
+import { DEFAULT_PROVIDER } from '../../ledger/providers/default-chain.js';
+import { contextOf } from '../../ledger/rows.js';
 import { type EntityKind, type Name, parseName } from '../../model/names.js';
 import type { Warden } from './warden.js';
 

@@ -1,6 +1,6 @@
+import { Adopter } from '../../adopt/adopter.js';
 import { deltaFormat } from '../../formats/delta/format.js';
 import { hudiFormat } from '../../formats/hudi/format.js';
-import { Adopter } from '../../partitions/adopt/adopter.js';
 import { handleAdopt } from '../../protocols/warden/adopt.js';
 import type { Core } from '../core.js';
 import type { IcebergServices } from './iceberg.js';

@@ -1,4 +1,4 @@
-import { LedgerSizes } from '../../catalog/ledger/sizes.js';
+import { LedgerSizes } from '../../catalog/locations/sizes.js';
 import { handleContainers } from '../../protocols/warden/containers.js';
 import { handleLocations } from '../../protocols/warden/locations.js';
 import { handleTables } from '../../protocols/warden/tables.js';

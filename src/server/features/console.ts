@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { unavailable } from '../../model/errors.js';
-import { packageRoot } from '../../storage/package-root.js';
+import { packageRoot } from '../../support/package-root.js';
 import type { Core } from '../core.js';
 
 /** All that is served. No path is ever taken from a request. */

@@ -1,7 +1,7 @@
 import { Counter } from 'prom-client';
-import { Iceberg } from '../../catalog/iceberg/iceberg.js';
-import { Idempotency } from '../../catalog/iceberg/idempotency.js';
 import { createIcebergFormat } from '../../formats/iceberg/format.js';
+import { Iceberg } from '../../iceberg/iceberg.js';
+import { Idempotency } from '../../iceberg/idempotency.js';
 import { icebergProtocol } from '../../protocols/iceberg/errors.js';
 import { icebergRoutes } from '../../protocols/iceberg/routes.js';
 import type { Core } from '../core.js';

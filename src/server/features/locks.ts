@@ -8,8 +8,8 @@ import { readHudiLockSettings } from '../../locks/hudi-settings.js';
 import { checkLease } from '../../locks/lease.js';
 import { pluginProvider } from '../../locks/plugin-provider.js';
 import { type DynamoDbAccess, LockStores } from '../../locks/stores.js';
-import { defined } from '../../model/defined.js';
 import { handleLocks } from '../../protocols/warden/locks.js';
+import { defined } from '../../support/defined.js';
 import type { Core } from '../core.js';
 import { duration, section, text } from '../settings.js';
 

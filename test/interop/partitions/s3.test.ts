@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { expect, onTestFinished, test } from 'vitest';
-import { chunks } from '../../../src/model/chunks.js';
+import { chunks } from '../../../src/support/chunks.js';
 import { actions, numbered, startLake } from '../../partitions/lake.js';
 import { WRITTEN } from '../../partitions/written.js';
 import { createBucket, listKeys, s3Client, s3Settings } from '../../support/interop.js';

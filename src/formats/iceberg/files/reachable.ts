@@ -1,6 +1,6 @@
 import { hasType } from '../../../model/errors.js';
-import { forEachInParallel } from '../../../model/parallel.js';
 import type { Cancellable } from '../../../storage/storage.js';
+import { forEachInParallel } from '../../../support/parallel.js';
 import {
   type Content,
   type ContentFile,

@@ -1,0 +1,94 @@
+import { requireServerAdmin } from '../../access/authorize.js';
+import type { Database } from '../../db/database.js';
+import type { LedgerState } from '../../db/tables.js';
+import { measure, type Size } from '../../ledger/measure.js';
+import type { LedgerRow } from '../../ledger/rows.js';
+import type { Caller } from '../../model/caller.js';
+import type { Name } from '../../model/names.js';
+import type { Storage } from '../../storage/storage.js';
+import { chunks } from '../../support/chunks.js';
+import type { Catalog } from '../catalog.js';
+
+export interface StateTotal {
+  readonly state: LedgerState;
+  readonly count: number;
+  readonly size: Size;
+}
+
+export interface LedgerTotals {
+  readonly states: readonly StateTotal[];
+  /** By ledger row. Those that the time did not reach are absent. */
+  readonly sizes: Readonly<Record<string, Size>>;
+}
+
+interface Services {
+  readonly db: Database;
+  readonly storage: Storage;
+  readonly catalog: Catalog;
+}
+
+/** What could be freed comes first, since the time may run out. */
+const STATES: readonly LedgerState[] = ['reclaiming', 'restorable', 'kept', 'pending', 'live', 'released'];
+const LEDGER_BUDGET = 5000;
+const LOCATION_BUDGET = 60_000;
+const MAX_ROWS_PER_STATE = 5000;
+const PARALLEL = 16;
+const NOTHING: Size = { files: 0, bytes: 0, complete: true };
+
+function add(a: Size, b: Size): Size {
+  return { files: a.files + b.files, bytes: a.bytes + b.bytes, complete: a.complete && b.complete };
+}
+
+/** Says how much lies at the ledger's locations, by listing them. It only reads. */
+export class LedgerSizes {
+  readonly #services: Services;
+
+  constructor(services: Services) {
+    this.#services = services;
+  }
+
+  async ofRow(caller: Caller, id: string): Promise<Size> {
+    const row = await this.#services.catalog.ledger.get(caller, id);
+    return this.#measure(caller, row, performance.now() + LOCATION_BUDGET);
+  }
+
+  async totals(caller: Caller, scope: Name | undefined, budget = LEDGER_BUDGET): Promise<LedgerTotals> {
+    const { db, catalog } = this.#services;
+    let rows = db.sql.selectFrom('ledger');
+    if (scope) rows = rows.where('catalog_id', '=', (await catalog.entities.resolve(caller, scope, 'admin')).id);
+    else requireServerAdmin(caller, 'measure the whole ledger. Name a catalog');
+    const counts = await rows
+      .select(({ fn }) => ['state', fn.countAll<number>().as('count')])
+      .groupBy('state')
+      .execute();
+
+    const deadline = performance.now() + budget;
+    const sizes: Record<string, Size> = {};
+    const states: StateTotal[] = [];
+    for (const state of STATES) {
+      const count = counts.find((row) => row.state === state)?.count ?? 0;
+      const oldest = rows.select(['id', 'state', 'resolved']).where('state', '=', state).orderBy('created_at');
+      const found = state === 'released' ? [] : await oldest.limit(MAX_ROWS_PER_STATE).execute();
+      const measured: Size[] = [];
+      for (const some of chunks(found, PARALLEL)) {
+        if (performance.now() >= deadline) break;
+        await Promise.all(
+          some.map(async (row) => {
+            const size = await this.#measure(caller, row, deadline);
+            sizes[row.id] = size;
+            measured.push(size);
+          }),
+        );
+      }
+      const complete = state === 'released' || measured.length >= count;
+      states.push({ state, count, size: measured.reduce(add, { ...NOTHING, complete }) });
+    }
+    return { states, sizes };
+  }
+
+  async #measure(caller: Caller, row: Pick<LedgerRow, 'state' | 'resolved'>, deadline: number): Promise<Size> {
+    // A released path may be another catalog's by now.
+    if (row.resolved === null || row.state === 'released') return NOTHING;
+    return measure(this.#services.storage, row.resolved, deadline, caller.signal);
+  }
+}

@@ -1,0 +1,144 @@
+import { CompiledQuery, type Selectable, sql } from 'kysely';
+import { type Entity, lineage } from '../model/entity.js';
+import { LakewardenError, notFound } from '../model/errors.js';
+import { parseJson } from '../model/json.js';
+import { formatName, isPrintable, isRelation, MAX_SCHEMA_LEVELS, type Name } from '../model/names.js';
+import { chunks } from '../support/chunks.js';
+import type { DialectName, Queryable, Transaction } from './database.js';
+import { prepared } from './prepared.js';
+import { statement } from './statement.js';
+import type { EntitiesTable } from './tables.js';
+
+export type EntityRow = Selectable<EntitiesTable>;
+
+/** The `parent_id` of a metalake. */
+export const ROOT_ID = 0;
+export const IDS_PER_QUERY = 500;
+
+export function toEntity(row: EntityColumns, parent: Entity | undefined): Entity {
+  const entity: Entity = {
+    id: row.id,
+    name: { kind: row.kind, path: [...(parent?.name.path ?? []), row.name] },
+    parent,
+    comment: row.comment ?? undefined,
+    properties: JSON.parse(row.properties),
+    version: row.version,
+    inUse: row.in_use === 1,
+    audit: {
+      createdBy: row.created_by,
+      createdAt: row.created_at,
+      modifiedBy: row.modified_by ?? undefined,
+      modifiedAt: row.modified_at ?? undefined,
+    },
+  };
+  if (!row.is_relation) return entity;
+  const { format, location } = row;
+  return Object.assign(entity, {
+    format,
+    location,
+    layout: parseJson(row.layout ?? ''),
+    data: parseJson(row.data ?? ''),
+  });
+}
+
+/** Named one by one, since a prepared `select *` fails once a newer server has added a column. */
+export const ENTITY_COLUMNS = [
+  'id',
+  'parent_id',
+  'is_relation',
+  'name',
+  'kind',
+  'format',
+  'comment',
+  'properties',
+  'location',
+  'layout',
+  'data',
+  'in_use',
+  'version',
+  'created_by',
+  'created_at',
+  'modified_by',
+  'modified_at',
+] as const;
+
+type EntityColumns = Pick<EntityRow, (typeof ENTITY_COLUMNS)[number]>;
+
+const pathTexts = new Map<string, string>();
+
+/** One join for each level, so that a name of any depth costs one query. The first level's name is bound last. */
+function pathText(dialect: DialectName, depth: number, relation: boolean): string {
+  const levels = Array.from({ length: depth }, (_, i) => i);
+  const step = (i: number): string =>
+    `e${i}.parent_id = ${i === 0 ? ROOT_ID : `e${i - 1}.id`} and e${i}.drop_id is null ` +
+    `and e${i}.is_relation = ${Number(i === depth - 1 && relation)} ` +
+    `and e${i}.name = ${dialect === 'sqlite' ? '?' : `$${i === 0 ? depth : i}`}`;
+  const joins = levels.slice(1).map((i) => `left join entities e${i} on ${step(i)}`);
+  const ids = levels.map((i) => `e${i}.id`).join(', ');
+  const columns = ENTITY_COLUMNS.map((column) => `e.${column}`).join(', ');
+  return `select ${columns} from entities e0 ${joins.join(' ')} cross join entities e where e.id in (${ids}) and ${step(0)}`;
+}
+
+function pathQuery({ dialect }: Queryable, { kind, path }: Name): CompiledQuery {
+  const key = `${dialect} ${path.length} ${isRelation(kind)}`;
+  const text = pathTexts.get(key) ?? prepared(pathText(dialect, path.length, isRelation(kind)));
+  pathTexts.set(key, text);
+  return CompiledQuery.raw(text, [...path.slice(1), path[0]]);
+}
+
+/** The deepest live entity along a name: the named one if it exists. */
+export async function readPath(db: Queryable, name: Name): Promise<Entity | undefined> {
+  // Longer names and unprintable ones were never stored.
+  const usable = name.path.slice(0, MAX_SCHEMA_LEVELS + 3).map((part) => (isPrintable(part) ? part : ''));
+  const { rows } = await db.sql.executeQuery<EntityColumns>(pathQuery(db, { kind: name.kind, path: usable }));
+  let entity: Entity | undefined;
+  for (let i = 0; i < rows.length; i++) {
+    const row = rows.find(({ parent_id }) => parent_id === (entity?.id ?? ROOT_ID));
+    if (row) entity = toEntity(row, entity);
+  }
+  return entity;
+}
+
+/** Gives rows their parents, dropped ones included. Rows whose parents are gone are left out. */
+export async function withParents(db: Queryable, rows: readonly EntityRow[]): Promise<Map<number, Entity>> {
+  const parentIds = [...new Set(rows.map((row) => row.parent_id))].filter((id) => id !== ROOT_ID);
+  const parents = parentIds.length > 0 ? await withParents(db, await readRows(db, parentIds)) : new Map();
+  const attached = rows.filter((row) => row.parent_id === ROOT_ID || parents.has(row.parent_id));
+  return new Map(attached.map((row) => [row.id, toEntity(row, parents.get(row.parent_id))]));
+}
+
+export async function readRows(db: Queryable, ids: readonly number[]): Promise<EntityRow[]> {
+  const rows: EntityRow[] = [];
+  for (const some of chunks(ids, IDS_PER_QUERY)) {
+    rows.push(...(await db.sql.selectFrom('entities').selectAll().where('id', 'in', some).execute()));
+  }
+  return rows;
+}
+
+export function notInUse({ name }: Entity): LakewardenError {
+  const subject = { kind: name.kind, name: formatName(name) };
+  return new LakewardenError('not-in-use', `The ${subject.kind} ${subject.name} is not in use. Enable it first`, {
+    subject,
+  });
+}
+
+const lockRows = statement((db, { ids }: { ids: number[] }) =>
+  db.sql
+    .selectFrom('entities')
+    .select(['id', 'drop_id'])
+    .where('id', 'in', ids)
+    .$if(db.dialect === 'postgres', (query) =>
+      query.orderBy(sql`array_position(array[${sql.join(ids)}]::bigint[], id)`).forShare(),
+    ),
+);
+
+/**
+ * Keeps an entity and those above it from being dropped until the transaction ends, or throws if one already is. Rows
+ * are locked from the top down, as a cascade locks them. Call it before storing anything below an entity.
+ */
+export async function holdAgainstDrop(tx: Transaction, entity: Entity): Promise<void> {
+  const wanted = lineage(entity).reverse();
+  const { rows } = await lockRows(tx, { ids: wanted.map(({ id }) => id) });
+  const gone = wanted.find(({ id }) => !rows.some((row) => row.id === id && row.drop_id === null));
+  if (gone) throw notFound(gone.name.kind, formatName(gone.name));
+}

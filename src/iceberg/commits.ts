@@ -1,0 +1,115 @@
+import { retryLostRaces } from '../catalog/entity-writes.js';
+import type { TableCommit } from '../catalog/tables.js';
+import type { Transaction } from '../db/database.js';
+import { type Metadata, recordOf } from '../formats/iceberg/kinds.js';
+import type { TableUpdate } from '../formats/iceberg/updates.js';
+import type { ViewUpdate } from '../formats/iceberg/view-commit.js';
+import type { Caller } from '../model/caller.js';
+import { hasType } from '../model/errors.js';
+import { formatName, type Name } from '../model/names.js';
+import { Claims } from './claims.js';
+import type { MetadataFile } from './metadata-store.js';
+import { deleteOldMetadata } from './old-metadata.js';
+import type { Loaded, Relations } from './relations.js';
+import type { IcebergCore } from './services.js';
+import { Turns } from './turns.js';
+
+/** One table's or view's part in a commit. */
+export interface Change<M, U> {
+  readonly name: Name;
+  readonly updates: readonly U[];
+  /** Refuses a base by throwing. While it runs, no other commit of this server gets in between. */
+  accept?(base: Loaded<M>): Promise<void>;
+  /** Checks the requirements and applies the updates. It is called again if someone else commits first. */
+  apply(base: Loaded<M>, updates: readonly U[]): M;
+}
+
+export type InTransaction = (tx: Transaction) => Promise<void>;
+
+interface Step<M> {
+  readonly base: Loaded<M>;
+  /** Undefined when nothing changes. */
+  readonly next: MetadataFile<M> | undefined;
+  readonly claims: Claims;
+}
+
+/** Load, check, apply, write a file, swap the pointer. */
+export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
+  readonly #core: IcebergCore;
+  readonly #relations: Relations<M>;
+  readonly #turns = new Turns();
+
+  constructor(core: IcebergCore, relations: Relations<M>) {
+    this.#core = core;
+    this.#relations = relations;
+  }
+
+  /** All or nothing. Any failure but `unknown-outcome` means that nothing was applied. */
+  async commit(caller: Caller, changes: readonly Change<M, U>[], inTransaction?: InTransaction): Promise<Loaded<M>[]> {
+    const parts = changes.map((change) => ({ change, claims: new Claims(this.#core, caller, change.name) }));
+    const attempt = async (): Promise<Step<M>[]> => {
+      const steps: Step<M>[] = [];
+      for (const { change, claims } of parts) steps.push(await this.#plan(caller, change, claims));
+      if (inTransaction || steps.some(({ next }) => next)) await this.#swap(caller, steps, inTransaction);
+      return steps;
+    };
+    const names = changes.map(({ name }) => formatName(name));
+    const steps = await this.#turns
+      .take(names, () => retryLostRaces(attempt))
+      .catch(async (error) => {
+        for (const { claims } of parts) await claims.abandon();
+        throw error;
+      });
+    // The commit has landed, so nothing from here on may throw.
+    for (const { base, next, claims } of steps) {
+      if (next) await deleteOldMetadata(this.#core, this.#relations.store.kind, base, next);
+      else await claims.abandon();
+    }
+    return steps.map(({ base, next }) => ({ ...base, ...next }));
+  }
+
+  async #plan(caller: Caller, change: Change<M, U>, claims: Claims): Promise<Step<M>> {
+    const base = await this.#relations.load(caller, change.name, 'write');
+    await change.accept?.(base);
+    // Whatever can be refused is refused before the provider is asked.
+    let metadata = change.apply(base, change.updates);
+    if (metadata !== base.metadata) {
+      claims.table = base.entity;
+      claims.properties = metadata.properties;
+      const updates = await claims.placeUpdates(change.updates);
+      if (updates !== change.updates) metadata = change.apply(base, updates);
+    }
+    const next = metadata === base.metadata ? undefined : this.#relations.store.draft(metadata, base.metadataLocation);
+    return { base, next, claims };
+  }
+
+  async #swap(caller: Caller, steps: readonly Step<M>[], inTransaction: InTransaction | undefined): Promise<void> {
+    const { store } = this.#relations;
+    const files = steps.flatMap(({ next }) => next ?? []);
+    try {
+      for (const file of files) await store.write(file);
+      const commits = steps.map((step) => this.#toCommit(step));
+      await this.#core.catalog.tables.commit(caller, commits, { inTransaction });
+    } catch (error) {
+      if (!hasType(error, 'unknown-outcome')) {
+        for (const file of files) await store.discard(file);
+        throw error;
+      }
+      // The pointers moved together or not at all, so one proves the rest.
+      const witness = steps.find(({ next }) => next);
+      if (!witness?.next || !(await this.#relations.proveSwap(caller, witness.base.entity.name, witness.next)))
+        throw error;
+    }
+    for (const { base, next } of steps) if (next) store.remember(base.entity, next);
+  }
+
+  /** A table that does not change takes part all the same, so that its requirements still hold at the swap. */
+  #toCommit({ base, next, claims }: Step<M>): TableCommit {
+    if (!next) return { table: base.entity, changes: {} };
+    const { metadata, metadataLocation, stamp } = next;
+    const { comment = null, ...record } = recordOf(this.#relations.store.kind, metadata);
+    const location = metadata.location === base.metadata.location ? undefined : metadata.location;
+    const changes = { ...record, comment, location, data: { metadataLocation, stamp } };
+    return { table: base.entity, changes, reservations: claims.reservations };
+  }
+}

@@ -1,0 +1,209 @@
+import { randomUUID } from 'node:crypto';
+import type { Insertable } from 'kysely';
+import type { Transaction } from '../db/database.js';
+import { statement } from '../db/statement.js';
+import type { LedgerTable } from '../db/tables.js';
+import type { Caller } from '../model/caller.js';
+import { blocksDeletion, disablesGc, type Entity, enclosing } from '../model/entity.js';
+import { invalid, messageOf } from '../model/errors.js';
+import { checkLocation, normalizeLocation } from '../model/location.js';
+import { formatName, identifierOf, type Name } from '../model/names.js';
+import { type Properties, without } from '../model/properties.js';
+import type { TaskQueue } from '../tasks/task-queue.js';
+import { endKeptRows } from './overlaps.js';
+import { expired, givenUp, type InsertRow, Placement, type Reservation } from './placement.js';
+import { askProvider } from './providers/ask-provider.js';
+import { DEFAULT_PROVIDER, followChain, spell } from './providers/default-chain.js';
+import { providerNameOf } from './providers/providers.js';
+import type { Reclaimer } from './reclaimer.js';
+import { advancePending, contextOf, type LedgerContext, transition } from './rows.js';
+import type { LocationServices } from './services.js';
+
+export interface LocationRequest {
+  /** The table or view. */
+  readonly name: Name;
+  readonly format: string;
+  readonly properties: Properties;
+  /** What the caller asks for. The provider may keep, replace or refuse it. */
+  readonly location?: string;
+  /** A register: the location holds the table's files already, and is adopted even if it is empty. */
+  readonly existingData?: boolean;
+}
+
+const insertRow = statement((db, row: Insertable<LedgerTable>) => db.sql.insertInto('ledger').values(row));
+
+/** Takes a location from the provider to the transaction that gives it to a table, or else gives it back. */
+export class Allocator {
+  readonly #services: LocationServices & { readonly reclaimer: Reclaimer };
+  readonly #expiries: TaskQueue<null>;
+  /** A pending row expires soon after its server dies, and not while that server is still at work on it. */
+  readonly #keepAlive = new Map<string, NodeJS.Timeout>();
+
+  constructor(services: LocationServices, reclaimer: Reclaimer) {
+    this.#services = { ...services, reclaimer };
+    this.#expiries = services.tasks.register<null>({
+      name: 'location.expire',
+      concurrency: 4,
+      run: (task) => services.db.transaction((tx) => this.abandonIn(tx, task.key)).then(() => undefined),
+    });
+  }
+
+  /** Every reservation must end in `activate`, `abandon` or `stage`. */
+  async reserve(caller: Caller, schema: Entity, request: LocationRequest): Promise<Reservation> {
+    const catalog = enclosing(schema, 'catalog');
+    const provider = providerNameOf(catalog.properties);
+    const asks = provider !== DEFAULT_PROVIDER;
+    const context = await this.#describe(caller, schema, request, asks);
+    const id = randomUUID();
+    const insert: InsertRow = (tx, claim) =>
+      this.#insert(tx, {
+        id,
+        state: 'pending',
+        provider: asks ? provider : null,
+        table_name: formatName(request.name),
+        catalog_id: catalog.id,
+        context: JSON.stringify(context),
+        created_at: Date.now(),
+        ...claim,
+      });
+    // A provider is asked only once the row is on disk. Without one, nothing happens before the claim.
+    const placement = new Placement(this.#services, id, caller.signal, asks ? undefined : insert);
+    try {
+      if (asks) await this.#services.db.transaction(insert);
+      const issued = asks ? await askProvider(this.#services, id, catalog, context) : undefined;
+      if (!issued) {
+        const chain = followChain(context);
+        if (chain.segments.length > 0) return await placement.derived(chain);
+        return await placement.at({ location: spell(chain) }, request.existingData === true);
+      }
+      if (context.existingData && normalizeLocation(issued.location) !== normalizeLocation(request.location ?? '')) {
+        throw invalid(
+          `The location provider '${provider}' answered ${issued.location}, but the table's files are at ` +
+            `${request.location}. A location with files can be kept or refused, but not replaced`,
+        );
+      }
+      return await placement.at(issued, request.existingData === true);
+    } catch (error) {
+      await this.abandon([{ id }]);
+      throw error;
+    }
+  }
+
+  /** Keeps a reservation for a later request, such as the commit of a staged create. */
+  async stage({ id }: Reservation, timeToLive: number): Promise<void> {
+    this.#stopKeepingAlive(id);
+    await this.#services.db.transaction(async (tx) => {
+      // The row's lock puts this after a renewal that is under way, which would otherwise cut the time short.
+      if (await transition(tx, id, 'pending', { state: 'pending' })) {
+        await this.#expiries.enqueue(tx, null, { key: id, delay: timeToLive });
+      }
+    });
+  }
+
+  /** The reservation that was staged for a table at a location, unless it has expired. */
+  async findStaged(schema: Entity, name: Name, location: string): Promise<Reservation | undefined> {
+    const resolved = await this.#services.storage.resolve(location);
+    const row = await this.#services.db.sql
+      .selectFrom('ledger')
+      .select(['id', 'location', 'owned'])
+      .where('state', '=', 'pending')
+      .where('resolved', '=', resolved)
+      .where('root', 'is not', null)
+      .where('catalog_id', '=', enclosing(schema, 'catalog').id)
+      .where('table_name', '=', formatName(name))
+      .executeTakeFirst();
+    return row?.location ? { id: row.id, location: row.location, resolved, owned: row.owned === 1 } : undefined;
+  }
+
+  /** Gives a reservation to a table, in the transaction that creates or changes it. */
+  async activate(tx: Transaction, { id, location, resolved, owned }: Reservation, tableId: number): Promise<void> {
+    if (!(await advancePending(tx, id, { state: 'live', table_id: tableId, owned: Number(owned) }))) {
+      throw this.#keepAlive.has(id) ? givenUp(location) : expired(location);
+    }
+    await this.#expiries.cancel(tx, id);
+    await endKeptRows(tx, resolved);
+    tx.afterCommit(() => this.#stopKeepingAlive(id));
+  }
+
+  /** Gives back those that no table took. It is safe after an unknown outcome, and never throws. */
+  async abandon(reservations: readonly Pick<Reservation, 'id'>[]): Promise<void> {
+    const { db, log, reclaimer } = this.#services;
+    for (const { id } of reservations) {
+      this.#stopKeepingAlive(id);
+      try {
+        if (await db.transaction((tx) => this.abandonIn(tx, id))) await reclaimer.settle(id);
+      } catch (error) {
+        log.warn({ allocationId: id, error: messageOf(error) }, 'A location that no table took is left to expire');
+      }
+    }
+  }
+
+  /** Returns whether the row was pending. */
+  async abandonIn(tx: Transaction, id: string): Promise<boolean> {
+    const now = Date.now();
+    const end = { state: 'reclaiming', reason: 'abandoned', drop_id: id, ended_at: now, due_at: now } as const;
+    const row = await transition(tx, id, 'pending', end);
+    if (!row) return false;
+    await this.#expiries.cancel(tx, id);
+    if (row.provider === null && !row.owned) {
+      // Nothing was made and nobody needs telling, so there is no history to keep.
+      await tx.sql.deleteFrom('ledger').where('id', '=', id).execute();
+      return true;
+    }
+    const deletable = row.owned === 1 && !contextOf(row).deletionBlocked;
+    const ended = await transition(tx, id, 'reclaiming', deletable ? { purge: 1 } : { resolved: null });
+    if (ended) await this.#services.reclaimer.schedule(tx, ended);
+    return true;
+  }
+
+  close(): void {
+    for (const id of this.#keepAlive.keys()) this.#stopKeepingAlive(id);
+  }
+
+  async #describe(caller: Caller, schema: Entity, request: LocationRequest, asks: boolean): Promise<LedgerContext> {
+    const { location } = request;
+    let existingData = request.existingData === true;
+    if (location === undefined) {
+      if (existingData) throw invalid('A table that is registered needs the location of its files');
+    } else {
+      checkLocation(location);
+      // Replacing a location that holds files would orphan them. If it cannot be listed, the claim will say so.
+      if (asks) existingData ||= !(await this.#services.storage.isEmpty(location, caller).catch(() => true));
+    }
+    return {
+      tableIdentifier: identifierOf(request.name),
+      format: request.format,
+      tableProperties: { ...without(request.properties, 'location'), ...(location === undefined ? {} : { location }) },
+      schemaProperties: schema.properties,
+      catalogProperties: enclosing(schema, 'catalog').properties,
+      existingData,
+      principal: caller.principal,
+      deletionBlocked: blocksDeletion(schema) || disablesGc(request.properties),
+    };
+  }
+
+  async #insert(tx: Transaction, row: Insertable<LedgerTable>): Promise<void> {
+    await insertRow(tx, row);
+    await this.#postponeExpiry(tx, row.id);
+    tx.afterCommit(() => this.#startKeepingAlive(row.id));
+  }
+
+  #postponeExpiry(tx: Transaction, id: string): Promise<void> {
+    return this.#expiries.enqueue(tx, null, { key: id, delay: 2 * this.#services.tasks.settings.lease });
+  }
+
+  #startKeepingAlive(id: string): void {
+    const { db, tasks } = this.#services;
+    const renew = (): Promise<void> =>
+      db.transaction(async (tx) => {
+        const pending = await transition(tx, id, 'pending', { state: 'pending' });
+        if (pending && this.#keepAlive.has(id)) await this.#postponeExpiry(tx, id);
+      });
+    this.#keepAlive.set(id, setInterval(() => renew().catch(() => {}), tasks.settings.lease / 2).unref());
+  }
+
+  #stopKeepingAlive(id: string): void {
+    clearInterval(this.#keepAlive.get(id));
+    this.#keepAlive.delete(id);
+  }
+}

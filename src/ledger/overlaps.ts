@@ -1,0 +1,86 @@
+// The queries that find what lies at, above or below a path. Each part of one is a seek in an index, which conditions
+// joined with `or` would not be.
+import { type Expression, type RawBuilder, type SqlBool, sql } from 'kysely';
+import type { Queryable, Transaction } from '../db/database.js';
+import { statement } from '../db/statement.js';
+import { selfAndAncestors, withSlash } from '../model/location.js';
+import { RESERVING_STATES } from './rows.js';
+
+/** Something at, above or below a path. */
+export interface Overlap {
+  /** A row that reserves its path, a catalog's or schema's location, or a row whose reclaim was taken over. */
+  readonly what: 'reserved' | 'base' | 'taken-over';
+  readonly path: string;
+  /** The row's state, or the container's kind. */
+  readonly kind: string;
+  readonly id: string;
+}
+
+interface Range {
+  readonly from: string;
+  readonly to: string;
+}
+
+interface Around extends Range {
+  readonly resolved: string;
+  readonly above: readonly string[];
+}
+
+/** `0` is the byte after `/`. */
+function rangeBelow(resolved: string): Range {
+  const from = withSlash(resolved);
+  return { from, to: `${from.slice(0, -1)}0` };
+}
+
+function around(resolved: string): Around {
+  return { resolved, above: selfAndAncestors(resolved), ...rangeBelow(resolved) };
+}
+
+function isIn(column: string, { from, to }: Range): RawBuilder<SqlBool> {
+  return sql`${sql.ref(column)} >= ${from} and ${sql.ref(column)} < ${to}`;
+}
+
+export function isBelow(column: string, resolved: string): RawBuilder<SqlBool> {
+  return isIn(column, rangeBelow(resolved));
+}
+
+const selectOverlaps = statement((db, { except, ...place }: Around & { except: string }) => {
+  const ledger = db.sql.selectFrom('ledger').select(['resolved as path', 'state as kind', 'id']);
+  const reserved = ledger.where('state', 'in', RESERVING_STATES).where('id', '!=', except);
+  const takenOver = ledger.where(sql<SqlBool>`taken_over = 1`);
+  const bases = db.sql
+    .selectFrom('entities')
+    .select(['base as path', 'kind', sql.lit('').as('id')])
+    .where('drop_id', 'is', null);
+  // Without the order, PostgreSQL would hope to meet the one row early in a scan of the table.
+  const parts: [Overlap['what'], Expression<unknown>][] = [
+    ['reserved', reserved.where('resolved', 'in', place.above)],
+    ['reserved', reserved.where(isIn('resolved', place)).orderBy('state').orderBy('resolved').limit(sql.lit(1))],
+    ['base', bases.where('base', '=', place.resolved)],
+    ['base', bases.where(isIn('base', place)).orderBy('base').limit(sql.lit(1))],
+    ['taken-over', takenOver.where('resolved', 'in', place.above)],
+    ['taken-over', takenOver.where(isIn('resolved', place)).orderBy('resolved').limit(sql.lit(1))],
+  ];
+  const selects = parts.map(
+    ([what, part]) => sql`select ${sql.lit(what)} as what, path, kind, id from ${part} as part`,
+  );
+  return sql<Overlap>`${sql.join(selects, sql` union all `)}`;
+});
+
+/** Every ledger row at or above a path but `except`, a container at it, and one of each sort below it. */
+export async function findOverlaps(db: Queryable, resolved: string, except: string): Promise<Overlap[]> {
+  return (await selectOverlaps(db, { except, ...around(resolved) })).rows;
+}
+
+const endKeptAbove = statement((db, { above }: Pick<Around, 'above'>) =>
+  db.sql.updateTable('ledger').set({ state: 'released' }).where('state', '=', 'kept').where('resolved', 'in', above),
+);
+const endKeptBelow = statement((db, range: Range) =>
+  db.sql.updateTable('ledger').set({ state: 'released' }).where('state', '=', 'kept').where(isIn('resolved', range)),
+);
+
+/** Files that were kept at or around a claimed path are no longer provably the old table's. */
+export async function endKeptRows(tx: Transaction, resolved: string): Promise<void> {
+  await endKeptAbove(tx, { above: selfAndAncestors(resolved) });
+  await endKeptBelow(tx, rangeBelow(resolved));
+}
