@@ -19,8 +19,8 @@ const layers = [
   'storage',
   'db',
   'client',
-  'model',
   'support',
+  'model',
 ];
 
 const forbid = (name, from, to) => ({ name, severity: 'error', from: { path: from }, to });
@@ -44,7 +44,8 @@ module.exports = {
       path: '^src/server/',
       dependencyTypesNot: ['dynamic-import', 'type-only'],
     }),
-    forbid('no-cycles', '^src/', { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
+    // Type-only imports count too. A feature's settings go in server/config.ts, which imports no feature.
+    forbid('no-cycles', '^src/', { circular: true }),
   ],
   options: {
     doNotFollow: { path: 'node_modules' },

@@ -1,8 +1,8 @@
 // The one thing that the console asks of another protocol: snapshots, as any Iceberg client loads them.
 import type { CallOptions } from '../../src/client/index.js';
 import { LakewardenError } from '../../src/model/errors.js';
-import { parseJson } from '../../src/model/json.js';
 import { containerName, formatName, identifierOf, parseName } from '../../src/model/names.js';
+import { parseJson } from '../../src/support/json.js';
 import { serverUrl, token } from './session.js';
 
 type Id = number | bigint;

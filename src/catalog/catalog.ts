@@ -13,14 +13,14 @@ import { type Finding, StorageCheck } from './locations/check.js';
 import { LedgerReader } from './locations/reader.js';
 import { Roles } from './roles.js';
 import type { CatalogServices, ChangeHook } from './services.js';
-import { Tables } from './tables.js';
+import { CatalogTables } from './tables.js';
 import { DroppedTables } from './undrop.js';
 
 /** All that the protocols and the features do to entities goes through here. */
 export interface Catalog {
   readonly entities: Entities;
   readonly containers: Containers;
-  readonly tables: Tables;
+  readonly tables: CatalogTables;
   readonly drops: Drops;
   readonly dropped: DroppedTables;
   readonly ledger: LedgerReader;
@@ -52,7 +52,7 @@ export function createCatalog(options: ReclaimerOptions): Catalog {
   return {
     entities: services.entities,
     containers: new Containers(services),
-    tables: new Tables(services, drops),
+    tables: new CatalogTables(services, drops),
     drops,
     dropped: new DroppedTables(services),
     ledger,

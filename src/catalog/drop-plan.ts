@@ -1,10 +1,10 @@
 import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
-import { parseDuration } from '../model/duration.js';
 import { blocksDeletion, type Table } from '../model/entity.js';
 import { hasType, LakewardenError, messageOf, unsupported } from '../model/errors.js';
 import { contains, normalizeLocation, parseLocation, withSlash } from '../model/location.js';
 import { formatName } from '../model/names.js';
 import { isTrue, nonBlank, type Properties } from '../model/properties.js';
+import { parseDuration } from '../support/duration.js';
 import type { CatalogServices } from './services.js';
 
 /**

@@ -7,10 +7,10 @@ import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
 import { type Caller, systemCaller } from '../model/caller.js';
 import { asTable, type Entity, type Table } from '../model/entity.js';
 import { invalid, messageOf } from '../model/errors.js';
-import { stringifyJson } from '../model/json.js';
 import { checkLocation } from '../model/location.js';
 import { containerName, formatName, type Name } from '../model/names.js';
 import { isTrue } from '../model/properties.js';
+import { stringifyJson } from '../support/json.js';
 import type { Drops } from './drops.js';
 import type { Visibility } from './entities.js';
 import {
@@ -47,7 +47,7 @@ export type LiveLocation = Pick<LedgerRow, 'id' | 'location' | 'root'> & {
 };
 
 /** Creates, loads and changes tables and views, whatever their format. */
-export class Tables {
+export class CatalogTables {
   readonly #services: CatalogServices;
   readonly #drops: Drops;
 

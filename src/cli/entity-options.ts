@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import type { Client } from '../client/client.js';
 import type { DropReply } from '../client/endpoints/catalog.js';
-import { formatDuration } from '../model/duration.js';
 import type { Properties } from '../model/properties.js';
+import { formatDuration } from '../support/duration.js';
 import { plural } from '../support/plural.js';
 import { shellWord } from '../support/shell-word.js';
 import { type CommonOptions, collect, collectPairs, connect } from './cli.js';

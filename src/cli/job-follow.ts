@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../client/client.js';
 import type { RunReply } from '../client/endpoints/jobs.js';
-import { formatDuration } from '../model/duration.js';
 import { hasType } from '../model/errors.js';
 import { DEFAULT_METALAKE } from '../model/names.js';
+import { formatDuration } from '../support/duration.js';
 import { shellWord } from '../support/shell-word.js';
 import type { CommonOptions } from './cli.js';
 import { output, printable, tell, warn } from './output.js';

@@ -53,17 +53,17 @@ async function acquireFromServer(
   // The first request does not wait, so that the user hears who has the lock.
   for (let waitMs = 0, first = true; ; first = false) {
     const sentAt = performance.now();
-    const grant = await client
+    const lock = await client
       .acquireLock({ ...address, purpose, waitMs, leaseMs: request.leaseMs }, { signal })
       .catch((error) => {
         if (!hasType(error, 'in-use') || performance.now() >= deadline) throw error;
         if (first) announceWait(error);
       });
     waitMs = Math.ceil(Math.max(0, Math.min(LONG_POLL_MS, deadline - performance.now())));
-    if (!grant) continue;
+    if (!lock) continue;
 
-    const { id, table: what, leaseMs, fencingToken } = grant;
-    warn(grant.warnings);
+    const { id, table: what, leaseMs, fencingToken } = lock;
+    warn(lock.warnings);
     const limited = <T>(call: (limit: AbortSignal) => Promise<T>): Promise<T> =>
       withTimeLimit(Math.max(1000, leaseMs / 6), () => unavailable('The server did not answer'), call);
     const renew = (): Promise<boolean> =>
@@ -72,7 +72,7 @@ async function acquireFromServer(
         (error) => (hasType(error, 'conflict') ? false : Promise.reject(error)),
       );
     const lost = new AbortController();
-    const lease = new Lease({ what, leaseMs, startedAt: sentAt + grant.waitedMs, renew, lost });
+    const lease = new Lease({ what, leaseMs, startedAt: sentAt + lock.waitedMs, renew, lost });
     return {
       ...{ what, leaseMs, fencingToken, signal: lost.signal },
       endsAt: () => lease.endsAt,

@@ -1,9 +1,9 @@
 // What a policy can say. Compaction and custom policies are Gravitino's.
 import { z } from 'zod';
-import { parseDuration } from '../model/duration.js';
 import { invalid, messageOf } from '../model/errors.js';
-import { parseJson } from '../model/json.js';
-import { propertiesSchema, validate } from '../model/validate.js';
+import { parseDuration } from '../support/duration.js';
+import { parseJson } from '../support/json.js';
+import { propertiesSchema, validate } from '../support/validate.js';
 
 export const COMPACTION = 'system_iceberg_compaction';
 export const EXPIRY = 'system_iceberg_snapshot_expiration';

@@ -1,6 +1,5 @@
-import { type Dialect, Kysely, type RawBuilder, sql } from 'kysely';
+import { type Dialect, Kysely, type RawBuilder } from 'kysely';
 import { codeOf, LakewardenError, messageOf } from '../model/errors.js';
-import { statement } from './statement.js';
 import type { Tables } from './tables.js';
 
 export type DialectName = 'sqlite' | 'postgres';
@@ -28,19 +27,12 @@ export interface Backend {
   readonly now: RawBuilder<number>;
   /** Counts the writes, where this process is the only writer. */
   generation(): number | undefined;
+  /** Does `Transaction.lockNested`. Absent where transactions run one at a time. */
+  lock?(tx: Queryable, names: readonly string[]): Promise<unknown>;
 }
 
 const MAX_ATTEMPTS = 5;
 const DEADLOCK = '40P01';
-
-/** Advisory locks span the database, which may hold other installations in other schemas. */
-const takeLocks = statement((_db, { names }: { names: readonly string[] }) => {
-  const locks = names.map((name, i) => {
-    const take = sql.raw(i === names.length - 1 ? 'pg_advisory_xact_lock' : 'pg_advisory_xact_lock_shared');
-    return sql`${take}(hashtext(current_schema()), hashtext(${name}))`;
-  });
-  return sql`select ${sql.join(locks)}`;
-});
 
 export function isUniqueViolation(error: unknown): boolean {
   return ['23505', 'SQLITE_CONSTRAINT_UNIQUE', 'SQLITE_CONSTRAINT_PRIMARYKEY'].includes(codeOf(error) ?? '');
@@ -109,8 +101,8 @@ export class Database implements Queryable {
       sql: connection,
       afterCommit: (action) => actions.push(action),
       lock: (name) => tx.lockNested([name]),
-      async lockNested(names) {
-        if (dialect === 'postgres') await takeLocks(tx, { names });
+      lockNested: async (names) => {
+        await this.#backend.lock?.(tx, names);
       },
     };
     return tx;

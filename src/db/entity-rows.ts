@@ -1,9 +1,9 @@
 import { CompiledQuery, type Selectable, sql } from 'kysely';
 import { type Entity, lineage } from '../model/entity.js';
 import { LakewardenError, notFound } from '../model/errors.js';
-import { parseJson } from '../model/json.js';
 import { formatName, isPrintable, isRelation, MAX_SCHEMA_LEVELS, type Name } from '../model/names.js';
 import { chunks } from '../support/chunks.js';
+import { parseJson } from '../support/json.js';
 import type { DialectName, Queryable, Transaction } from './database.js';
 import { prepared } from './prepared.js';
 import { statement } from './statement.js';

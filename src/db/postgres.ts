@@ -13,6 +13,7 @@ import pg from 'pg';
 import { invalid, messageOf, unavailable } from '../model/errors.js';
 import type { Backend } from './database.js';
 import { preparedName } from './prepared.js';
+import { statement } from './statement.js';
 
 /** Classes of SQLSTATE that mean the session is gone or the server cannot work. */
 const LOST_SESSION = /^(08|53|57|25P03)/;
@@ -84,6 +85,15 @@ function createDriver(pool: pg.Pool): Driver {
   };
 }
 
+/** Advisory locks span the database, which may hold other installations in other schemas. */
+const takeLocks = statement((_db, { names }: { names: readonly string[] }) => {
+  const locks = names.map((name, i) => {
+    const take = sql.raw(i === names.length - 1 ? 'pg_advisory_xact_lock' : 'pg_advisory_xact_lock_shared');
+    return sql`${take}(hashtext(current_schema()), hashtext(${name}))`;
+  });
+  return sql`select ${sql.join(locks)}`;
+});
+
 export function postgresBackend(url: string, timeout: number): Backend {
   const types = new pg.TypeOverrides();
   // Our integers are ids, times and counts. Those that need all 64 bits are stored as text.
@@ -105,6 +115,7 @@ export function postgresBackend(url: string, timeout: number): Backend {
   return {
     name: 'postgres',
     now: sql`(extract(epoch from statement_timestamp()) * 1000)::bigint`,
+    lock: (tx, names) => takeLocks(tx, { names }),
     generation: () => undefined,
     dialect: {
       createDriver: () => createDriver(pool),

@@ -13,7 +13,7 @@ import {
 } from 'kysely';
 import { invalid } from '../model/errors.js';
 import type { Backend } from './database.js';
-import { type Turn, Turns } from './sqlite-turns.js';
+import { type Turn, WriteQueue } from './sqlite-write-queue.js';
 
 const MAX_CACHED_STATEMENTS = 500;
 
@@ -71,11 +71,11 @@ class Connection implements DatabaseConnection {
   }
 
   async executeQuery<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
-    const { reader, writer, turns } = this.#driver;
+    const { reader, writer, queue } = this.#driver;
     if (this.turn) return writer.execute(query);
     const alone = /^(pragma|vacuum)/.test(query.sql);
     if (!alone && reader.prepare(query.sql).readonly) return reader.execute(query);
-    const turn = await (alone ? turns.alone() : turns.write());
+    const turn = await (alone ? queue.alone() : queue.write());
     let result: QueryResult<Row>;
     try {
       result = writer.execute(query);
@@ -96,12 +96,12 @@ class Connection implements DatabaseConnection {
 class SqliteDriver implements Driver {
   readonly writer: Handle;
   readonly reader: Handle;
-  readonly turns: Turns;
+  readonly queue: WriteQueue;
 
   constructor(file: string) {
     this.writer = new Handle(file);
     this.reader = new Handle(file);
-    this.turns = new Turns(this.writer);
+    this.queue = new WriteQueue(this.writer);
   }
 
   async init(): Promise<void> {}
@@ -111,7 +111,7 @@ class SqliteDriver implements Driver {
   }
 
   async beginTransaction(connection: Connection, { accessMode }: TransactionSettings): Promise<void> {
-    connection.turn = await (accessMode === 'read only' ? this.turns.alone() : this.turns.write());
+    connection.turn = await (accessMode === 'read only' ? this.queue.alone() : this.queue.write());
   }
 
   commitTransaction(connection: Connection): Promise<void> {
@@ -127,7 +127,7 @@ class SqliteDriver implements Driver {
   }
 
   async destroy(): Promise<void> {
-    const turn = await this.turns.alone();
+    const turn = await this.queue.alone();
     this.reader.close();
     this.writer.close();
     await turn.keep();
@@ -147,7 +147,7 @@ export function sqliteBackend(file: string): Backend {
   return {
     name: 'sqlite',
     now: sql`cast(unixepoch('subsec') * 1000 as integer)`,
-    generation: () => driver.turns.generation,
+    generation: () => driver.queue.generation,
     dialect: {
       createDriver: () => driver,
       createAdapter: () => new SqliteAdapter(),

@@ -4,8 +4,8 @@ import { statement } from '../db/statement.js';
 import type { Tables } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
-import { stringifyJson } from '../model/json.js';
 import { formatName } from '../model/names.js';
+import { stringifyJson } from '../support/json.js';
 
 const insertRow = statement((db, row: Insertable<Tables['audit']>) => db.sql.insertInto('audit').values(row));
 const hooks = new WeakMap<Caller, (tx: Transaction) => Promise<void>>();

@@ -7,12 +7,12 @@ import type { ViewUpdate } from '../formats/iceberg/view-commit.js';
 import type { Caller } from '../model/caller.js';
 import { hasType } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
+import { KeyedQueue } from '../support/keyed-queue.js';
 import { Claims } from './claims.js';
 import type { MetadataFile } from './metadata-store.js';
 import { deleteOldMetadata } from './old-metadata.js';
 import type { Loaded, Relations } from './relations.js';
 import type { IcebergCore } from './services.js';
-import { Turns } from './turns.js';
 
 /** One table's or view's part in a commit. */
 export interface Change<M, U> {
@@ -37,7 +37,7 @@ interface Step<M> {
 export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
   readonly #core: IcebergCore;
   readonly #relations: Relations<M>;
-  readonly #turns = new Turns();
+  readonly #queue = new KeyedQueue();
 
   constructor(core: IcebergCore, relations: Relations<M>) {
     this.#core = core;
@@ -54,8 +54,8 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
       return steps;
     };
     const names = changes.map(({ name }) => formatName(name));
-    const steps = await this.#turns
-      .take(names, () => retryLostRaces(attempt))
+    const steps = await this.#queue
+      .run(names, () => retryLostRaces(attempt))
       .catch(async (error) => {
         for (const { claims } of parts) await claims.abandon();
         throw error;

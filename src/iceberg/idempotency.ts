@@ -10,8 +10,8 @@ import {
   LakewardenError,
   messageOf,
 } from '../model/errors.js';
+import { KeyedQueue } from '../support/keyed-queue.js';
 import type { Log } from '../support/log.js';
-import { Turns } from './turns.js';
 
 declare module '../db/tables.js' {
   interface Tables {
@@ -54,7 +54,7 @@ export class Idempotency {
   readonly lifetime: number;
   readonly #db: Database;
   readonly #log: Log;
-  readonly #turns = new Turns();
+  readonly #queue = new KeyedQueue();
   #sweptAt = 0;
 
   constructor({ db, log }: { readonly db: Database; readonly log: Log }, lifetime: number) {
@@ -64,7 +64,7 @@ export class Idempotency {
   }
 
   once<T>(caller: Caller, request: KeyedRequest, work: Repeatable<T>): Promise<T> {
-    return this.#turns.take([`${request.key} ${caller.principal}`], async () => {
+    return this.#queue.run([`${request.key} ${caller.principal}`], async () => {
       await this.#sweep();
       const earlier = await this.#read(caller, request);
       return earlier ? replay(earlier, work) : this.#run(caller, request, work);

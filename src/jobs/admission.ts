@@ -1,9 +1,9 @@
 import type { Caller } from '../model/caller.js';
-import { parseDuration } from '../model/duration.js';
 import type { Entity } from '../model/entity.js';
 import { invalid, LakewardenError, messageOf } from '../model/errors.js';
 import { leafOf, parseNameIn } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
+import { parseDuration } from '../support/duration.js';
 import type { JobContext, Work } from './context.js';
 import { Masker, secretsOfEntries, secretsOfJob } from './masking.js';
 import type { RunRequest } from './run.js';

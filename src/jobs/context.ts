@@ -1,5 +1,5 @@
 import type { Entities } from '../catalog/entities.js';
-import type { TableLocks } from '../catalog/table-locks.js';
+import type { TableLocks } from '../catalog/locks/table-locks.js';
 import type { JobTemplate } from '../client/job-template.js';
 import type { Database, Transaction } from '../db/database.js';
 import type { Properties } from '../model/properties.js';

@@ -1,8 +1,8 @@
 import type { JobTemplate } from '../client/job-template.js';
 import { type Caller, systemCaller } from '../model/caller.js';
-import { formatDuration } from '../model/duration.js';
 import { invalid, LakewardenError, messageOf } from '../model/errors.js';
 import type { Properties } from '../model/properties.js';
+import { formatDuration } from '../support/duration.js';
 import { untilAborted } from '../support/time-limit.js';
 import type { InProcessBuiltIn } from './built-in.js';
 import type { JobContext, Work } from './context.js';

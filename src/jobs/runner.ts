@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { HeldTableLock } from '../catalog/table-locks.js';
+import type { HeldTableLock } from '../catalog/locks/table-locks.js';
 import type { Transaction } from '../db/database.js';
 import { LockHeldError, LockLostError } from '../locks/errors.js';
 import { systemCaller } from '../model/caller.js';

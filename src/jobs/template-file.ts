@@ -3,9 +3,9 @@ import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { type JobTemplate, jobTemplateSchema } from '../client/job-template.js';
 import { codeOf, invalid, messageOf } from '../model/errors.js';
-import { parseJson } from '../model/json.js';
-import { decodeText } from '../model/text.js';
-import { validate } from '../model/validate.js';
+import { parseJson } from '../support/json.js';
+import { decodeText } from '../support/text.js';
+import { validate } from '../support/validate.js';
 import { escapePlaceholders } from './placeholders.js';
 
 function isRecord(value: unknown): value is Record<string, unknown> {

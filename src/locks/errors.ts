@@ -1,5 +1,5 @@
-import { formatDuration } from '../model/duration.js';
 import { LakewardenError } from '../model/errors.js';
+import { formatDuration } from '../support/duration.js';
 
 /** Who has a lock, as far as its provider knows. Hudi's writers leave only `owner`. */
 export interface LockHolder {

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { invalid, messageOf } from '../model/errors.js';
-import { parseJavaProperties } from '../model/java-properties.js';
 import type { Properties } from '../model/properties.js';
 import { defined } from '../support/defined.js';
+import { parseJavaProperties } from '../support/java-properties.js';
 import type { DynamoDbSettings } from './dynamodb/settings.js';
 import type { LockTarget } from './keys.js';
 import { checkLease } from './lease.js';

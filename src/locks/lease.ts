@@ -1,5 +1,5 @@
-import { formatDuration } from '../model/duration.js';
 import { invalid, messageOf } from '../model/errors.js';
+import { formatDuration } from '../support/duration.js';
 import { LockLostError } from './errors.js';
 import { backOff } from './timing.js';
 

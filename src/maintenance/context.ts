@@ -1,5 +1,5 @@
 import type { Catalog } from '../catalog/catalog.js';
-import type { TableLocks } from '../catalog/table-locks.js';
+import type { TableLocks } from '../catalog/locks/table-locks.js';
 import type { Database, Queryable } from '../db/database.js';
 import { readFlag } from '../db/flags.js';
 import type { Iceberg } from '../iceberg/iceberg.js';

@@ -8,8 +8,8 @@ import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { alreadyExists, invalid, notFound } from '../model/errors.js';
-import { parseJson, stringifyJson } from '../model/json.js';
 import { checkSegmentName, isPrintable } from '../model/names.js';
+import { parseJson, stringifyJson } from '../support/json.js';
 import { auditOfRow, type PoliciesTable } from './tables.js';
 
 export type Policy = PolicyRules & {

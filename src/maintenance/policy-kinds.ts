@@ -13,11 +13,11 @@ import { measureTable, type TableFiles } from '../formats/iceberg/files/measure.
 import { planExpiry } from '../formats/iceberg/files/retention.js';
 import type { TableMetadata } from '../formats/iceberg/metadata.js';
 import { readMetadataOf } from '../iceberg/current-metadata.js';
-import { parseDuration } from '../model/duration.js';
 import type { Table } from '../model/entity.js';
 import { disablesGc } from '../model/entity.js';
 import { whyUnmanaged } from '../partitions/managed.js';
 import type { Storage } from '../storage/storage.js';
+import { parseDuration } from '../support/duration.js';
 import { plural } from '../support/plural.js';
 import { planCompaction } from './compaction.js';
 import type { Policy } from './policies.js';

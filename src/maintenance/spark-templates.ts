@@ -4,10 +4,10 @@ import type { SparkBuiltIn } from '../jobs/built-in.js';
 import { escapePlaceholders } from '../jobs/placeholders.js';
 import { SPARK_RESOURCE_CONFIGS } from '../jobs/spark-defaults.js';
 import { invalid } from '../model/errors.js';
-import { parseJson } from '../model/json.js';
 import { formatName, identifierOf, type Name, quote } from '../model/names.js';
 import { isFalse, nonBlank, type Properties } from '../model/properties.js';
-import { validate } from '../model/validate.js';
+import { parseJson } from '../support/json.js';
+import { validate } from '../support/validate.js';
 import type { MaintenanceSettings } from './settings.js';
 
 export const REWRITE_DATA_FILES = 'builtin-iceberg-rewrite-data-files';

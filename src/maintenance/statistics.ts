@@ -7,9 +7,9 @@ import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { invalid, LakewardenError } from '../model/errors.js';
-import { parseJson, stringifyJson } from '../model/json.js';
 import { checkName, isPrintable, type Name } from '../model/names.js';
 import { chunks } from '../support/chunks.js';
+import { parseJson, stringifyJson } from '../support/json.js';
 import { auditOfRow, type StatisticsTable } from './tables.js';
 
 /** Stands for the whole table where a partition's name would. */

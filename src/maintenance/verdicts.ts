@@ -1,9 +1,9 @@
 // The scheduler's rules for one table. What they need from storage comes through `examine`.
 import type { PolicyKind } from '../client/policy-content.js';
 import type { JobRun } from '../jobs/run.js';
-import { formatDuration } from '../model/duration.js';
 import { messageOf } from '../model/errors.js';
 import type { Properties } from '../model/properties.js';
+import { formatDuration } from '../support/duration.js';
 import { plural } from '../support/plural.js';
 
 const FIRST_BACKOFF = 5 * 60_000;

@@ -1,6 +1,6 @@
 import type { Action } from '../access/authorize.js';
 import type { Catalog } from '../catalog/catalog.js';
-import type { TableLocks } from '../catalog/table-locks.js';
+import type { TableLocks } from '../catalog/locks/table-locks.js';
 import type { Database } from '../db/database.js';
 import { record } from '../events/record.js';
 import { LockLostError } from '../locks/errors.js';

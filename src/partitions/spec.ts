@@ -14,9 +14,9 @@ import {
   tokenOf,
 } from '../formats/hive/scheme.js';
 import { invalid } from '../model/errors.js';
+import { endOfQuoted } from '../support/sql-tokenizer.js';
 import { unknownKey } from './predicate/parse.js';
 import { allOf, type Predicate } from './predicate/predicate.js';
-import { endOfQuoted } from './predicate/tokens.js';
 import { componentOf, tieBreakOf } from './sort-key.js';
 import type { PartitionSpec } from './types.js';
 

@@ -1,7 +1,7 @@
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { invalid } from '../model/errors.js';
-import { validate } from '../model/validate.js';
+import { validate } from '../support/validate.js';
 
 export function readBody<T>(request: FastifyRequest, schema: z.ZodType<T>): T {
   if (request.body === undefined) throw invalid('The request needs a JSON body');

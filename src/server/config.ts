@@ -1,14 +1,14 @@
+import { availableParallelism } from 'node:os';
 import { z } from 'zod';
+import { MAX_TIMEOUT_MS } from '../jobs/settings.js';
+import { isAllowEntry } from '../jobs/staging/address-guard.js';
 import { allocatorsSchema } from '../ledger/providers/http-provider.js';
 import { invalid } from '../model/errors.js';
-import { icebergSettings } from './features/iceberg.js';
-import { jobSettings } from './features/jobs.js';
-import { lanceSettings } from './features/lance.js';
-import { lockSettings } from './features/locks.js';
-import { maintenanceSettings } from './features/maintenance.js';
+import { DEFAULT_METALAKE } from '../model/names.js';
 import { isLoopback } from './loopback.js';
 import { duration, section, size, text } from './settings.js';
 
+const absolutePath = z.string().startsWith('/', 'expected an absolute path');
 const httpUrl = z.url({ protocol: /^https?$/ });
 const trustedUrl = httpUrl.refine(
   (url) => !URL.canParse(url) || url.startsWith('https:') || isLoopback(new URL(url).hostname),
@@ -62,11 +62,53 @@ export const configSchema = z.strictObject({
   audit: section({ retention: duration('400d') }),
   limits: section({ bodySize: size('16MB'), requestRate: z.int().min(1).default(5000) }),
   tasks: section({ lease: duration('15s'), pollInterval: duration('1s'), maxBackoff: duration('1m') }),
-  ...lockSettings,
-  ...icebergSettings,
-  ...lanceSettings,
-  ...jobSettings,
-  ...maintenanceSettings,
+  locks: section({
+    lease: duration('30s'),
+    dynamodb: section({
+      hudiConfig: text.optional(),
+      table: text.optional(),
+      region: text.optional(),
+      endpoint: text.optional(),
+      accessKeyId: text.optional(),
+      secretAccessKey: text.optional(),
+      billingMode: text.optional(),
+      readCapacity: z.int().optional(),
+      writeCapacity: z.int().optional(),
+      requestTimeout: duration('3s'),
+      allowedTables: z.array(text).default([]),
+      allowedRegions: z.array(text).default([]),
+      allowedEndpoints: z.array(text).default([]),
+    }),
+  }),
+  iceberg: section({ stagedCreateLifetime: duration('7d'), idempotencyKeyLifetime: duration('30m') }),
+  lance: section({ metalake: text.default(DEFAULT_METALAKE) }),
+  jobs: section({
+    maxRunning: z
+      .int()
+      .min(1)
+      .default(Math.min(Math.max(availableParallelism() >> 1, 2), 10)),
+    maxQueued: z.int().min(1).default(10_000),
+    timeout: duration('24h').refine((limit) => limit <= MAX_TIMEOUT_MS, 'it must be at most 24d'),
+    killGrace: duration('10s'),
+    retention: duration('7d'),
+    maxLogSize: size('10MB'),
+    maxFileSize: size('1GB'),
+    fetchTimeout: duration('5m'),
+    allowedHosts: z
+      .array(text.refine(isAllowEntry, 'expected a host name, an address or a range such as 10.0.0.0/8'))
+      .default([]),
+    passEnvironment: z.array(text).default([]),
+    stagingDir: absolutePath.optional(),
+    sparkHome: absolutePath.optional(),
+    executor: text.optional(),
+  }),
+  maintenance: section({
+    interval: duration('5m'),
+    maxCompactions: z.int().min(0).default(2),
+    icebergJars: z.array(z.string().regex(/^(\/|[a-z][a-z\d]*:)/i, 'expected an absolute path or a URI')).default([]),
+    catalogUri: httpUrl.optional(),
+    sparkConfigs: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String)).default({}),
+  }),
 });
 
 export type Config = z.output<typeof configSchema>;

@@ -8,11 +8,11 @@ import Fastify, {
   LogController,
 } from 'fastify';
 import { codeOf, invalid, LakewardenError } from '../model/errors.js';
-import { parseJson, stringifyJson } from '../model/json.js';
 import { answerClose } from '../protocols/gravitino/close-method.js';
 import type { Protocol, Routes } from '../protocols/protocol.js';
 import { publicError } from '../protocols/public-error.js';
 import { wardenProtocol } from '../protocols/warden/warden.js';
+import { parseJson, stringifyJson } from '../support/json.js';
 import { BodyBudget } from './body-budget.js';
 import type { Identify } from './identify.js';
 import type { Certificate } from './listen.js';

@@ -3,11 +3,11 @@ import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { coerceText, innerSchema } from '../model/coerce.js';
 import { codeOf, invalid, messageOf } from '../model/errors.js';
 import { expandHome } from '../model/location.js';
-import { decodeText } from '../model/text.js';
-import { validate } from '../model/validate.js';
+import { coerceText, innerSchema } from '../support/coerce.js';
+import { decodeText } from '../support/text.js';
+import { validate } from '../support/validate.js';
 import { type Config, checkCombinations, configSchema } from './config.js';
 
 type Tree = Record<string, unknown>;

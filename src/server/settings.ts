@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { parseDuration } from '../model/duration.js';
 import { messageOf } from '../model/errors.js';
+import { parseDuration } from '../support/duration.js';
 
 export const text = z.string().min(1);
 

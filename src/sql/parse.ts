@@ -2,8 +2,8 @@ import type { PartitionValue } from '../formats/hive/names.js';
 import { sameKey } from '../formats/hive/scheme.js';
 import { type Name, parseName, quote } from '../model/names.js';
 import { acceptLiteral, type Literal } from '../partitions/predicate/literal.js';
-import { Tokens } from '../partitions/predicate/tokens.js';
 import { type PartitionSpec, REPAIR_MODES, type RepairMode } from '../partitions/types.js';
+import { SqlTokenizer } from '../support/sql-tokenizer.js';
 
 export interface Argument {
   /** In lower case. Absent when given by position. */
@@ -23,7 +23,7 @@ export type Statement =
       readonly lenient: boolean;
     };
 
-function tableName(tokens: Tokens): Name {
+function tableName(tokens: SqlTokenizer): Name {
   const start = tokens.peek();
   let text = quote(tokens.identifier('a table name'));
   while (tokens.sees('.') || tokens.sees(':')) text += tokens.next().text + quote(tokens.identifier('a name'));
@@ -31,13 +31,13 @@ function tableName(tokens: Tokens): Name {
   return parseName('table', text);
 }
 
-function value(tokens: Tokens): Literal {
+function value(tokens: SqlTokenizer): Literal {
   const literal = acceptLiteral(tokens);
   if (!literal) throw tokens.expected("a value, such as 'text', 1 or true");
   return literal;
 }
 
-function partitionSpec(tokens: Tokens): PartitionSpec {
+function partitionSpec(tokens: SqlTokenizer): PartitionSpec {
   tokens.expect('PARTITION');
   const seen: string[] = [];
   const pairs = tokens.list((): [string, PartitionValue] => {
@@ -52,7 +52,7 @@ function partitionSpec(tokens: Tokens): PartitionSpec {
   return Object.fromEntries(pairs);
 }
 
-function call(tokens: Tokens): Statement {
+function call(tokens: SqlTokenizer): Statement {
   const procedure = [tokens.identifier('a procedure name')];
   while (tokens.accept('.')) procedure.push(tokens.identifier('a procedure name'));
   if (tokens.accept('(', ')')) return { kind: 'call', procedure, arguments: [] };
@@ -70,7 +70,7 @@ function call(tokens: Tokens): Statement {
   return { kind: 'call', procedure, arguments: list };
 }
 
-function repair(tokens: Tokens): Statement {
+function repair(tokens: SqlTokenizer): Statement {
   tokens.expect('REPAIR', 'TABLE');
   const table = tableName(tokens);
   const mode = REPAIR_MODES.find((word) => tokens.accept(word));
@@ -79,13 +79,13 @@ function repair(tokens: Tokens): Statement {
   return { kind: 'repair', table, mode: mode ?? 'ADD' };
 }
 
-function show(tokens: Tokens): Statement {
+function show(tokens: SqlTokenizer): Statement {
   tokens.expect('PARTITIONS');
   const table = tableName(tokens);
   return { kind: 'show-partitions', table, spec: tokens.sees('PARTITION') ? partitionSpec(tokens) : {} };
 }
 
-function alter(tokens: Tokens): Statement {
+function alter(tokens: SqlTokenizer): Statement {
   tokens.expect('TABLE');
   const table = tableName(tokens);
   if (tokens.accept('RECOVER')) {
@@ -107,7 +107,7 @@ function alter(tokens: Tokens): Statement {
   return { kind: adding ? 'add-partitions' : 'drop-partitions', table, specs, lenient };
 }
 
-function statement(tokens: Tokens): Statement {
+function statement(tokens: SqlTokenizer): Statement {
   if (tokens.accept('CALL')) return call(tokens);
   if (tokens.accept('MSCK') || tokens.sees('REPAIR')) return repair(tokens);
   if (tokens.accept('SHOW')) return show(tokens);
@@ -117,7 +117,7 @@ function statement(tokens: Tokens): Statement {
 
 /** Parses exactly one statement. */
 export function parseStatement(text: string): Statement {
-  const tokens = new Tokens(text, 'the statement');
+  const tokens = new SqlTokenizer(text, 'the statement');
   const parsed = statement(tokens);
   while (tokens.accept(';'));
   tokens.expectEnd();

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { S3, S3ServiceException } from '@aws-sdk/client-s3';
-import { formatDuration } from '../model/duration.js';
 import { invalid, LakewardenError, messageOf, notFound, unavailable } from '../model/errors.js';
+import { formatDuration } from '../support/duration.js';
 import { awsClientSettings } from './aws-settings.js';
 import type { S3Settings } from './storage.js';
 

@@ -3,7 +3,7 @@ import type { Database } from '../db/database.js';
 import { readFlag } from '../db/flags.js';
 import { conflict, messageOf } from '../model/errors.js';
 import type { Log } from '../support/log.js';
-import { Lease } from './lease.js';
+import { ClaimedTask } from './claimed-task.js';
 import type { Task, TaskKind, TaskOutcome, TaskSettings } from './task.js';
 import { TaskQueue, type TaskRow } from './task-queue.js';
 
@@ -16,7 +16,7 @@ export class Worker<Payload> {
   readonly #kind: TaskKind<Payload>;
   readonly #settings: TaskSettings;
   readonly #log: Log;
-  readonly #running = new Map<Lease, Promise<void>>();
+  readonly #running = new Map<ClaimedTask, Promise<void>>();
   #active = false;
   #claiming: Promise<void> | undefined;
   #wokenAgain = false;
@@ -48,7 +48,7 @@ export class Worker<Payload> {
   async stop(): Promise<void> {
     this.#active = false;
     await this.#claiming;
-    for (const lease of this.#running.keys()) lease.abort('the server is stopping');
+    for (const claimed of this.#running.keys()) claimed.abort('the server is stopping');
     await Promise.all(this.#running.values());
   }
 
@@ -59,31 +59,31 @@ export class Worker<Payload> {
     if (free <= 0 || !this.#active || !(await this.queue.hasDue())) return;
     if (this.#kind.deletes && (await readFlag(this.#db, 'deletions-paused'))) return;
     for (const row of await this.queue.claim(free, this.#settings.lease)) {
-      const lease = new Lease(this.#db, row, this.#settings.lease);
-      const run = this.#run(row, lease)
+      const claimed = new ClaimedTask(this.#db, row, this.#settings.lease);
+      const run = this.#run(row, claimed)
         // The lease will run out, and the task will be taken over.
         .catch((error) =>
           this.#log.warn({ kind: row.kind, error: messageOf(error) }, 'Cannot record the end of a task'),
         )
         .finally(() => {
-          lease.stopRenewing();
-          this.#running.delete(lease);
+          claimed.stopRenewing();
+          this.#running.delete(claimed);
           this.wake();
         });
-      this.#running.set(lease, run);
+      this.#running.set(claimed, run);
     }
   }
 
-  async #run(row: TaskRow, lease: Lease): Promise<void> {
+  async #run(row: TaskRow, claimed: ClaimedTask): Promise<void> {
     const kind = this.#kind;
     const task: Task<Payload> = {
       key: row.key,
       payload: JSON.parse(row.payload),
       attempts: row.attempts,
       takenOver: row.taken_over === 1,
-      signal: lease.signal,
+      signal: claimed.signal,
       confirm: async (db = this.#db) => {
-        await lease.confirm(db);
+        await claimed.confirm(db);
         if (kind.deletes && (await readFlag(db, 'deletions-paused'))) throw conflict('Deletions are paused');
       },
     };
@@ -92,7 +92,7 @@ export class Worker<Payload> {
       if (kind.interrupted && (task.takenOver || task.attempts > 0)) await kind.interrupted(task);
       else outcome = await kind.run(task);
     } catch (error) {
-      if (!this.#active) return lease.putBack(0, kind.interrupted ? messageOf(error) : undefined);
+      if (!this.#active) return claimed.putBack(0, kind.interrupted ? messageOf(error) : undefined);
       if (kind.onFailure) kind.onFailure(task, error);
       else
         this.#log.warn(
@@ -100,8 +100,8 @@ export class Worker<Payload> {
           'A task failed; it will be retried',
         );
       const backoff = Math.min(FIRST_BACKOFF * 2 ** task.attempts, this.#settings.maxBackoff);
-      return lease.putBack(backoff * (0.75 + Math.random() / 4), messageOf(error));
+      return claimed.putBack(backoff * (0.75 + Math.random() / 4), messageOf(error));
     }
-    return outcome ? lease.putBack(outcome.runAgainIn) : lease.finish();
+    return outcome ? claimed.putBack(outcome.runAgainIn) : claimed.finish();
   }
 }

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { applyLayoutUpdates } from '../../src/model/layout-updates.js';
-import { validate } from '../../src/model/validate.js';
+import { applyLayoutUpdates } from '../../src/catalog/layout-updates.js';
 import { layoutUpdateSchemas } from '../../src/protocols/gravitino/layout-updates.js';
+import { validate } from '../../src/support/validate.js';
 
 const field = (name, type = 'string') => ({ name, type, nullable: true });
 const column = (...fieldName) => ({ type: 'field', fieldName });

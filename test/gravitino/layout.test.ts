@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { checkLayout } from '../../src/model/layout-rules.js';
-import { validate } from '../../src/model/validate.js';
+import { checkLayout } from '../../src/catalog/layout-rules.js';
 import { columnTypeSchema, typeToWire } from '../../src/protocols/gravitino/column-types.js';
 import { layoutShape, layoutToWire } from '../../src/protocols/gravitino/layout.js';
+import { validate } from '../../src/support/validate.js';
 
 const readType = (type) => validate(columnTypeSchema, type, 'type');
 

@@ -3,7 +3,7 @@ import { checkTable } from '../../src/formats/iceberg/check.js';
 import { NO_UUID, parseTableMetadata } from '../../src/formats/iceberg/parse.js';
 import { nextMetadataFile } from '../../src/formats/iceberg/properties.js';
 import { stringifyTableMetadata } from '../../src/formats/iceberg/serialize.js';
-import { parseJson, stringifyJson } from '../../src/model/json.js';
+import { parseJson, stringifyJson } from '../../src/support/json.js';
 import { apply, commit, failure, table, UUID } from './core.js';
 import { append, BIG, field, SCHEMA, setProperties, snapshot, struct } from './samples.js';
 

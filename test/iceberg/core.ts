@@ -3,7 +3,7 @@ import { commitTable, newTable } from '../../src/formats/iceberg/commit.js';
 import { tableRequirementShape } from '../../src/formats/iceberg/requirements.js';
 import { schemaShape } from '../../src/formats/iceberg/shapes.js';
 import { tableUpdateShape } from '../../src/formats/iceberg/updates.js';
-import { validate } from '../../src/model/validate.js';
+import { validate } from '../../src/support/validate.js';
 import { SCHEMA } from './samples.js';
 
 export const UUID = '11111111-2222-4333-8444-555555555555';

@@ -3,7 +3,7 @@ import { stringifyViewMetadata } from '../../src/formats/iceberg/serialize.js';
 import { schemaShape } from '../../src/formats/iceberg/shapes.js';
 import { parseViewMetadata } from '../../src/formats/iceberg/view.js';
 import { commitView, newView, viewUpdateShape } from '../../src/formats/iceberg/view-commit.js';
-import { validate } from '../../src/model/validate.js';
+import { validate } from '../../src/support/validate.js';
 import { failure, UUID } from './core.js';
 import { field, replaceView, SCHEMA, setProperties, struct, viewVersion } from './samples.js';
 

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { allocatorsSchema, createHttpProvider } from '../../src/ledger/providers/http-provider.js';
-import { validate } from '../../src/model/validate.js';
+import { validate } from '../../src/support/validate.js';
 import { locationContext, releaseContext } from './provider-context.js';
 
 const catalogProperties = { allocator: 'central' };

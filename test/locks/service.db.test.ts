@@ -4,10 +4,10 @@ import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { forceRelease, listLocks } from '../../src/catalog/locks/admin.js';
+import { sweepLockRecords } from '../../src/catalog/locks/records.js';
+import { LockStores } from '../../src/catalog/locks/stores.js';
 import { DatabaseLockProvider } from '../../src/locks/database.js';
-import { sweepGrants } from '../../src/locks/grants.js';
 import { hashKey, LockHeldError, LockLostError, lockKeys } from '../../src/locks/index.js';
-import { LockStores } from '../../src/locks/stores.js';
 import { caller } from '../support/server.js';
 import { held, startLockServer, tableName, writeHudiTable } from './server.js';
 
@@ -106,7 +106,7 @@ describe('the routes', () => {
     const [dead, alive] = [await client.acquireLock({ table: 't' }), await client.acquireLock({ table: 'u' })];
     await services.db.sql.updateTable('lock_grants').set({ acquired_at: 0 }).execute();
     await services.db.sql.updateTable('lock_keys').set({ expires_at: 0 }).where('owner', '=', dead.holder).execute();
-    await sweepGrants(services.db);
+    await sweepLockRecords(services.db);
     expect(await rows('lock_grants')).toMatchObject([{ id: alive.id }]);
     expect(await client.releaseLock({ id: alive.id })).toEqual({ released: true });
     expect(await rows('lock_keys')).toEqual([]);
@@ -304,10 +304,10 @@ test('callers need the right role, and only the holder renews or releases', asyn
   await expect(take(as('writer'), { path: join(lake, 'secret'), catalog })).rejects.toThrow(
     'role writer on the table at /',
   );
-  const { grant } = await take(as('writer'));
+  const { lock } = await take(as('writer'));
   await take(caller, { table: tableName('secret') });
-  await expect(tableLocks.renew(as('admin'), grant.id)).rejects.toMatchObject(forbidden);
-  await expect(tableLocks.release(as('admin'), grant.id)).rejects.toMatchObject(forbidden);
+  await expect(tableLocks.renew(as('admin'), lock.id)).rejects.toMatchObject(forbidden);
+  await expect(tableLocks.release(as('admin'), lock.id)).rejects.toMatchObject(forbidden);
 
   const admin = { ...services, stores: new LockStores(new DatabaseLockProvider(services.db), [], undefined) };
   expect((await listLocks(admin, as('reader'))).locks).toMatchObject([{ name: 'default.main.default.t' }]);
@@ -316,7 +316,7 @@ test('callers need the right role, and only the holder renews or releases', asyn
   const properties = { 'lock-key': hashKey(join(lake, 'secret')) };
   await services.catalog.tables.alter(caller, table.name, () => ({ properties }));
   expect(await forceRelease(admin, as('admin'), { table: table.name })).toMatchObject([
-    { holder: { owner: grant.claim.owner } },
+    { holder: { owner: lock.claim.owner } },
   ]);
   expect((await listLocks(admin, caller)).locks).toMatchObject([{ name: 'default.main.default.secret' }]);
 });

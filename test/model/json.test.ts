@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { stringify } from 'lossless-json';
 import { expect, test } from 'vitest';
-import { parseJson } from '../../src/model/json.js';
+import { parseJson } from '../../src/support/json.js';
 
 const integer = fc.bigInt(-(2n ** 70n), 2n ** 70n).map((n) => (Number.isSafeInteger(Number(n)) ? Number(n) : n));
 const leaf = fc.oneof(integer, fc.string(), fc.bigInt().map(String), fc.constantFrom(null, true, 1e300, 0.1 + 0.2));

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatDuration, parseDuration } from '../../src/model/duration.js';
-import { parseJson, stringifyJson } from '../../src/model/json.js';
 import { checkLocation, contains, escapeSegment, normalizeLocation } from '../../src/model/location.js';
 import { formatName, parseName } from '../../src/model/names.js';
+import { formatDuration, parseDuration } from '../../src/support/duration.js';
+import { parseJson, stringifyJson } from '../../src/support/json.js';
 
 const seeded = { seed: 20_260_101, numRuns: 300 };
 const part = fc.oneof(

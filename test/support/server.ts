@@ -2,9 +2,9 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { createClient } from '../../src/client/index.js';
 import { systemCaller } from '../../src/model/caller.js';
-import { parseJson, stringifyJson } from '../../src/model/json.js';
 import { loadConfig } from '../../src/server/load-config.js';
 import { type Injections, startServer } from '../../src/server/server.js';
+import { parseJson, stringifyJson } from '../../src/support/json.js';
 import { runCli } from './cli.js';
 import { tempFolder, testDatabase } from './database.js';
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { RunReply } from '../../../src/client/endpoints/jobs.js';
-import { formatDuration } from '../../../src/model/duration.js';
 import { DEFAULT_METALAKE } from '../../../src/model/names.js';
+import { formatDuration } from '../../../src/support/duration.js';
 import { go, href, type Query } from '../../lib/router.js';
 import { Badge, type Tone } from '../../ui/feedback.js';
 import type { Column } from '../../ui/grid.js';

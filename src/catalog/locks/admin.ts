@@ -1,13 +1,13 @@
 // Looking at other people's locks, and breaking them.
 import { record } from '../../events/record.js';
 import type { LockHolder } from '../../locks/errors.js';
-import { deleteGrant, type Grant, liveGrants, readGrant } from '../../locks/grants.js';
 import { evict, groupByHolder, type Holding, holdersOf } from '../../locks/holders.js';
 import { releaseKeys } from '../../locks/key-set.js';
 import type { Caller } from '../../model/caller.js';
 import { hasType, messageOf } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
 import { findSubject, type LockAddress, type LockPlan, type LockPlanServices, planLock } from './plans.js';
+import { deleteLockRecord, type LockRecord, liveLockRecords, readLockRecord } from './records.js';
 
 export interface LockInfo {
   /** Unknown for a key that was taken without the server. */
@@ -24,19 +24,23 @@ export interface LockListing {
   readonly warnings: readonly string[];
 }
 
-function infoOf(grant: Grant & { readonly expiresAt?: number }, name: string): LockInfo {
-  const { claim, acquiredAt, store, keys, expiresAt, fencingToken } = grant;
+function infoOf(lock: LockRecord & { readonly expiresAt?: number }, name: string): LockInfo {
+  const { claim, acquiredAt, store, keys, expiresAt, fencingToken } = lock;
   const holder = { owner: claim.owner, purpose: claim.purpose, since: acquiredAt };
   return { name, holder, provider: store.provider, keys, expiresAt, fencingToken };
 }
 
-/** The present name of a grant's table, or undefined if the caller may not read it. */
-async function visibleName({ catalog }: LockPlanServices, caller: Caller, grant: Grant): Promise<string | undefined> {
+/** The present name of a lock's table, or undefined if the caller may not read it. */
+async function visibleName(
+  { catalog }: LockPlanServices,
+  caller: Caller,
+  lock: LockRecord,
+): Promise<string | undefined> {
   try {
-    const table = grant.tableId === undefined ? undefined : await catalog.entities.byId(caller, grant.tableId, 'read');
+    const table = lock.tableId === undefined ? undefined : await catalog.entities.byId(caller, lock.tableId, 'read');
     if (table) return formatName(table.name);
-    const visible = caller.grants === 'all' || (await catalog.entities.byId(caller, grant.catalogId, 'read'));
-    return visible ? grant.name : undefined;
+    const visible = caller.grants === 'all' || (await catalog.entities.byId(caller, lock.catalogId, 'read'));
+    return visible ? lock.name : undefined;
   } catch (error) {
     if (hasType(error, 'forbidden')) return undefined;
     throw error;
@@ -54,17 +58,17 @@ export async function describeLock(
 /** Every lock that the caller may see. A server administrator also sees keys that were taken without the server. */
 export async function listLocks(services: LockPlanServices, caller: Caller): Promise<LockListing> {
   const { db, stores } = services;
-  const grants = await liveGrants(db);
+  const records = await liveLockRecords(db);
   const locks: LockInfo[] = [];
   const warnings: string[] = [];
-  for (const grant of grants) {
-    const name = await visibleName(services, caller, grant);
-    if (name !== undefined) locks.push(infoOf(grant, name));
+  for (const lock of records) {
+    const name = await visibleName(services, caller, lock);
+    if (name !== undefined) locks.push(infoOf(lock, name));
   }
-  const granted = new Set(grants.map(({ claim }) => claim.owner));
+  const recorded = new Set(records.map(({ claim }) => claim.owner));
   for (const store of caller.grants === 'all' ? stores.shared() : []) {
     try {
-      const held = (await stores.open(store).list(caller.signal)).filter(({ holder }) => !granted.has(holder.owner));
+      const held = (await stores.open(store).list(caller.signal)).filter(({ holder }) => !recorded.has(holder.owner));
       locks.push(...groupByHolder(held).map((holding) => ({ ...holding, provider: store.provider })));
     } catch (error) {
       warnings.push(`Locks that were taken without the server are missing from this list: ${messageOf(error)}`);
@@ -79,24 +83,24 @@ async function findHolders(
   plan: LockPlan,
   keys: readonly string[],
   signal: AbortSignal,
-): Promise<{ grants: Grant[]; others: (Holding & { provider: string })[] }> {
-  const grants = new Map<string, Grant>();
+): Promise<{ records: LockRecord[]; others: (Holding & { provider: string })[] }> {
+  const records = new Map<string, LockRecord>();
   const others: (Holding & { provider: string })[] = [];
   const inDatabase = plan.store.provider === 'database';
   const guards = [{ provider: 'database' }, [...new Set([...plan.guards, ...(inDatabase ? keys : [])])]] as const;
   for (const [store, wanted] of inDatabase ? [guards] : [guards, [plan.store, keys] as const]) {
     for (const holding of await holdersOf(stores.open(store), wanted, signal)) {
-      const grant = await readGrant(db, 'owner', holding.holder.owner);
-      if (grant) grants.set(grant.id, grant);
+      const lock = await readLockRecord(db, 'owner', holding.holder.owner);
+      if (lock) records.set(lock.id, lock);
       else others.push({ ...holding, provider: store.provider });
     }
   }
-  return { grants: [...grants.values()], others };
+  return { records: [...records.values()], others };
 }
 
 /** Another table can hold this one's lock through a shared key. Its name may be none of the caller's business. */
-function infosOf({ name }: LockPlan, { grants, others }: Awaited<ReturnType<typeof findHolders>>): LockInfo[] {
-  return [...grants.map((grant) => infoOf(grant, name)), ...others.map((other) => ({ ...other, name }))];
+function infosOf({ name }: LockPlan, { records, others }: Awaited<ReturnType<typeof findHolders>>): LockInfo[] {
+  return [...records.map((lock) => infoOf(lock, name)), ...others.map((other) => ({ ...other, name }))];
 }
 
 export async function listHolders(
@@ -130,9 +134,9 @@ export async function forceRelease(
   for (const other of found.others) {
     await evict(stores.open(other.provider === 'database' ? { provider: 'database' } : plan.store), other);
   }
-  for (const grant of found.grants) {
-    await releaseKeys(stores.stepsOf(grant), grant.claim.owner);
-    await deleteGrant(db, grant.id);
+  for (const lock of found.records) {
+    await releaseKeys(stores.stepsOf(lock), lock.claim.owner);
+    await deleteLockRecord(db, lock.id);
   }
   return released;
 }

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LockHeldError } from '../../locks/errors.js';
-import { liveGrants, nextFencingToken } from '../../locks/grants.js';
-import { type LockStores, lockProperties, PROVIDER_PROPERTY, type Store } from '../../locks/stores.js';
 import { type Entity, enclosing } from '../../model/entity.js';
 import { invalid, LakewardenError } from '../../model/errors.js';
 import type { Properties } from '../../model/properties.js';
 import type { ChangeHook } from '../services.js';
+import { liveLockRecords, nextFencingToken } from './records.js';
+import { type LockStores, lockProperties, PROVIDER_PROPERTY, type Store } from './stores.js';
 
 function propertiesOf(entity: Entity): Properties {
   return lockProperties(enclosing(entity, 'catalog').properties, entity.properties);
@@ -36,10 +36,10 @@ export function checkLockChanges(stores: LockStores): ChangeHook {
     const { store } = stores.choose(properties);
     if (!old || isDeepStrictEqual(storeOf(stores, old), store)) return;
 
-    // From here on no lock is granted until this change has committed, and one granted then is derived again.
+    // From here on no lock can be taken until this change has committed, and one taken then sees the change.
     await nextFencingToken(tx);
-    const held = (await liveGrants(tx)).find(
-      (grant) => (kind === 'catalog' ? grant.catalogId : grant.tableId) === after.id,
+    const held = (await liveLockRecords(tx)).find(
+      (lock) => (kind === 'catalog' ? lock.catalogId : lock.tableId) === after.id,
     );
     if (!held) return;
     const { message } = new LockHeldError(held.name, { ...held.claim, since: held.acquiredAt });

@@ -6,9 +6,7 @@ import { completeTarget, type GivenTarget, isStorageLocation } from '../../forma
 import { type Boundaries, checkWithinRoots } from '../../ledger/claims.js';
 import type { ReclaimLock } from '../../ledger/reclaimer.js';
 import { readRow } from '../../ledger/rows.js';
-import type { LockSpec } from '../../locks/grants.js';
 import { hashKey, type LockTarget, lockKeys, normalizeBasePath } from '../../locks/keys.js';
-import { type LockStores, lockProperties } from '../../locks/stores.js';
 import type { Caller } from '../../model/caller.js';
 import { asTable, enclosing, type Table } from '../../model/entity.js';
 import { hasType } from '../../model/errors.js';
@@ -17,6 +15,8 @@ import { formatName, leafOf, type Name, tableNameOf } from '../../model/names.js
 import type { Properties } from '../../model/properties.js';
 import type { Storage } from '../../storage/storage.js';
 import type { Catalog } from '../catalog.js';
+import type { LockSpec } from './records.js';
+import { type LockStores, lockProperties } from './stores.js';
 
 /** A table, or a path. Where no table lies at the path, `catalog` lends its lock properties. */
 export type LockAddress =

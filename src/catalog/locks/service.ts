@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { ReclaimLock } from '../../ledger/reclaimer.js';
 import { LockHeldError, LockLostError } from '../../locks/errors.js';
-import { deleteGrant, type Grant, insertGrant, readGrant, sweepGrants } from '../../locks/grants.js';
 import { holding, KeySet, releaseKeys } from '../../locks/key-set.js';
 import { checkLease } from '../../locks/lease.js';
 import { checkPurpose, newOwner } from '../../locks/library.js';
@@ -11,7 +10,6 @@ import { type Caller, SYSTEM_PRINCIPAL, systemCaller } from '../../model/caller.
 import { conflict, LakewardenError, messageOf } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
 import type { Log } from '../../support/log.js';
-import type { HeldTableLock, HoldOptions, TableLocks } from '../table-locks.js';
 import {
   droppedSubject,
   findSubject,
@@ -20,6 +18,8 @@ import {
   type LockSubject,
   planLock,
 } from './plans.js';
+import { deleteLockRecord, insertLockRecord, type LockRecord, readLockRecord, sweepLockRecords } from './records.js';
+import type { HeldTableLock, HoldOptions, TableLocks } from './table-locks.js';
 
 export interface LockServices extends LockPlanServices {
   readonly log: Log;
@@ -38,7 +38,7 @@ export interface AcquireOptions {
 
 interface Taken {
   readonly set: KeySet;
-  readonly grant: Grant;
+  readonly lock: LockRecord;
   readonly warnings: readonly string[];
 }
 
@@ -87,10 +87,10 @@ export class LockService implements TableLocks {
     caller: Caller,
     address: LockAddress,
     options: AcquireOptions,
-  ): Promise<{ grant: Grant; waitedMs: number; warnings: readonly string[] }> {
+  ): Promise<{ lock: LockRecord; waitedMs: number; warnings: readonly string[] }> {
     const start = performance.now();
     const taken = await this.#take(caller, () => findSubject(this.#services, caller, address, 'write'), options);
-    const { set, grant, warnings } = taken;
+    const { set, lock, warnings } = taken;
     try {
       await set.handOver();
       caller.signal.throwIfAborted();
@@ -98,38 +98,38 @@ export class LockService implements TableLocks {
       await this.#giveBack(taken).catch(() => {});
       throw error;
     }
-    return { grant, warnings, waitedMs: Math.floor(set.endsAt - grant.claim.leaseMs - start) };
+    return { lock, warnings, waitedMs: Math.floor(set.endsAt - lock.claim.leaseMs - start) };
   }
 
   /** Throws `LockLostError` if any key is gone. */
-  async renew(caller: Caller, id: string): Promise<Grant> {
-    const grant = await this.#grantOf(caller, id);
-    if (!grant) throw conflict('The lock was lost: it ran out or was released');
-    const keys = this.#services.stores.stepsOf(grant);
+  async renew(caller: Caller, id: string): Promise<LockRecord> {
+    const lock = await this.#ownLock(caller, id);
+    if (!lock) throw conflict('The lock was lost: it ran out or was released');
+    const keys = this.#services.stores.stepsOf(lock);
     // The guards go first: DynamoDB would renew a key that has run out, but that nobody has taken yet.
     for (const part of [keys.slice(0, 1), keys.slice(1)]) {
       const renewed = await Promise.all(
-        part.map(({ provider, key }) => provider.renew(key, grant.claim, caller.signal)),
+        part.map(({ provider, key }) => provider.renew(key, lock.claim, caller.signal)),
       );
-      if (!renewed.every(Boolean)) throw new LockLostError(grant.name);
+      if (!renewed.every(Boolean)) throw new LockLostError(lock.name);
     }
-    return grant;
+    return lock;
   }
 
   /** False if the lock had been lost or released. */
   async release(caller: Caller, id: string): Promise<boolean> {
     const { db, stores } = this.#services;
-    const grant = await this.#grantOf(caller, id);
-    if (!grant) return false;
-    const intact = await releaseKeys(stores.stepsOf(grant), grant.claim.owner);
-    await deleteGrant(db, id);
+    const lock = await this.#ownLock(caller, id);
+    if (!lock) return false;
+    const intact = await releaseKeys(stores.stepsOf(lock), lock.claim.owner);
+    await deleteLockRecord(db, id);
     return intact;
   }
 
-  async #grantOf(caller: Caller, id: string): Promise<Grant | undefined> {
-    const grant = await readGrant(this.#services.db, 'id', id);
-    if (!grant || grant.principal === caller.principal) return grant;
-    throw new LakewardenError('forbidden', `The lock belongs to ${grant.principal}`);
+  async #ownLock(caller: Caller, id: string): Promise<LockRecord | undefined> {
+    const lock = await readLockRecord(this.#services.db, 'id', id);
+    if (!lock || lock.principal === caller.principal) return lock;
+    throw new LakewardenError('forbidden', `The lock belongs to ${lock.principal}`);
   }
 
   async #take(caller: Caller, find: () => Promise<LockSubject>, options: AcquireOptions): Promise<Taken> {
@@ -149,28 +149,28 @@ export class LockService implements TableLocks {
       const id = randomUUID();
       let taken: Taken | undefined;
       try {
-        const grant = await db.transaction((tx) =>
-          insertGrant(tx, { ...plan, id, principal: caller.principal, claim }),
+        const lock = await db.transaction((tx) =>
+          insertLockRecord(tx, { ...plan, id, principal: caller.principal, claim }),
         );
         // The table may have been moved, dropped or given another provider during the wait.
-        if (grant && isDeepStrictEqual(await find(), subject)) {
+        if (lock && isDeepStrictEqual(await find(), subject)) {
           set.check();
-          taken = { set, grant, warnings: plan.warnings };
+          taken = { set, lock, warnings: plan.warnings };
           return taken;
         }
       } finally {
-        if (!taken) await this.#giveBack({ set, grant: { id } }).catch(() => {});
+        if (!taken) await this.#giveBack({ set, lock: { id } }).catch(() => {});
       }
       if (attempt === MAX_REPLANS) throw conflict(`${plan.name} keeps changing while its lock is taken. Try again`);
     }
   }
 
-  async #giveBack({ set, grant }: { set: KeySet; grant: Pick<Grant, 'id'> }): Promise<boolean> {
+  async #giveBack({ set, lock }: { set: KeySet; lock: Pick<LockRecord, 'id'> }): Promise<boolean> {
     try {
       return await set.release();
     } finally {
       // A row that stays is swept later, and holds nothing without its keys.
-      await deleteGrant(this.#services.db, grant.id).catch(() => {});
+      await deleteLockRecord(this.#services.db, lock.id).catch(() => {});
     }
   }
 
@@ -190,6 +190,6 @@ export class LockService implements TableLocks {
   async #sweep(): Promise<void> {
     if (performance.now() - this.#sweptAt < SWEEP_INTERVAL_MS) return;
     this.#sweptAt = performance.now();
-    await sweepGrants(this.#services.db);
+    await sweepLockRecords(this.#services.db);
   }
 }

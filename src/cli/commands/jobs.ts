@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.js';
 import { RUN_STATUSES, type RunReply } from '../../client/endpoints/jobs.js';
-import { formatDuration } from '../../model/duration.js';
+import { formatDuration } from '../../support/duration.js';
 import { shellWord } from '../../support/shell-word.js';
 import { addVerb, connect, type MetalakeOptions, parseCount, parsePair, withMetalake } from '../cli.js';
 import { durationOf, followLog, formatResult, reportRun, writeLog } from '../job-follow.js';

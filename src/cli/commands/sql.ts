@@ -4,9 +4,9 @@ import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import type { SqlResult } from '../../client/endpoints/partitions.js';
 import { invalid, LakewardenError, messageOf } from '../../model/errors.js';
-import { decodeText } from '../../model/text.js';
 import { splitScript } from '../../sql/script.js';
 import { plural } from '../../support/plural.js';
+import { decodeText } from '../../support/text.js';
 import { type CommonOptions, connect, UsageError, withCommonOptions } from '../cli.js';
 import { formatTable, print, tell, warn } from '../output.js';
 

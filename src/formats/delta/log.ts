@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Field } from '../../model/columns.js';
 import { invalid } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
 import { joinLocation } from '../../model/location.js';
-import { validate } from '../../model/validate.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
+import { parseJson } from '../../support/json.js';
+import { validate } from '../../support/validate.js';
 import { readParquetColumn } from '../parquet/footer.js';
 import { deltaFields } from './schema.js';
 

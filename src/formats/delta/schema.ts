@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ColumnType, Field } from '../../model/columns.js';
-import { parseJson } from '../../model/json.js';
-import { validate } from '../../model/validate.js';
+import { parseJson } from '../../support/json.js';
+import { validate } from '../../support/validate.js';
 
 /** The simple types that Delta names differently from the catalog. */
 const RENAMED = new Map([

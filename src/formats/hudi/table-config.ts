@@ -1,9 +1,9 @@
 import { crc32 } from 'node:zlib';
 import { hasType, invalid } from '../../model/errors.js';
-import { parseJavaProperties } from '../../model/java-properties.js';
 import { joinLocation, normalizeLocation } from '../../model/location.js';
 import { isTrue, nonBlank, type Properties } from '../../model/properties.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
+import { parseJavaProperties } from '../../support/java-properties.js';
 
 /** What `.hoodie/hoodie.properties` says about a table. */
 export interface HudiTable {

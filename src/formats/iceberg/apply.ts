@@ -1,5 +1,5 @@
 import { invalid } from '../../model/errors.js';
-import { stringifyJson } from '../../model/json.js';
+import { stringifyJson } from '../../support/json.js';
 import {
   addOrReuse,
   addSchema,

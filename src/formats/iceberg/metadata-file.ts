@@ -1,8 +1,8 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { invalid, messageOf } from '../../model/errors.js';
-import { decodeText } from '../../model/text.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
+import { decodeText } from '../../support/text.js';
 import type { TableMetadata } from './metadata.js';
 import { parseTableMetadata } from './parse.js';
 

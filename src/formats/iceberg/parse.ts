@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalid } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
-import { optional, propertiesSchema, validate } from '../../model/validate.js';
+import { parseJson } from '../../support/json.js';
+import { optional, propertiesSchema, validate } from '../../support/validate.js';
 import { FIRST_PARTITION_FIELD_ID, MAIN_BRANCH, type TableMetadata, toFormatVersion } from './metadata.js';
 import {
   encryptedKeyShape,

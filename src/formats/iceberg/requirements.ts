@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { conflict } from '../../model/errors.js';
-import { optional } from '../../model/validate.js';
+import { optional } from '../../support/validate.js';
 import type { TableMetadata } from './metadata.js';
 import { NO_UUID } from './parse.js';
 import { oneOf } from './shapes.js';

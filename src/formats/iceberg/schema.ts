@@ -1,6 +1,6 @@
 import { invalid } from '../../model/errors.js';
-import { stringifyJson } from '../../model/json.js';
 import { firstRepeat } from '../../support/first-repeat.js';
+import { stringifyJson } from '../../support/json.js';
 import type { FormatVersion, Schema, StructField, Type } from './metadata.js';
 import { primitiveType } from './primitives.js';
 import { highest, remembered } from './values.js';

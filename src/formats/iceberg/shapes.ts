@@ -1,6 +1,6 @@
 // The JSON shapes that metadata files and requests share.
 import { z } from 'zod';
-import { optional, propertiesSchema } from '../../model/validate.js';
+import { optional, propertiesSchema } from '../../support/validate.js';
 import {
   type EncryptedKey,
   FIRST_PARTITION_FIELD_ID,

@@ -1,5 +1,5 @@
 import { conflict, invalid } from '../../model/errors.js';
-import { stringifyJson } from '../../model/json.js';
+import { stringifyJson } from '../../support/json.js';
 import { checkRef } from './check.js';
 import { patch, removeKeys, removeWhere } from './edit.js';
 import { findSnapshot, MAIN_BRANCH, type Snapshot, type SnapshotRef, type TableMetadata } from './metadata.js';

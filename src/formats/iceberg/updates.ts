@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { optional, propertiesSchema } from '../../model/validate.js';
+import { optional, propertiesSchema } from '../../support/validate.js';
 import {
   encryptedKeyShape,
   oneOf,

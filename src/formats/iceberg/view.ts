@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { invalid, LakewardenError } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
 import type { Properties } from '../../model/properties.js';
-import { optional, propertiesSchema, validate } from '../../model/validate.js';
 import { firstRepeat } from '../../support/first-repeat.js';
+import { parseJson } from '../../support/json.js';
+import { optional, propertiesSchema, validate } from '../../support/validate.js';
 import { checkUnique } from './check.js';
 import type { Schema } from './metadata.js';
 import { checkSchema } from './schema.js';

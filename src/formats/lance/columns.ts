@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { ColumnType, Field } from '../../model/columns.js';
 import { invalid } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
-import { validate } from '../../model/validate.js';
+import { parseJson } from '../../support/json.js';
+import { validate } from '../../support/validate.js';
 import { type ArrowField, arrowFieldOf, TIME_UNITS } from './arrow-schema.js';
 
 const integers = new Map([

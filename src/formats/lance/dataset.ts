@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { hasType, invalid, notFound } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
 import { joinLocation, normalizeLocation } from '../../model/location.js';
-import { validate } from '../../model/validate.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
+import { parseJson } from '../../support/json.js';
+import { validate } from '../../support/validate.js';
 import { type Manifest, parseManifest } from './manifest.js';
 
 /** Which version of a dataset is meant. With nothing set, it is the latest of the main branch. */

@@ -1,6 +1,6 @@
 import type { ColumnType, Field } from '../../model/columns.js';
 import { invalid, messageOf } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
+import { parseJson } from '../../support/json.js';
 import { widenFields, widenType } from '../widen.js';
 import type { TextHead } from './head.js';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { formatDuration, parseDuration } from '../../model/duration.js';
 import { codeOf, type ErrorType, invalid, LakewardenError, messageOf, unavailable } from '../../model/errors.js';
 import { nonBlank, type Properties } from '../../model/properties.js';
+import { formatDuration, parseDuration } from '../../support/duration.js';
 import type { ProvisionResult, TableLocationContext, TableLocationProvider, TableReleaseContext } from './provider.js';
 
 const MAX_TIMEOUT = 3_600_000;

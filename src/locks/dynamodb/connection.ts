@@ -1,6 +1,6 @@
 import type { DynamoDB } from '@aws-sdk/client-dynamodb';
-import { formatDuration } from '../../model/duration.js';
 import { hasType, invalid, LakewardenError, messageOf, unavailable } from '../../model/errors.js';
+import { formatDuration } from '../../support/duration.js';
 import { backOff, pause, within } from '../timing.js';
 import type { ResolvedSettings } from './settings.js';
 

@@ -1,6 +1,6 @@
 import type { CreateTableInput, TableDescription } from '@aws-sdk/client-dynamodb';
-import { formatDuration } from '../../model/duration.js';
 import { invalid, unavailable } from '../../model/errors.js';
+import { formatDuration } from '../../support/duration.js';
 import { backOff, pause } from '../timing.js';
 import { type Connection, isRefusal, retrying } from './connection.js';
 

@@ -1,5 +1,5 @@
 import { floatToken, textToken, type ValueKind, valueTypeOf } from '../../formats/hive/values.js';
-import type { Tokens } from './tokens.js';
+import type { SqlTokenizer } from '../../support/sql-tokenizer.js';
 
 /** `text` is as it was written, so `01` stays `01`. */
 export type Literal = { readonly kind: ValueKind; readonly text: string } | { readonly kind: 'null' };
@@ -7,7 +7,7 @@ export type Literal = { readonly kind: ValueKind; readonly text: string } | { re
 const TYPED = { DATE: 'date', TIMESTAMP: 'timestamp', TIME: 'time' } as const;
 
 /** The literal that comes next, if one does. */
-export function acceptLiteral(tokens: Tokens): Literal | undefined {
+export function acceptLiteral(tokens: SqlTokenizer): Literal | undefined {
   if (tokens.peek().kind === 'string') return { kind: 'text', text: tokens.next().text };
   if (tokens.accept('NULL')) return { kind: 'null' };
   if (tokens.sees('TRUE') || tokens.sees('FALSE')) return { kind: 'boolean', text: tokens.next().text.toLowerCase() };

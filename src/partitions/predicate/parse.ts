@@ -1,9 +1,9 @@
 import { type PartitionKey, sameKey } from '../../formats/hive/scheme.js';
 import type { ValueKind } from '../../formats/hive/values.js';
+import { SqlTokenizer, type Token } from '../../support/sql-tokenizer.js';
 import { parseLike } from './like.js';
 import { acceptLiteral, type Literal, tokenAs } from './literal.js';
 import { allOf, type Comparison, compare, type Predicate } from './predicate.js';
-import { type Token, Tokens } from './tokens.js';
 
 const MAX_PREDICATE_DEPTH = 64;
 /** An IN list counts as one, however long. */
@@ -46,11 +46,11 @@ function converts(from: ValueKind, to: ValueKind): boolean {
 }
 
 class PredicateParser {
-  readonly #tokens: Tokens;
+  readonly #tokens: SqlTokenizer;
   readonly #keys: readonly PartitionKey[];
   #conditions = 0;
 
-  constructor(tokens: Tokens, keys: readonly PartitionKey[]) {
+  constructor(tokens: SqlTokenizer, keys: readonly PartitionKey[]) {
     this.#tokens = tokens;
     this.#keys = keys;
   }
@@ -195,7 +195,7 @@ class PredicateParser {
 
 /** Parses a `where` filter and checks it against the types of the keys. */
 export function parsePredicate(text: string, keys: readonly PartitionKey[]): Predicate {
-  const tokens = new Tokens(text, 'the where filter');
+  const tokens = new SqlTokenizer(text, 'the where filter');
   if (tokens.peek().kind === 'end') return allOf([]);
   const predicate = new PredicateParser(tokens, keys).disjunction(0);
   tokens.expectEnd();

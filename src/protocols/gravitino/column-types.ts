@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { isNullLiteral } from '../../catalog/layout-rules.js';
 import type { ColumnType, Expression } from '../../model/columns.js';
-import { isNullLiteral } from '../../model/layout-rules.js';
-import { optional, orElse } from '../../model/validate.js';
+import { optional, orElse } from '../../support/validate.js';
 import { nonBlankSchema, tagInAnyCase } from './wire.js';
 
 const plainTypes = new Set([

@@ -7,7 +7,7 @@ import type { Entity } from '../../model/entity.js';
 import { hasType } from '../../model/errors.js';
 import type { EntityKind, Name } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
-import { orElse, propertiesSchema } from '../../model/validate.js';
+import { orElse, propertiesSchema } from '../../support/validate.js';
 import { wireName } from '../levels.js';
 import { identifierToWire } from './names.js';
 import { auditOf, commentSchema, ok, type WireAudit } from './wire.js';

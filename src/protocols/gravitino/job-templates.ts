@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type JobTemplate, jobTemplateSchema } from '../../client/job-template.js';
 import { invalid } from '../../model/errors.js';
-import { optional, propertiesSchema, validate } from '../../model/validate.js';
+import { optional, propertiesSchema, validate } from '../../support/validate.js';
 import { renameSchema, update, updatesSchema } from './updates.js';
 import { tagInAnyCase } from './wire.js';
 

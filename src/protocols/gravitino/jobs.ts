@@ -6,7 +6,7 @@ import { jobText } from '../../client/job-template.js';
 import type { Jobs } from '../../jobs/jobs.js';
 import type { JobRun } from '../../jobs/run.js';
 import type { ShownTemplate } from '../../jobs/templates.js';
-import { optional, validate } from '../../model/validate.js';
+import { optional, validate } from '../../support/validate.js';
 import type { Routes } from '../protocol.js';
 import { param, queryFlag, readBody } from '../request.js';
 import { applyTemplateUpdate, registerTemplateSchema, templateUpdatesSchema } from './job-templates.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { optional, orElse } from '../../model/validate.js';
+import { optional, orElse } from '../../support/validate.js';
 import { columnTypeSchema, expressionSchema, fieldNameSchema } from './column-types.js';
 import { columnShape, indexSchema } from './layout.js';
 import { update } from './updates.js';

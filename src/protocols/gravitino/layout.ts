@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Column, Distribution, Index, Partitioning, SortOrder, TableLayout } from '../../model/columns.js';
-import { optional, orElse, propertiesSchema } from '../../model/validate.js';
+import { optional, orElse, propertiesSchema } from '../../support/validate.js';
 import {
   columnTypeSchema,
   expressionSchema,

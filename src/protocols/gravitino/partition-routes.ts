@@ -1,12 +1,12 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { Catalog } from '../../catalog/catalog.js';
+import { isNullLiteral } from '../../catalog/layout-rules.js';
 import type { Expression } from '../../model/columns.js';
 import { invalid, notFound, unsupported } from '../../model/errors.js';
-import { isNullLiteral } from '../../model/layout-rules.js';
-import { optional, orElse, propertiesSchema } from '../../model/validate.js';
 import { type ManagedTable, requireManaged } from '../../partitions/managed.js';
 import type { Partition, PartitionSpec, Partitions } from '../../partitions/types.js';
+import { optional, orElse, propertiesSchema } from '../../support/validate.js';
 import { param, queryFlag, readBody } from '../request.js';
 import { expressionSchema, fieldNameSchema, NULL_LITERAL, typeToWire } from './column-types.js';
 import { TABLE, tableOf } from './names.js';

@@ -4,7 +4,7 @@ import type { AttachedPolicy } from '../../maintenance/attachments.js';
 import type { Maintenance } from '../../maintenance/maintenance.js';
 import type { Policy, PolicyChanges } from '../../maintenance/policies.js';
 import { notFound } from '../../model/errors.js';
-import { optional, orElse } from '../../model/validate.js';
+import { optional, orElse } from '../../support/validate.js';
 import type { Routes } from '../protocol.js';
 import { param, queryFlag, readBody } from '../request.js';
 import { asMissingObject, METADATA_OBJECT, metadataObjectOf, metadataObjectToWire } from './metadata-objects.js';

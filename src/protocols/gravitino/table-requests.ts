@@ -1,13 +1,13 @@
 import { z } from 'zod';
+import { checkLayout } from '../../catalog/layout-rules.js';
+import { applyLayoutUpdates } from '../../catalog/layout-updates.js';
 import type { NewTable } from '../../catalog/table-creation.js';
 import type { TableChanges } from '../../catalog/tables.js';
 import type { Table } from '../../model/entity.js';
 import { invalid, unsupported } from '../../model/errors.js';
-import { checkLayout } from '../../model/layout-rules.js';
-import { applyLayoutUpdates } from '../../model/layout-updates.js';
 import { formatName, leafOf, type Name } from '../../model/names.js';
 import { isTrue, nonBlank, type Properties, without } from '../../model/properties.js';
-import { optional } from '../../model/validate.js';
+import { optional } from '../../support/validate.js';
 import { splitLevels } from '../levels.js';
 import { createShape } from './entities.js';
 import { layoutShape } from './layout.js';

@@ -1,7 +1,7 @@
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { Audit } from '../../model/entity.js';
-import { optional } from '../../model/validate.js';
+import { optional } from '../../support/validate.js';
 
 /** One of some lower-case words, in any letter case. */
 export function anyCase<const T extends readonly string[]>(words: T): z.ZodType<T[number]> {

@@ -8,9 +8,9 @@ import type { Iceberg } from '../../iceberg/iceberg.js';
 import type { Idempotency, Repeatable } from '../../iceberg/idempotency.js';
 import type { Caller } from '../../model/caller.js';
 import { invalid } from '../../model/errors.js';
-import { stringifyJson } from '../../model/json.js';
 import { containerName, type Name } from '../../model/names.js';
-import { validate } from '../../model/validate.js';
+import { stringifyJson } from '../../support/json.js';
+import { validate } from '../../support/validate.js';
 import { catalogOfPrefix, LEVEL_SEPARATOR, type PathParameters } from './paths.js';
 
 export interface IcebergApi {

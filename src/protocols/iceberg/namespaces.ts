@@ -4,7 +4,7 @@ import type { Entity } from '../../model/entity.js';
 import { LakewardenError } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
 import { type Properties, without } from '../../model/properties.js';
-import { optional, propertiesSchema } from '../../model/validate.js';
+import { optional, propertiesSchema } from '../../support/validate.js';
 import type { Call, Endpoint } from './endpoint.js';
 import { listPage } from './paging.js';
 import { LEVEL_SEPARATOR, queryValue } from './paths.js';

@@ -5,7 +5,7 @@ import { schemaShape } from '../../formats/iceberg/shapes.js';
 import type { Relations } from '../../iceberg/relations.js';
 import { invalid } from '../../model/errors.js';
 import { isFalse, isTrue, nonBlank } from '../../model/properties.js';
-import { optional, propertiesSchema } from '../../model/validate.js';
+import { optional, propertiesSchema } from '../../support/validate.js';
 import type { Call, Endpoint } from './endpoint.js';
 import { levelsShape } from './namespaces.js';
 import { listPage } from './paging.js';

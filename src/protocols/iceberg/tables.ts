@@ -10,7 +10,7 @@ import type { LoadedTable } from '../../iceberg/iceberg.js';
 import type { MetadataFile } from '../../iceberg/metadata-store.js';
 import { invalid } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
-import { optional } from '../../model/validate.js';
+import { optional } from '../../support/validate.js';
 import { loadCredentials, stagedAccess, tableAccess } from './access.js';
 import type { Call, Endpoint } from './endpoint.js';
 import { queryValue } from './paths.js';

@@ -9,7 +9,7 @@ import type { Entity } from '../../model/entity.js';
 import { alreadyExists, hasType, invalid } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
-import { optional, propertiesSchema } from '../../model/validate.js';
+import { optional, propertiesSchema } from '../../support/validate.js';
 import {
   createModeSchema,
   idOf,

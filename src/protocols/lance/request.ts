@@ -6,7 +6,7 @@ import type { Catalog } from '../../catalog/catalog.js';
 import { LANCE, type LanceFormat } from '../../formats/lance/format.js';
 import { invalid } from '../../model/errors.js';
 import { containerName, DEFAULT_CATALOG, DEFAULT_SCHEMA, type Name } from '../../model/names.js';
-import { optional, validate } from '../../model/validate.js';
+import { optional, validate } from '../../support/validate.js';
 import { queryText } from '../request.js';
 
 export interface LanceContext {

@@ -6,10 +6,10 @@ import { DECLARED, LANCE, REGISTERED, VERSION } from '../../formats/lance/format
 import { requireLancePackage } from '../../formats/lance/writer.js';
 import { isTable } from '../../model/entity.js';
 import { invalid } from '../../model/errors.js';
-import { parseJson } from '../../model/json.js';
 import { containerName } from '../../model/names.js';
 import { nonBlank, type Properties, without } from '../../model/properties.js';
-import { optional, propertiesSchema, validate } from '../../model/validate.js';
+import { parseJson } from '../../support/json.js';
+import { optional, propertiesSchema, validate } from '../../support/validate.js';
 import { queryText } from '../request.js';
 import { createModeSchema, idOf, type LanceContext, modeSchema, readBody, tableName } from './request.js';
 import { storageOptionsOfNewTable } from './storage-options.js';

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { asTable, type Table } from '../../model/entity.js';
 import { invalid, notFound } from '../../model/errors.js';
 import { leafOf } from '../../model/names.js';
-import { optional } from '../../model/validate.js';
+import { optional } from '../../support/validate.js';
 import { queryFlag } from '../request.js';
 import { idOf, idSchema, LANCE_ONLY, type LanceContext, readBody, tableName } from './request.js';
 import { storageOptionsOf } from './storage-options.js';

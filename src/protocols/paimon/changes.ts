@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { findField, structFields } from '../../catalog/layout-rules.js';
+import { applyLayoutUpdates, type LayoutUpdate } from '../../catalog/layout-updates.js';
 import type { Column, TableLayout } from '../../model/columns.js';
 import { alreadyExists, invalid, notFound } from '../../model/errors.js';
-import { findField, structFields } from '../../model/layout-rules.js';
-import { applyLayoutUpdates, type LayoutUpdate } from '../../model/layout-updates.js';
 import { type Properties, without } from '../../model/properties.js';
 import { defaultFromWire, typeFromWire, wireTypeSchema } from './data-types.js';
 

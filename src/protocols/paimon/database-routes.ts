@@ -7,7 +7,7 @@ import type { Entity } from '../../model/entity.js';
 import { hasType, invalid, notFound } from '../../model/errors.js';
 import { DEFAULT_CATALOG, formatName, parseName } from '../../model/names.js';
 import { nonBlank, type Properties, without } from '../../model/properties.js';
-import { orElse, propertiesSchema } from '../../model/validate.js';
+import { orElse, propertiesSchema } from '../../support/validate.js';
 import { joinLevels, wireName } from '../levels.js';
 import { queryText, readBody } from '../request.js';
 import { CATALOG, catalogOf, DATABASE, databaseOf, prefixOf, segment, unescapeOr } from './names.js';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { isNullName } from '../../formats/hive/names.js';
 import type { PartitionKey, PartitionScheme } from '../../formats/hive/scheme.js';
-import { parseJson } from '../../model/json.js';
 import { quote } from '../../model/names.js';
+import { parseJson } from '../../support/json.js';
 
 const compoundSchema = z.object({
   kind: z.literal('COMPOUND'),

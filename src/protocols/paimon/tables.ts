@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { withoutSecrets } from '../../access/storage-secrets.js';
+import { checkLayout } from '../../catalog/layout-rules.js';
 import type { NewTable } from '../../catalog/table-creation.js';
 import { identityLayout } from '../../formats/external.js';
 import { PAIMON_NULL_NAME } from '../../formats/hive/names.js';
@@ -14,11 +15,10 @@ import {
 } from '../../formats/hive/scheme.js';
 import type { Entity, Table } from '../../model/entity.js';
 import { invalid, unsupported } from '../../model/errors.js';
-import { checkLayout } from '../../model/layout-rules.js';
 import { parseLocation } from '../../model/location.js';
 import { leafOf, type Name } from '../../model/names.js';
 import { isTrue, nonBlank, without } from '../../model/properties.js';
-import { optional, orElse, propertiesSchema } from '../../model/validate.js';
+import { optional, orElse, propertiesSchema } from '../../support/validate.js';
 import { joinLevels } from '../levels.js';
 import { columnFromWire, fieldsToWire, wireFieldSchema } from './data-types.js';
 

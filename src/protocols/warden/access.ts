@@ -3,9 +3,9 @@ import type { Catalog } from '../../catalog/catalog.js';
 import { accessEndpoints as api, type NewTokenRequest, type TokenReply } from '../../client/endpoints/access.js';
 import { toTime } from '../../client/fields.js';
 import type { Caller } from '../../model/caller.js';
-import { parseAge, parseDuration } from '../../model/duration.js';
 import { invalid } from '../../model/errors.js';
 import { formatName, parseName } from '../../model/names.js';
+import { parseAge, parseDuration } from '../../support/duration.js';
 import type { Warden } from './warden.js';
 
 function tokenToWire(row: TokenRow): TokenReply {

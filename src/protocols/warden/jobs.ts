@@ -5,10 +5,10 @@ import type { Jobs } from '../../jobs/jobs.js';
 import type { JobRun, RunRequest } from '../../jobs/run.js';
 import type { ShownTemplate } from '../../jobs/templates.js';
 import type { Caller } from '../../model/caller.js';
-import { parseDuration } from '../../model/duration.js';
 import { notFound } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
 import { parseNameIn } from '../../model/names.js';
+import { parseDuration } from '../../support/duration.js';
 import type { Warden } from './warden.js';
 
 export function runToWire({ creator, ...run }: JobRun): RunReply {

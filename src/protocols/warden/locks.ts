@@ -31,8 +31,8 @@ function summaryOf({ name, holder, provider, keys, expiresAt, fencingToken }: Lo
 
 export function handleLocks(warden: Warden, locks: LockService, services: LockPlanServices): void {
   warden.handle(api.acquireLock, async (input, caller) => {
-    const { grant, waitedMs, warnings } = await locks.acquire(caller, addressOf(input), input);
-    const { id, name: table, claim, store, keys, fencingToken } = grant;
+    const { lock, waitedMs, warnings } = await locks.acquire(caller, addressOf(input), input);
+    const { id, name: table, claim, store, keys, fencingToken } = lock;
     const lease = { fencingToken, leaseMs: claim.leaseMs, waitedMs };
     return { id, table, holder: claim.owner, provider: store.provider, keys, ...lease, warnings };
   });

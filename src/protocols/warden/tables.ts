@@ -1,4 +1,5 @@
 import type { Catalog } from '../../catalog/catalog.js';
+import { checkLayout } from '../../catalog/layout-rules.js';
 import { catalogEndpoints as api } from '../../client/endpoints/catalog.js';
 import { toTime } from '../../client/fields.js';
 import type { Caller } from '../../model/caller.js';
@@ -6,7 +7,6 @@ import { parseColumns, parseKeys } from '../../model/column-text.js';
 import type { Partitioning } from '../../model/columns.js';
 import type { Entity, Table } from '../../model/entity.js';
 import { conflict, invalid } from '../../model/errors.js';
-import { checkLayout } from '../../model/layout-rules.js';
 import { formatName, leafOf, type Name, parseName } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
 import { changeProperties, dropToWire, summaryToWire, tableToWire } from './entity-wire.js';

@@ -5,11 +5,6 @@ import { Idempotency } from '../../iceberg/idempotency.js';
 import { icebergProtocol } from '../../protocols/iceberg/errors.js';
 import { icebergRoutes } from '../../protocols/iceberg/routes.js';
 import type { Core } from '../core.js';
-import { duration, section } from '../settings.js';
-
-export const icebergSettings = {
-  iceberg: section({ stagedCreateLifetime: duration('7d'), idempotencyKeyLifetime: duration('30m') }),
-};
 
 export interface IcebergServices {
   readonly iceberg: Iceberg;

@@ -1,10 +1,6 @@
 import { followsEveryVersion, LanceFormat } from '../../formats/lance/format.js';
-import { DEFAULT_METALAKE } from '../../model/names.js';
 import { lanceProtocol, lanceRoutes } from '../../protocols/lance/routes.js';
 import type { Core } from '../core.js';
-import { section, text } from '../settings.js';
-
-export const lanceSettings = { lance: section({ metalake: text.default(DEFAULT_METALAKE) }) };
 
 export function setUpLance({ config, storage, catalog, credentials, http }: Core): void {
   const format = new LanceFormat(storage);

@@ -1,38 +1,15 @@
-import { z } from 'zod';
 import { checkLockChanges } from '../../catalog/locks/changes.js';
 import { LockService } from '../../catalog/locks/service.js';
-import type { TableLocks } from '../../catalog/table-locks.js';
+import { type DynamoDbAccess, LockStores } from '../../catalog/locks/stores.js';
+import type { TableLocks } from '../../catalog/locks/table-locks.js';
 import { DatabaseLockProvider } from '../../locks/database.js';
 import { resolveEndpoint, resolveSettings } from '../../locks/dynamodb/settings.js';
 import { readHudiLockSettings } from '../../locks/hudi-settings.js';
 import { checkLease } from '../../locks/lease.js';
 import { pluginProvider } from '../../locks/plugin-provider.js';
-import { type DynamoDbAccess, LockStores } from '../../locks/stores.js';
 import { handleLocks } from '../../protocols/warden/locks.js';
 import { defined } from '../../support/defined.js';
 import type { Core } from '../core.js';
-import { duration, section, text } from '../settings.js';
-
-export const lockSettings = {
-  locks: section({
-    lease: duration('30s'),
-    dynamodb: section({
-      hudiConfig: text.optional(),
-      table: text.optional(),
-      region: text.optional(),
-      endpoint: text.optional(),
-      accessKeyId: text.optional(),
-      secretAccessKey: text.optional(),
-      billingMode: text.optional(),
-      readCapacity: z.int().optional(),
-      writeCapacity: z.int().optional(),
-      requestTimeout: duration('3s'),
-      allowedTables: z.array(text).default([]),
-      allowedRegions: z.array(text).default([]),
-      allowedEndpoints: z.array(text).default([]),
-    }),
-  }),
-};
 
 export interface LocksServices {
   readonly tableLocks: TableLocks;

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { Maintenance } from '../../maintenance/maintenance.js';
 import { policyRoutes } from '../../protocols/gravitino/policies.js';
 import { gravitinoProtocol } from '../../protocols/gravitino/protocol.js';
@@ -6,21 +5,10 @@ import { statisticRoutes } from '../../protocols/gravitino/statistics.js';
 import { handleMaintenance } from '../../protocols/warden/maintenance.js';
 import { handlePolicies } from '../../protocols/warden/policies.js';
 import type { Core } from '../core.js';
-import { duration, section } from '../settings.js';
 import type { IcebergServices } from './iceberg.js';
 import type { JobsServices } from './jobs.js';
 import type { LocksServices } from './locks.js';
 import type { PartitionsServices } from './partitions.js';
-
-export const maintenanceSettings = {
-  maintenance: section({
-    interval: duration('5m'),
-    maxCompactions: z.int().min(0).default(2),
-    icebergJars: z.array(z.string().regex(/^(\/|[a-z][a-z\d]*:)/i, 'expected an absolute path or a URI')).default([]),
-    catalogUri: z.url({ protocol: /^https?$/ }).optional(),
-    sparkConfigs: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String)).default({}),
-  }),
-};
 
 export interface MaintenanceServices {
   readonly maintenance: Maintenance;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseHudiTable, readHudiTable } from '../../../src/formats/hudi/table-config.js';
 import { notFound, unavailable } from '../../../src/model/errors.js';
-import { parseJavaProperties } from '../../../src/model/java-properties.js';
+import { parseJavaProperties } from '../../../src/support/java-properties.js';
 
 const sound = String.raw`#Updated at 2026-01-31T10:00:00Z
 hoodie.table.type=MERGE_ON_READ

@@ -3,7 +3,7 @@ import { commitTable, newTable } from '../../../src/formats/iceberg/commit.js';
 import { tableRequirementShape } from '../../../src/formats/iceberg/requirements.js';
 import { stringifyTableMetadata } from '../../../src/formats/iceberg/serialize.js';
 import { tableUpdateShape } from '../../../src/formats/iceberg/updates.js';
-import { parseJson } from '../../../src/model/json.js';
+import { parseJson } from '../../../src/support/json.js';
 import { runJava } from './java.js';
 
 /** Leaves out what comes from a clock, and orders the lists that Java keeps in hash order. */

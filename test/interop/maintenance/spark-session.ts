@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { parseJson } from '../../../src/model/json.js';
+import { parseJson } from '../../../src/support/json.js';
 import { jars, python, s3Settings } from '../../support/interop.js';
 
 /** Starting Spark takes long, so a test file keeps one session and sends it statements. */

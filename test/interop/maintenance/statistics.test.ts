@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { parseJson } from '../../../src/model/json.js';
+import { parseJson } from '../../../src/support/json.js';
 import { newTable, smallFiles } from '../../maintenance/built-table.js';
 import { startMaintained } from '../../maintenance/maintained.js';
 import { runPython } from '../../support/interop.js';

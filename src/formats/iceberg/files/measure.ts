@@ -1,5 +1,5 @@
-import { stringifyJson } from '../../../model/json.js';
 import type { Cancellable } from '../../../storage/storage.js';
+import { stringifyJson } from '../../../support/json.js';
 import { currentSnapshot, type TableMetadata } from '../metadata.js';
 import { type ContentFile, type FileSource, readManifestList } from './manifests.js';
 import { type PartitionValue, partitionColumns } from './partition-values.js';

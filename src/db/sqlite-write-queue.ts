@@ -31,7 +31,7 @@ class Group {
  * Gives the writer to one transaction at a time. A commit stops the whole process until the disk has synced, so the
  * transactions of one pass of the event loop share a commit, each under a savepoint of its own.
  */
-export class Turns {
+export class WriteQueue {
   /** Moves in the same tick as what other handles can read. */
   generation = 0;
   readonly #writer: Writer;
@@ -93,8 +93,8 @@ export class Turns {
 
   #wait(): Promise<() => void> {
     const previous = this.#last;
-    return new Promise((granted) => {
-      this.#last = new Promise((pass) => previous.then(() => granted(pass)));
+    return new Promise((resolve) => {
+      this.#last = new Promise((pass) => previous.then(() => resolve(pass)));
     });
   }
 

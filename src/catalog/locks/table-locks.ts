@@ -1,5 +1,5 @@
-import type { Caller } from '../model/caller.js';
-import type { Name } from '../model/names.js';
+import type { Caller } from '../../model/caller.js';
+import type { Name } from '../../model/names.js';
 
 export interface HoldOptions {
   /** Shown to whoever finds the lock taken, such as `partition repair` or `job 42`. */

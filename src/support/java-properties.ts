@@ -1,5 +1,5 @@
-import { invalid } from './errors.js';
-import type { Properties } from './properties.js';
+import { invalid } from '../model/errors.js';
+import type { Properties } from '../model/properties.js';
 import { decodeText } from './text.js';
 
 const escapes: Properties = { t: '\t', n: '\n', r: '\r', f: '\f' };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { invalid } from './errors.js';
+import { invalid } from '../model/errors.js';
 
 function describe(issue: z.core.$ZodIssue): string {
   const message = issue.message.replace(/^Invalid input: /, '');

@@ -1,4 +1,4 @@
-import { invalid, type LakewardenError } from '../../model/errors.js';
+import { invalid, type LakewardenError } from '../model/errors.js';
 
 export interface Token {
   /** A `word` is a keyword or a bare name; a `name` was in backticks. */
@@ -24,7 +24,7 @@ export function endOfQuoted(text: string, start: number): number {
 }
 
 /** Reads SQL a token at a time, for the parsers of predicates and of statements. */
-export class Tokens {
+export class SqlTokenizer {
   readonly #text: string;
   readonly #what: string;
   readonly #ahead: Token[] = [];

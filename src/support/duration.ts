@@ -1,4 +1,4 @@
-import { invalid } from './errors.js';
+import { invalid } from '../model/errors.js';
 
 const units = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
 const LONGEST = 36_500 * units.d;

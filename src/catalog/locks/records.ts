@@ -1,10 +1,10 @@
 // The locks that were taken through the server. Any server process can renew or release one from its row.
 import { sql } from 'kysely';
-import type { Queryable, Transaction } from '../db/database.js';
-import type { LockClaim } from './provider.js';
+import type { Queryable, Transaction } from '../../db/database.js';
+import type { LockClaim } from '../../locks/provider.js';
 import type { Store } from './stores.js';
 
-interface LockGrantsTable {
+interface LockRecordsTable {
   id: string;
   owner: string;
   principal: string;
@@ -20,9 +20,9 @@ interface LockGrantsTable {
   acquired_at: number;
 }
 
-declare module '../db/tables.js' {
+declare module '../../db/tables.js' {
   interface Tables {
-    lock_grants: LockGrantsTable;
+    lock_grants: LockRecordsTable;
     /** One row, with the last fencing token. */
     lock_fence: { token: number };
   }
@@ -44,7 +44,7 @@ export interface LockSpec {
   readonly keys: readonly string[];
 }
 
-export interface Grant extends LockSpec {
+export interface LockRecord extends LockSpec {
   /** Known only to the holder. */
   readonly id: string;
   readonly principal: string;
@@ -53,7 +53,7 @@ export interface Grant extends LockSpec {
   readonly acquiredAt: number;
 }
 
-function toGrant(row: LockGrantsTable): Grant {
+function toLockRecord(row: LockRecordsTable): LockRecord {
   return {
     id: row.id,
     principal: row.principal,
@@ -71,7 +71,7 @@ function toGrant(row: LockGrantsTable): Grant {
 
 /**
  * A token above all earlier ones. It is at least the time in milliseconds, so that it also rises across a restore from
- * a backup. The row stays locked until the transaction ends, which puts grants in one order.
+ * a backup. The row stays locked until the transaction ends, which puts locks in one order.
  */
 export async function nextFencingToken(tx: Transaction): Promise<number> {
   const { token } = await tx.sql
@@ -83,11 +83,11 @@ export async function nextFencingToken(tx: Transaction): Promise<number> {
 }
 
 /** Records a lock whose keys have been taken. Undefined if its guards were released by force meanwhile. */
-export async function insertGrant(
+export async function insertLockRecord(
   tx: Transaction,
-  grant: Omit<Grant, 'fencingToken' | 'acquiredAt'>,
-): Promise<Grant | undefined> {
-  const { claim, guards } = grant;
+  lock: Omit<LockRecord, 'fencingToken' | 'acquiredAt'>,
+): Promise<LockRecord | undefined> {
+  const { claim, guards } = lock;
   const fencingToken = await nextFencingToken(tx);
   const held = await tx.sql
     .selectFrom('lock_keys')
@@ -100,36 +100,40 @@ export async function insertGrant(
   const row = await tx.sql
     .insertInto('lock_grants')
     .values({
-      id: grant.id,
+      id: lock.id,
       owner: claim.owner,
-      principal: grant.principal,
+      principal: lock.principal,
       purpose: claim.purpose,
-      table_id: grant.tableId,
-      catalog_id: grant.catalogId,
-      name: grant.name,
-      store: JSON.stringify(grant.store),
+      table_id: lock.tableId,
+      catalog_id: lock.catalogId,
+      name: lock.name,
+      store: JSON.stringify(lock.store),
       guards: JSON.stringify(guards),
-      keys: JSON.stringify(grant.keys),
+      keys: JSON.stringify(lock.keys),
       lease_ms: claim.leaseMs,
       fencing_token: fencingToken,
       acquired_at: tx.now,
     })
     .returningAll()
     .executeTakeFirstOrThrow();
-  return toGrant(row);
+  return toLockRecord(row);
 }
 
-export async function readGrant(db: Queryable, by: 'id' | 'owner', value: string): Promise<Grant | undefined> {
+export async function readLockRecord(
+  db: Queryable,
+  by: 'id' | 'owner',
+  value: string,
+): Promise<LockRecord | undefined> {
   const row = await db.sql.selectFrom('lock_grants').selectAll().where(by, '=', value).executeTakeFirst();
-  return row && toGrant(row);
+  return row && toLockRecord(row);
 }
 
-export async function deleteGrant(db: Queryable, id: string): Promise<void> {
+export async function deleteLockRecord(db: Queryable, id: string): Promise<void> {
   await db.sql.deleteFrom('lock_grants').where('id', '=', id).execute();
 }
 
-/** The grants whose lease has not run out, oldest first. */
-export async function liveGrants(db: Queryable): Promise<(Grant & { readonly expiresAt: number })[]> {
+/** The locks whose lease has not run out, oldest first. */
+export async function liveLockRecords(db: Queryable): Promise<(LockRecord & { readonly expiresAt: number })[]> {
   const rows = await db.sql
     .selectFrom('lock_grants')
     .innerJoin('lock_keys', 'lock_keys.owner', 'lock_grants.owner')
@@ -139,11 +143,11 @@ export async function liveGrants(db: Queryable): Promise<(Grant & { readonly exp
     .groupBy('lock_grants.id')
     .orderBy('fencing_token')
     .execute();
-  return rows.map((row) => ({ ...toGrant(row), expiresAt: row.expires_at }));
+  return rows.map((row) => ({ ...toLockRecord(row), expiresAt: row.expires_at }));
 }
 
-/** Removes what holders that died left behind. A late release still finds its grant for an hour. */
-export async function sweepGrants(db: Queryable): Promise<void> {
+/** Removes what holders that died left behind. A late release still finds its lock for an hour. */
+export async function sweepLockRecords(db: Queryable): Promise<void> {
   const longAgo = sql<number>`${db.now} - 3600000`;
   await db.sql.deleteFrom('lock_keys').where('expires_at', '<', longAgo).execute();
   await db.sql

@@ -1,13 +1,13 @@
-import { invalid } from '../model/errors.js';
-import { isFalse, isTrue, nonBlank, type Properties } from '../model/properties.js';
-import { defined } from '../support/defined.js';
-import type { DatabaseLockProvider } from './database.js';
-import { DynamoDbLockProvider } from './dynamodb/provider.js';
-import { type ResolvedSettings, resolveEndpoint } from './dynamodb/settings.js';
-import { type HudiLockSettings, hudiLockSettings } from './hudi-settings.js';
-import type { ProviderKey } from './key-set.js';
-import { checkKey } from './keys.js';
-import type { LockProvider } from './provider.js';
+import type { DatabaseLockProvider } from '../../locks/database.js';
+import { DynamoDbLockProvider } from '../../locks/dynamodb/provider.js';
+import { type ResolvedSettings, resolveEndpoint } from '../../locks/dynamodb/settings.js';
+import { type HudiLockSettings, hudiLockSettings } from '../../locks/hudi-settings.js';
+import type { ProviderKey } from '../../locks/key-set.js';
+import { checkKey } from '../../locks/keys.js';
+import type { LockProvider } from '../../locks/provider.js';
+import { invalid } from '../../model/errors.js';
+import { isFalse, isTrue, nonBlank, type Properties } from '../../model/properties.js';
+import { defined } from '../../support/defined.js';
 
 export const PROVIDER_PROPERTY = 'lock-provider';
 const KEY_PROPERTY = 'lock-key';

@@ -1,5 +1,5 @@
 import { stringify } from 'lossless-json';
-import { invalid, messageOf } from './errors.js';
+import { invalid, messageOf } from '../model/errors.js';
 
 export const MAX_JSON_DEPTH = 256;
 /** The time that it takes to read an integer grows faster than its length. */

@@ -1,7 +1,7 @@
+import type { ColumnType, Expression, Field, Partitioning, TableLayout } from '../model/columns.js';
+import { invalid } from '../model/errors.js';
+import { checkName } from '../model/names.js';
 import { firstRepeat } from '../support/first-repeat.js';
-import type { ColumnType, Expression, Field, Partitioning, TableLayout } from './columns.js';
-import { invalid } from './errors.js';
-import { checkName } from './names.js';
 
 /** A column's name, then the names of the struct fields inside it. */
 export type FieldPath = readonly string[];

@@ -4,7 +4,7 @@ import { conflict } from '../model/errors.js';
 import type { TaskRow } from './task-queue.js';
 
 /** One worker's hold on one task. Every write is conditional on the lease, so a stale worker changes nothing. */
-export class Lease {
+export class ClaimedTask {
   readonly #db: Database;
   readonly #row: TaskRow;
   readonly #controller = new AbortController();

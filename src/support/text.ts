@@ -1,4 +1,4 @@
-import { invalid } from './errors.js';
+import { invalid } from '../model/errors.js';
 
 /** The text of a file as editors save it: UTF-8, with or without a BOM, or UTF-16 with one. */
 export function decodeText(bytes: Uint8Array): string {

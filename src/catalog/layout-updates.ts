@@ -1,5 +1,5 @@
-import type { Column, ColumnType, Expression, Index, TableLayout } from './columns.js';
-import { invalid } from './errors.js';
+import type { Column, ColumnType, Expression, Index, TableLayout } from '../model/columns.js';
+import { invalid } from '../model/errors.js';
 import {
   checkLayout,
   type FieldPath,
