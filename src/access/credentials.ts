@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Database } from '../db/database.js';
 import type { Reservation } from '../ledger/placement.js';
 import { rowsOfTable } from '../ledger/rows.js';
@@ -22,14 +23,13 @@ export class CredentialVendor {
   readonly #db: Database;
   readonly #s3: S3Settings;
   readonly #sts: Sts | undefined;
-  readonly #reuseFor: number;
-  readonly #cache = new Map<string, { readonly until: number; readonly credentials: Promise<TemporaryCredentials> }>();
+  readonly #cache: LRUCache<string, Promise<TemporaryCredentials>>;
 
   constructor(db: Database, s3: S3Settings, sts: StsSettings | undefined) {
     this.#db = db;
     this.#s3 = s3;
     this.#sts = sts && new Sts(sts, s3);
-    this.#reuseFor = (sts?.lifetime ?? 0) / 2;
+    this.#cache = new LRUCache({ max: MAX_CACHED, ttl: Math.floor((sts?.lifetime ?? 0) / 2), perf: Date });
   }
 
   get enabled(): boolean {
@@ -70,13 +70,12 @@ export class CredentialVendor {
     if (!this.#sts || locations.length === 0) return undefined;
     const key = JSON.stringify([principal, write, locations]);
     let cached = this.#cache.get(key);
-    if (!cached || cached.until < Date.now()) {
-      if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
-      cached = { until: Date.now() + this.#reuseFor, credentials: this.#sts.assumeRole(principal, locations, write) };
+    if (!cached) {
+      cached = this.#sts.assumeRole(principal, locations, write);
       this.#cache.set(key, cached);
-      cached.credentials.catch(() => this.#cache.delete(key));
+      cached.catch(() => this.#cache.delete(key));
     }
     const { endpoint, pathStyle = endpoint !== undefined } = this.#s3;
-    return { ...(await cached.credentials), region: awsClientSettings(this.#s3).region, endpoint, pathStyle };
+    return { ...(await cached), region: awsClientSettings(this.#s3).region, endpoint, pathStyle };
   }
 }

@@ -7,7 +7,7 @@ import { formatType } from '../model/column-text.js';
 import type { Field } from '../model/columns.js';
 import { hasType, invalid, type LakewardenError } from '../model/errors.js';
 import type { Properties } from '../model/properties.js';
-import { pacer } from '../partitions/pacing.js';
+import { pacer } from '../support/pacing.js';
 import { addCommand, listed, siblingName } from './commands.js';
 import { CSV_ENCODING, CSV_HEADER, examineCsv, headerFields, textColumnWarnings } from './csv-columns.js';
 import { unreadableCompression } from './file-formats.js';

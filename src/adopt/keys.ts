@@ -2,8 +2,8 @@ import { isNullName, splitSegment, unescapePart } from '../formats/hive/names.js
 import type { PartitionScheme } from '../formats/hive/scheme.js';
 import { isEpochDay, type ValueType, valueTypeOf } from '../formats/hive/values.js';
 import type { ColumnType } from '../model/columns.js';
-import { pacer } from '../partitions/pacing.js';
 import { type Folder, type Skipped, scanPartitions } from '../partitions/repair/scan.js';
+import { pacer } from '../support/pacing.js';
 import type { Source } from './folder.js';
 
 // A month or an hour may be padded with a zero. A longer run of digits that starts with one is a code.

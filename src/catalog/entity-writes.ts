@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Insertable, Updateable } from 'kysely';
 import { isUniqueViolation, type Transaction } from '../db/database.js';
 import { ENTITY_COLUMNS, holdAgainstDrop, ROOT_ID, toEntity } from '../db/entity-rows.js';
@@ -9,6 +8,7 @@ import type { Entity } from '../model/entity.js';
 import { alreadyExists, invalid, LakewardenError } from '../model/errors.js';
 import { checkName, formatName, isRelation, leafOf, MAX_SCHEMA_LEVELS, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
+import { backOff, sleep } from '../support/back-off.js';
 
 type Columns = Pick<
   Updateable<EntitiesTable>,
@@ -33,7 +33,7 @@ export async function retryLostRaces<T>(work: () => Promise<T>): Promise<T> {
       return await work();
     } catch (error) {
       if (!(error instanceof LostRace) || attempt === MAX_ATTEMPTS) throw error;
-      await sleep(Math.random() * attempt * 2);
+      await sleep(backOff(attempt, 1, 50, 1));
     }
   }
 }

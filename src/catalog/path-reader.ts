@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { CompiledQuery } from 'kysely';
+import { LRUCache } from 'lru-cache';
 import type { Database } from '../db/database.js';
 import { type EntityRow, readPath } from '../db/entity-rows.js';
 import { prepared } from '../db/prepared.js';
@@ -35,9 +36,7 @@ function weigh(entity: Entity | undefined): number {
 export class PathReader {
   readonly #db: Database;
   readonly #cache: ReadCache<Entity | undefined>;
-  readonly #known = new Map<string, Entity>();
-  /** Of all that has been remembered since the map was last emptied. */
-  #weight = 0;
+  readonly #known = new LRUCache<string, Entity>({ maxSize: MAX_WEIGHT, sizeCalculation: weigh });
   #question: Question | undefined;
 
   constructor(db: Database) {
@@ -59,21 +58,12 @@ export class PathReader {
     if (known && (await this.#isCurrent(known))) return known;
     this.#known.delete(key);
     const found = await this.#cache.get(key, () => readPath(this.#db, name));
-    // Unchanged rows cannot show that a name is still missing.
-    if (found?.name.path.length === name.path.length) this.#remember(key, found);
+    // Only a name that exists is remembered: creating a missing one changes none of the rows that we would check.
+    if (found?.name.path.length === name.path.length) this.#known.set(key, found);
     return found;
   }
 
-  #remember(key: string, entity: Entity): void {
-    if (this.#weight >= MAX_WEIGHT) {
-      this.#known.clear();
-      this.#weight = 0;
-    }
-    this.#known.set(key, entity);
-    this.#weight += weigh(entity);
-  }
-
-  /** Every change, drop and undrop raises a row's version. The time shows an id or version that a restore reused. */
+  /** Every change raises a row's version. The time is compared too, since a restored backup reuses ids and versions. */
   async #isCurrent(entity: Entity): Promise<boolean> {
     const line = lineage(entity);
     this.#question ??= this.#ask();

@@ -7,7 +7,7 @@ import { LockHeldError } from '../locks/errors.js';
 import { evict, groupByHolder, type Holding, holdersOf } from '../locks/holders.js';
 import type { Releasable } from '../locks/key-set.js';
 import { type LockTarget, lockKeys } from '../locks/keys.js';
-import { Lease } from '../locks/lease.js';
+import { lockLease } from '../locks/lease.js';
 import { acquireKeySet, type LockOptions, openDynamoDb } from '../locks/library.js';
 import { hasType, unavailable } from '../model/errors.js';
 import { createStorage } from '../storage/create-storage.js';
@@ -72,7 +72,7 @@ async function acquireFromServer(
         (error) => (hasType(error, 'conflict') ? false : Promise.reject(error)),
       );
     const lost = new AbortController();
-    const lease = new Lease({ what, leaseMs, startedAt: sentAt + lock.waitedMs, renew, lost });
+    const lease = lockLease({ what, leaseMs, startedAt: sentAt + lock.waitedMs, renew, lost });
     return {
       ...{ what, leaseMs, fencingToken, signal: lost.signal },
       endsAt: () => lease.endsAt,

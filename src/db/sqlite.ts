@@ -11,6 +11,7 @@ import {
   sql,
   type TransactionSettings,
 } from 'kysely';
+import { LRUCache } from 'lru-cache';
 import { invalid } from '../model/errors.js';
 import type { Backend } from './database.js';
 import { type Turn, WriteQueue } from './sqlite-write-queue.js';
@@ -20,7 +21,10 @@ const MAX_CACHED_STATEMENTS = 500;
 /** One handle on the file, with its prepared statements. */
 class Handle {
   readonly #sqlite: Sqlite.Database;
-  readonly #statements = new Map<string, Sqlite.Statement>();
+  readonly #statements = new LRUCache<string, Sqlite.Statement>({
+    max: MAX_CACHED_STATEMENTS,
+    memoMethod: (text) => this.#sqlite.prepare(text),
+  });
 
   constructor(file: string) {
     this.#sqlite = new Sqlite(file);
@@ -33,13 +37,7 @@ class Handle {
   }
 
   prepare(text: string): Sqlite.Statement {
-    let statement = this.#statements.get(text);
-    if (!statement) {
-      if (this.#statements.size >= MAX_CACHED_STATEMENTS) this.#statements.clear();
-      statement = this.#sqlite.prepare(text);
-      this.#statements.set(text, statement);
-    }
-    return statement;
+    return this.#statements.memo(text);
   }
 
   run(text: string): void {

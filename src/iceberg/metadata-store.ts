@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { type Kind, type Metadata, type Pointer, pointerOf } from '../formats/iceberg/kinds.js';
 import { MAX_METADATA_BYTES, readMetadataText, writeMetadataText } from '../formats/iceberg/metadata-file.js';
 import { nextMetadataFile } from '../formats/iceberg/properties.js';
@@ -17,7 +18,6 @@ export interface MetadataFile<M> extends Pointer {
 interface Entry<M> {
   readonly stamp: string;
   readonly file: Promise<MetadataFile<M>>;
-  bytes: number;
   /** How often storage has been asked for the file since `checkedSince`. */
   checks: number;
   checkedSince: number;
@@ -45,9 +45,8 @@ function isCheckDue(entry: Entry<unknown>, file: string): boolean {
 export class MetadataStore<M extends Metadata> {
   readonly kind: Kind<M>;
   readonly #core: IcebergCore;
-  /** The last file seen of each entity, least recently used first. */
-  readonly #cache = new Map<number, Entry<M>>();
-  #bytes = 0;
+  /** The last file seen of each entity. */
+  readonly #cache = new LRUCache<number, Entry<M>>({ maxSize: CACHE_BYTES });
 
   constructor(kind: Kind<M>, core: IcebergCore) {
     this.kind = kind;
@@ -59,11 +58,9 @@ export class MetadataStore<M extends Metadata> {
     const pointer = pointerOf(entity);
     const entry = this.#cache.get(entity.id);
     if (entry?.stamp !== pointer.stamp) return this.#keep(entity.id, pointer, this.#readCurrent(pointer));
-    this.#cache.delete(entity.id);
-    this.#cache.set(entity.id, entry);
     const file = pointer.metadataLocation;
     if (isCheckDue(entry, file) && !(await this.#core.storage.stat(file))) {
-      this.#forget(entity.id);
+      this.#cache.delete(entity.id);
       throw missing(file);
     }
     return entry.file;
@@ -138,25 +135,16 @@ export class MetadataStore<M extends Metadata> {
   }
 
   async #keep(id: number, pointer: Pointer, file: Promise<MetadataFile<M>>): Promise<MetadataFile<M>> {
-    this.#forget(id);
-    const entry: Entry<M> = { stamp: pointer.stamp, file, bytes: 0, checks: 1, checkedSince: Date.now() };
-    this.#cache.set(id, entry);
+    const entry: Entry<M> = { stamp: pointer.stamp, file, checks: 1, checkedSince: Date.now() };
+    // It is listed before it is read, so that loads which arrive meanwhile share the read.
+    this.#cache.set(id, entry, { size: 1 });
     const read = await file.catch((error) => {
-      if (this.#cache.get(id) === entry) this.#forget(id);
+      if (this.#cache.get(id) === entry) this.#cache.delete(id);
       throw error;
     });
     if (this.#cache.get(id) !== entry) return read;
-    entry.bytes = read.text.length;
-    this.#bytes += entry.bytes;
-    for (const oldest of this.#cache.keys()) {
-      if (this.#bytes <= CACHE_BYTES || oldest === id) break;
-      this.#forget(oldest);
-    }
+    // A file larger than the whole cache is still kept, alone. Only a new value is weighed again, hence the copy.
+    this.#cache.set(id, { ...entry }, { size: Math.min(read.text.length + 1, CACHE_BYTES) });
     return read;
-  }
-
-  #forget(id: number): void {
-    this.#bytes -= this.#cache.get(id)?.bytes ?? 0;
-    this.#cache.delete(id);
   }
 }

@@ -1,9 +1,9 @@
 import { type RawBuilder, type SqlBool, sql } from 'kysely';
 import type { Database } from '../db/database.js';
+import { sleep } from '../support/back-off.js';
 import type { LockHolder } from './errors.js';
 import type { ProviderKey } from './key-set.js';
 import type { HeldKey, LockClaim, LockProvider } from './provider.js';
-import { pause } from './timing.js';
 
 interface LockKeysTable {
   key: string;
@@ -156,7 +156,7 @@ export class DatabaseLockProvider implements LockProvider {
   async #poll(): Promise<void> {
     this.#polling = true;
     while (this.#waiters.size > 0) {
-      await pause(POLL_MS);
+      await sleep(POLL_MS);
       const waitedFor = [...this.#waiters.keys()];
       while (waitedFor.length > 0) {
         const keys = waitedFor.splice(0, KEYS_PER_POLL);

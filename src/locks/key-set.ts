@@ -1,9 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { hasType } from '../model/errors.js';
+import { backOff, sleep } from '../support/back-off.js';
+import type { Lease } from '../support/lease.js';
+import { withAbort } from '../support/time-limit.js';
 import { LockHeldError, type LockHolder, LockLostError } from './errors.js';
-import { Lease } from './lease.js';
+import { lockLease } from './lease.js';
 import type { LockClaim, LockProvider } from './provider.js';
-import { backOff, pause, within } from './timing.js';
 
 export interface ProviderKey {
   readonly provider: Omit<LockProvider, 'name' | 'list' | 'close'>;
@@ -131,12 +133,12 @@ export class KeySet {
         // A provider that never answered is an error at once. One that falls silent during a wait gets a lease's time.
         const passing = hasType(error, 'unavailable') && performance.now() - answeredAt < claim.leaseMs;
         if (!(passing || hasType(error, 'throttled')) || performance.now() >= deadline) throw error;
-        await pause(Math.min(pollMs, deadline - performance.now()), signal);
+        await sleep(Math.min(pollMs, deadline - performance.now()), signal);
         continue;
       }
       if (!holder) {
         const renew = (lost: AbortSignal): Promise<boolean> => provider.renew(key, claim, lost);
-        this.#leases.push(new Lease({ what, leaseMs: claim.leaseMs, startedAt, renew, lost: this.#lost }));
+        this.#leases.push(lockLease({ what, leaseMs: claim.leaseMs, startedAt, renew, lost: this.#lost }));
         return;
       }
       answeredAt = performance.now();
@@ -147,10 +149,11 @@ export class KeySet {
       if (answeredAt >= deadline) throw new LockHeldError(what, holder);
       if (attempt === 0) this.#request.onWait?.(holder);
       const longest = Math.max(0, Math.min(pollMs, deadline - performance.now()));
-      await within(longest, signal, (until) =>
+      signal?.throwIfAborted();
+      await withAbort({ signals: [signal], afterMs: longest }, (until) =>
         provider.waitForRelease
           ? provider.waitForRelease(key, until)
-          : pause(backOff(attempt, FIRST_POLL_MS, pollMs), until),
+          : sleep(backOff(attempt, FIRST_POLL_MS, pollMs), until),
       );
     }
   }

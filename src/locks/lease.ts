@@ -1,10 +1,6 @@
-import { invalid, messageOf } from '../model/errors.js';
-import { formatDuration } from '../support/duration.js';
+import { invalid } from '../model/errors.js';
+import { Lease, type LeaseOptions } from '../support/lease.js';
 import { LockLostError } from './errors.js';
-import { backOff } from './timing.js';
-
-/** The share of a lease that a holder relies on. The rest is its time to stop. */
-const TRUSTED_SHARE = 0.8;
 
 const SHORTEST_LEASE_MS = 100;
 const LONGEST_LEASE_MS = 86_400_000;
@@ -14,102 +10,7 @@ export function checkLease(leaseMs: number, what: string): number {
   throw invalid(`${what} must be a whole number of milliseconds from ${SHORTEST_LEASE_MS} to one day, not ${leaseMs}`);
 }
 
-export interface LeaseOptions {
-  /** Names the lock in errors. */
-  readonly what: string;
-  readonly leaseMs: number;
-  /** `performance.now()` from before the request that took the lock was sent. */
-  readonly startedAt: number;
-  /** False if the lock is someone else's. A failure is tried again while the lease lasts. */
-  renew(signal: AbortSignal): Promise<boolean>;
-  /** Aborted with a `LockLostError` when the lease is lost. Leases that share it are lost together. */
-  readonly lost: AbortController;
-}
-
-/** Keeps a lease renewed, and gives it up in time when it cannot. Its timers do not keep the process alive. */
-export class Lease {
-  readonly #options: LeaseOptions;
-  #startedAt: number;
-  #failures = 0;
-  #lastFailure: unknown;
-  #stopped = false;
-  #renewal: Promise<void> | undefined;
-  #renewTimer: NodeJS.Timeout | undefined;
-  #expiryTimer: NodeJS.Timeout | undefined;
-
-  constructor(options: LeaseOptions) {
-    this.#options = options;
-    this.#startedAt = options.startedAt;
-    this.#schedule();
-  }
-
-  /** When someone else may take the lock, by `performance.now()`, unless it is renewed first. */
-  get endsAt(): number {
-    return this.#startedAt + this.#options.leaseMs;
-  }
-
-  /** Looks at the clock now. After a freeze, other code can run before the timers do. */
-  checkClock(): void {
-    if (!this.#stopped && this.#until(TRUSTED_SHARE) <= 0) this.#expire();
-  }
-
-  /** Renews now, unless a renewal is under way. Never fails. */
-  renew(): Promise<void> {
-    this.#renewal ??= this.#renewOnce().finally(() => {
-      this.#renewal = undefined;
-    });
-    return this.#renewal;
-  }
-
-  /** Ends the renewals, and waits for one that is under way, since a release must not overlap it. */
-  async stop(): Promise<void> {
-    this.checkClock();
-    this.#stopped = true;
-    clearTimeout(this.#renewTimer);
-    clearTimeout(this.#expiryTimer);
-    await this.#renewal;
-  }
-
-  #until(share: number): number {
-    return this.#startedAt + this.#options.leaseMs * share - performance.now();
-  }
-
-  #schedule(): void {
-    if (this.#stopped) return;
-    clearTimeout(this.#expiryTimer);
-    this.#expiryTimer = setTimeout(() => this.#expire(), Math.max(0, this.#until(TRUSTED_SHARE))).unref();
-    this.#renewIn(this.#until(1 / 3));
-  }
-
-  #renewIn(milliseconds: number): void {
-    clearTimeout(this.#renewTimer);
-    if (!this.#stopped) this.#renewTimer = setTimeout(() => this.renew(), Math.max(0, milliseconds)).unref();
-  }
-
-  async #renewOnce(): Promise<void> {
-    const { lost, leaseMs, renew } = this.#options;
-    this.checkClock();
-    if (lost.signal.aborted || this.#stopped) return;
-    const sentAt = performance.now();
-    try {
-      if (!(await renew(lost.signal))) return this.#lose();
-      this.checkClock();
-      this.#startedAt = sentAt;
-      this.#failures = 0;
-      this.#lastFailure = undefined;
-      this.#schedule();
-    } catch (error) {
-      this.#lastFailure = error;
-      this.#renewIn(backOff(this.#failures++, leaseMs / 100, leaseMs / 10));
-    }
-  }
-
-  #expire(): void {
-    const cause = this.#lastFailure === undefined ? '' : ` (${messageOf(this.#lastFailure)})`;
-    this.#lose(`its lease of ${formatDuration(this.#options.leaseMs)} could not be renewed in time${cause}`);
-  }
-
-  #lose(reason?: string): void {
-    this.#options.lost.abort(new LockLostError(this.#options.what, reason, this.#lastFailure));
-  }
+/** A lease whose loss is a `LockLostError`. `what` names the lock in it. */
+export function lockLease({ what, ...options }: Omit<LeaseOptions, 'lostError'> & { readonly what: string }): Lease {
+  return new Lease({ ...options, lostError: (reason, cause) => new LockLostError(what, reason, cause) });
 }

@@ -11,6 +11,7 @@ import type { Entity } from '../model/entity.js';
 import { hasType, messageOf } from '../model/errors.js';
 import { formatName, identifierOf, type Name } from '../model/names.js';
 import { chunks } from '../support/chunks.js';
+import { KeyedQueue } from '../support/keyed-queue.js';
 import type { TaskOutcome } from '../tasks/task.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import { type Assessment, assessTargets, type Round, saveAssessments } from './assessment.js';
@@ -49,7 +50,7 @@ function hold({ assessment, policy, verdict }: Candidate, why: string): void {
 export class Scheduler {
   readonly #context: MaintenanceContext;
   readonly #queue: TaskQueue<null>;
-  #lastRound: Promise<unknown> = Promise.resolve();
+  readonly #rounds = new KeyedQueue();
 
   constructor(context: MaintenanceContext) {
     this.#context = context;
@@ -86,9 +87,7 @@ export class Scheduler {
 
   /** Only saves repeated work: what keeps two runs off one table is `ifIdle`, in the database. */
   #inTurn(caller: Caller, scope: Entity | undefined): Promise<RoundResult> {
-    const round = this.#lastRound.then(() => this.#round(caller, scope, false));
-    this.#lastRound = round.catch(() => undefined);
-    return round;
+    return this.#rounds.run(['round'], () => this.#round(caller, scope, false));
   }
 
   async #round(caller: Caller, scope: Entity | undefined, preview: boolean): Promise<RoundResult> {

@@ -1,8 +1,10 @@
 // The scheduler's rules for one table. What they need from storage comes through `examine`.
+
 import type { PolicyKind } from '../client/policy-content.js';
 import type { JobRun } from '../jobs/run.js';
 import { messageOf } from '../model/errors.js';
 import type { Properties } from '../model/properties.js';
+import { backOff } from '../support/back-off.js';
 import { formatDuration } from '../support/duration.js';
 import { plural } from '../support/plural.js';
 
@@ -52,7 +54,7 @@ export interface Verdict {
 
 export function afterFailure(memory: Memory, message: string, at: number): Memory {
   const count = (memory.failure?.count ?? 0) + 1;
-  const retryAt = at + Math.min(FIRST_BACKOFF * 2 ** (count - 1), LONGEST_BACKOFF);
+  const retryAt = at + backOff(count - 1, FIRST_BACKOFF, LONGEST_BACKOFF, 0);
   return { ...memory, failure: { count, message, retryAt } };
 }
 

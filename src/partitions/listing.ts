@@ -2,9 +2,9 @@ import type { Database, Queryable } from '../db/database.js';
 import { valuesOfName } from '../formats/hive/names.js';
 import { conflict, invalid } from '../model/errors.js';
 import { joinLocation } from '../model/location.js';
+import { pacer } from '../support/pacing.js';
 import type { ManagedTable } from './managed.js';
-import { pacer } from './pacing.js';
-import { decodePageToken, encodePageToken, fingerprintOf } from './page-token.js';
+import { fingerprintOf, pageBefore, tokenAfter } from './page-token.js';
 import { parsePredicate } from './predicate/parse.js';
 import { allOf, matches, type Predicate } from './predicate/predicate.js';
 import { keyRanges } from './predicate/ranges.js';
@@ -109,7 +109,7 @@ export async function listPage(
   const selection = { table, predicate, signal };
   // Ids alone repeat from one installation to the next.
   const owner = `${table.id}@${table.audit.createdAt}`;
-  const previous = pageToken ? decodePageToken(owner, predicate, pageToken) : undefined;
+  const previous = pageToken ? pageBefore(owner, predicate, pageToken) : undefined;
   const from = previous ? after(previous.last) : '';
   const rows = await consistently(db, table.id, async (snapshot) => {
     if (previous && !options.allowChanges) {
@@ -132,6 +132,6 @@ export async function listPage(
   const page = rows.slice(0, limit);
   return {
     partitions: page.map((row) => toPartition(table, row)),
-    nextPageToken: rows.length > limit ? encodePageToken(owner, predicate, page) : null,
+    nextPageToken: rows.length > limit ? tokenAfter(owner, predicate, page) : null,
   };
 }

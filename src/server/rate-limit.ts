@@ -1,12 +1,11 @@
+import { LRUCache } from 'lru-cache';
 import { LakewardenError } from '../model/errors.js';
-
-const MAX_TRACKED = 50_000;
 
 /** Lets each sender make `rate` requests a second, and save up one second's worth. */
 export class RateLimit {
   readonly #rate: number;
   /** When each sender's allowance is whole again. */
-  readonly #fullAt = new Map<string, number>();
+  readonly #fullAt = new LRUCache<string, number>({ max: 50_000 });
 
   constructor(rate: number) {
     this.#rate = rate;
@@ -20,7 +19,6 @@ export class RateLimit {
         `${sender} is above the limit of ${this.#rate} requests a second. Slow down`,
       );
     }
-    if (this.#fullAt.size >= MAX_TRACKED) this.#fullAt.clear();
     this.#fullAt.set(sender, fullAt);
   }
 }

@@ -4,7 +4,8 @@ import { dirname } from 'node:path';
 import { codeOf, invalid, notFound, unavailable } from '../model/errors.js';
 import { joinLocation, selfAndAncestors } from '../model/location.js';
 import { chunks } from '../support/chunks.js';
-import { BATCH_SIZE, settleAll } from './batches.js';
+import { forEachInParallel } from '../support/parallel.js';
+import { BATCH_SIZE } from './batches.js';
 import { checkWithin } from './containment.js';
 import { isMissing, localFailure, localPath, resolveLinks, unlessMissing } from './local-paths.js';
 import { createFile, makeDirectories } from './local-writes.js';
@@ -171,7 +172,7 @@ export class LocalStorage implements Storage {
       // Checked for each few files, which leaves a link little time to take a directory's place.
       await Promise.all([...new Set(some.map((path) => dirname(path)))].map(checkNoLinks));
       signal?.throwIfAborted();
-      await settleAll(some.map((path) => unlessMissing('delete', path, unlink(path))));
+      await forEachInParallel(some, PARALLEL_CALLS, (path) => unlessMissing('delete', path, unlink(path)));
     }
   }
 
@@ -186,7 +187,7 @@ export class LocalStorage implements Storage {
         const stays = ['ENOTEMPTY', 'EEXIST', 'EBUSY'].includes(codeOf(error) ?? '');
         if (!stays && !isMissing(error)) throw localFailure('remove', path, error);
       });
-    for (const directories of groups.reverse()) await settleAll(directories.map(remove));
+    for (const directories of groups.reverse()) await forEachInParallel(directories, PARALLEL_CALLS, remove);
   }
 
   close(): void {}

@@ -3,12 +3,12 @@ import { setMaxListeners } from 'node:events';
 import type { S3, S3ServiceException } from '@aws-sdk/client-s3';
 import { invalid, LakewardenError, messageOf, notFound, unavailable } from '../model/errors.js';
 import { formatDuration } from '../support/duration.js';
+import { withTimeLimit } from '../support/time-limit.js';
 import { awsClientSettings } from './aws-settings.js';
 import type { S3Settings } from './storage.js';
 
 const DEFAULT_TIMEOUT = 60_000;
 /** Node fires a longer timer at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
 const MAX_SOCKETS = 128;
 
 /** The error that S3 answered with, if it answered. */
@@ -97,20 +97,11 @@ export class S3Connection {
     const client = await this.#client;
     signal?.throwIfAborted();
     const timeout = this.#settings.timeout ?? DEFAULT_TIMEOUT;
-    const controller = new AbortController();
-    let stop = (): void => {};
-    const stopped = new Promise<never>((_resolve, reject) => {
-      stop = () => {
-        reject(new Error(`S3 did not answer within ${formatDuration(timeout)}`));
-        controller.abort();
-      };
-    });
-    const timer = setTimeout(stop, Math.min(timeout, LONGEST_TIMER));
+    const timedOut = (): Error => new Error(`S3 did not answer within ${formatDuration(timeout)}`);
     // One caller may have hundreds of requests under way.
     if (signal) setMaxListeners(0, signal);
-    signal?.addEventListener('abort', stop);
     try {
-      return await Promise.race([stopped, send(client, { abortSignal: controller.signal })]);
+      return await withTimeLimit(timeout, timedOut, (abortSignal) => send(client, { abortSignal }), signal);
     } catch (error) {
       signal?.throwIfAborted();
       if (error instanceof LakewardenError) throw error;
@@ -119,9 +110,6 @@ export class S3Connection {
       const message = `Cannot ${action} ${location}: ${reasonOf(error)}`;
       const isBadName = /InvalidBucketName|KeyTooLong|InvalidObjectName|InvalidResourceName/.test(name ?? '');
       throw isBadName ? invalid(message) : unavailable(message, error);
-    } finally {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', stop);
     }
   }
 

@@ -3,7 +3,8 @@ import { alreadyExists, hasType, invalid, notFound } from '../model/errors.js';
 import { joinLocation, normalizeLocation, parseLocation } from '../model/location.js';
 import { isPrintable } from '../model/names.js';
 import { chunks } from '../support/chunks.js';
-import { BATCH_SIZE, settleAll } from './batches.js';
+import { forEachInParallel } from '../support/parallel.js';
+import { BATCH_SIZE } from './batches.js';
 import { checkWithin } from './containment.js';
 import { answerOf, S3Connection, type S3Request, statusOf } from './s3-connection.js';
 import { type Listing, listPages, type Page } from './s3-listing.js';
@@ -200,7 +201,7 @@ export class S3Storage implements Storage {
           if (answerOf(error)?.name !== 'NoSuchKey') throw error;
         });
       });
-    for (const some of chunks(keys, PARALLEL_DELETES)) await settleAll(some.map(remove));
+    await forEachInParallel(keys, PARALLEL_DELETES, remove);
   }
 
   async removeEmptyDirectories(): Promise<void> {}

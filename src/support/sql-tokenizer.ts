@@ -23,6 +23,29 @@ export function endOfQuoted(text: string, start: number): number {
   return -1;
 }
 
+/** A stretch of SQL. `blank` is space or a comment, `unclosed` runs to the end, and `other` is one stray character. */
+export interface Piece {
+  readonly kind: 'blank' | 'quoted' | 'number' | 'word' | 'symbol' | 'unclosed' | 'other';
+  readonly end: number;
+}
+
+/** The piece that begins at `start`. It refuses nothing, so a script with a faulty statement can still be split. */
+export function pieceAt(text: string, start: number): Piece {
+  const unclosed = { kind: 'unclosed', end: text.length } as const;
+  if (text.startsWith('/*', start)) {
+    const close = text.indexOf('*/', start + 2);
+    return close < 0 ? unclosed : { kind: 'blank', end: close + 2 };
+  }
+  if ('\'"`'.includes(text.charAt(start))) {
+    const end = endOfQuoted(text, start);
+    return end < 0 ? unclosed : { kind: 'quoted', end };
+  }
+  PLAIN.lastIndex = start;
+  const [match, blank, number, word] = PLAIN.exec(text) ?? [];
+  if (match === undefined) return { kind: 'other', end: start + 1 };
+  return { kind: blank ? 'blank' : number ? 'number' : word ? 'word' : 'symbol', end: start + match.length };
+}
+
 /** Reads SQL a token at a time, for the parsers of predicates and of statements. */
 export class SqlTokenizer {
   readonly #text: string;
@@ -117,29 +140,17 @@ export class SqlTokenizer {
       const start = this.#at;
       const first = text.charAt(start);
       if (first === '') return { kind: 'end', text: '', start, end: start };
-      if (text.startsWith('/*', start)) {
-        const close = text.indexOf('*/', start + 2);
-        if (close < 0) throw this.#syntaxError(start, 'this comment is never closed');
-        this.#at = close + 2;
-        continue;
+      const { kind, end } = pieceAt(text, start);
+      if (kind === 'unclosed')
+        throw this.#syntaxError(start, `this ${first === '/' ? 'comment' : first} is never closed`);
+      if (kind === 'other') {
+        throw this.#syntaxError(start, `unexpected character '${String.fromCodePoint(text.codePointAt(start) ?? 0)}'`);
       }
-      if ('\'"`'.includes(first)) return this.#readQuoted(first, start);
-      PLAIN.lastIndex = start;
-      const [match, blank, number, word] = PLAIN.exec(text) ?? [];
-      if (match === undefined) {
-        const character = String.fromCodePoint(text.codePointAt(start) ?? 0);
-        throw this.#syntaxError(start, `unexpected character '${character}'`);
-      }
-      this.#at += match.length;
-      if (!blank) return { kind: number ? 'number' : word ? 'word' : 'symbol', text: match, start, end: this.#at };
+      this.#at = end;
+      if (kind === 'blank') continue;
+      if (kind !== 'quoted') return { kind, text: text.slice(start, end), start, end };
+      const inner = text.slice(start + 1, end - 1).replaceAll(first + first, first);
+      return { kind: first === '`' ? 'name' : 'string', text: inner, start, end };
     }
-  }
-
-  #readQuoted(quote: string, start: number): Token {
-    const end = endOfQuoted(this.#text, start);
-    if (end < 0) throw this.#syntaxError(start, `this ${quote} is never closed`);
-    this.#at = end;
-    const text = this.#text.slice(start + 1, end - 1).replaceAll(quote + quote, quote);
-    return { kind: quote === '`' ? 'name' : 'string', text, start, end };
   }
 }

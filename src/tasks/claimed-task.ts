@@ -1,7 +1,11 @@
 import { sql } from 'kysely';
 import type { Database, Queryable } from '../db/database.js';
 import { conflict } from '../model/errors.js';
+import { Lease } from '../support/lease.js';
 import type { TaskRow } from './task-queue.js';
+
+const TAKEN_OVER = 'another worker has taken it over';
+const stopped = (reason: string): Error => conflict(`The task was stopped: ${reason}`);
 
 /** One worker's hold on one task. Every write is conditional on the lease, so a stale worker changes nothing. */
 export class ClaimedTask {
@@ -9,16 +13,20 @@ export class ClaimedTask {
   readonly #row: TaskRow;
   readonly #controller = new AbortController();
   readonly #leaseTime: number;
-  readonly #heartbeat: NodeJS.Timeout;
-  readonly #expiry: NodeJS.Timeout;
+  readonly #lease: Lease;
 
-  constructor(db: Database, row: TaskRow, leaseTime: number) {
+  /** `claimedAt` is `performance.now()` from before the claim was sent. */
+  constructor(db: Database, row: TaskRow, leaseTime: number, claimedAt: number) {
     this.#db = db;
     this.#row = row;
     this.#leaseTime = leaseTime;
-    // A heartbeat that fails is made up for by the next one, or else the expiry stops the work.
-    this.#heartbeat = setInterval(() => this.confirm().catch(() => {}), leaseTime / 4);
-    this.#expiry = setTimeout(() => this.abort('its lease could not be renewed'), leaseTime * 0.9);
+    this.#lease = new Lease({
+      leaseMs: leaseTime,
+      startedAt: claimedAt,
+      renew: () => this.#renew(db),
+      lost: this.#controller,
+      lostError: (reason = TAKEN_OVER) => stopped(reason),
+    });
   }
 
   get signal(): AbortSignal {
@@ -26,21 +34,24 @@ export class ClaimedTask {
   }
 
   abort(reason: string): void {
-    this.#controller.abort(conflict(`The task was stopped: ${reason}`));
+    this.#controller.abort(stopped(reason));
   }
 
   async confirm(db: Queryable = this.#db): Promise<void> {
+    const sentAt = performance.now();
+    if (await this.#renew(db)) return this.#lease.extend(sentAt);
+    this.abort(TAKEN_OVER);
+    throw this.signal.reason;
+  }
+
+  async #renew(db: Queryable): Promise<boolean> {
     const { numUpdatedRows } = await db.sql
       .updateTable('tasks')
       .set({ due_at: sql`${db.now} + ${this.#leaseTime}` })
       .where('id', '=', this.#row.id)
       .where('lease', '=', this.#row.lease)
       .executeTakeFirstOrThrow();
-    if (numUpdatedRows === 0n) {
-      this.abort('another worker has taken it over');
-      throw this.signal.reason;
-    }
-    this.#expiry.refresh();
+    return numUpdatedRows > 0n;
   }
 
   /** Ends the task, unless it was enqueued again meanwhile. */
@@ -70,7 +81,6 @@ export class ClaimedTask {
   }
 
   stopRenewing(): void {
-    clearInterval(this.#heartbeat);
-    clearTimeout(this.#expiry);
+    void this.#lease.stop();
   }
 }

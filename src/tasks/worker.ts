@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Database } from '../db/database.js';
 import { readFlag } from '../db/flags.js';
 import { conflict, messageOf } from '../model/errors.js';
+import { backOff } from '../support/back-off.js';
 import type { Log } from '../support/log.js';
 import { ClaimedTask } from './claimed-task.js';
 import type { Task, TaskKind, TaskOutcome, TaskSettings } from './task.js';
@@ -58,8 +59,9 @@ export class Worker<Payload> {
     const free = this.#kind.concurrency - this.#running.size;
     if (free <= 0 || !this.#active || !(await this.queue.hasDue())) return;
     if (this.#kind.deletes && (await readFlag(this.#db, 'deletions-paused'))) return;
+    const claimedAt = performance.now();
     for (const row of await this.queue.claim(free, this.#settings.lease)) {
-      const claimed = new ClaimedTask(this.#db, row, this.#settings.lease);
+      const claimed = new ClaimedTask(this.#db, row, this.#settings.lease, claimedAt);
       const run = this.#run(row, claimed)
         // The lease will run out, and the task will be taken over.
         .catch((error) =>
@@ -99,8 +101,7 @@ export class Worker<Payload> {
           { kind: kind.name, key: task.key, error: messageOf(error) },
           'A task failed; it will be retried',
         );
-      const backoff = Math.min(FIRST_BACKOFF * 2 ** task.attempts, this.#settings.maxBackoff);
-      return claimed.putBack(backoff * (0.75 + Math.random() / 4), messageOf(error));
+      return claimed.putBack(backOff(task.attempts, FIRST_BACKOFF, this.#settings.maxBackoff, 0.25), messageOf(error));
     }
     return outcome ? claimed.putBack(outcome.runAgainIn) : claimed.finish();
   }

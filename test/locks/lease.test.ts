@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Lease } from '../../src/locks/lease.js';
+import { lockLease } from '../../src/locks/lease.js';
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => {
@@ -13,7 +13,7 @@ const after = (ms, value) => new Promise((done) => setTimeout(done, ms, value));
 function start(renewal) {
   const lost = new AbortController();
   const renew = vi.fn(renewal);
-  const lease = new Lease({ what: 't', leaseMs: 3000, startedAt: performance.now(), renew, lost });
+  const lease = lockLease({ what: 't', leaseMs: 3000, startedAt: performance.now(), renew, lost });
   return { lease, renew, signal: lost.signal };
 }
 

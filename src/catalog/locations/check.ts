@@ -9,7 +9,7 @@ import { isTable, lineage, type Table } from '../../model/entity.js';
 import { hasType, messageOf } from '../../model/errors.js';
 import { contains, joinLocation, parentLocation, selfAndAncestors } from '../../model/location.js';
 import type { Name } from '../../model/names.js';
-import { chunks } from '../../support/chunks.js';
+import { forEachInParallel } from '../../support/parallel.js';
 import type { CatalogServices } from '../services.js';
 import type { LedgerEntry, LedgerFilter, LedgerReader } from './reader.js';
 
@@ -93,7 +93,7 @@ export class StorageCheck {
   async #forEach(filter: LedgerFilter, visit: (entry: LedgerEntry) => Promise<void>): Promise<void> {
     for (let after: string | undefined; ; ) {
       const page = await this.#reader.list(this.#caller, { ...filter, catalog: this.#catalog, after });
-      for (const some of chunks(page, PARALLEL)) await Promise.all(some.map(visit));
+      await forEachInParallel(page, PARALLEL, visit);
       after = page.at(-1)?.id;
       if (!after) return;
     }

@@ -6,7 +6,7 @@ import type { LedgerRow } from '../../ledger/rows.js';
 import type { Caller } from '../../model/caller.js';
 import type { Name } from '../../model/names.js';
 import type { Storage } from '../../storage/storage.js';
-import { chunks } from '../../support/chunks.js';
+import { forEachInParallel } from '../../support/parallel.js';
 import type { Catalog } from '../catalog.js';
 
 export interface StateTotal {
@@ -70,16 +70,12 @@ export class LedgerSizes {
       const oldest = rows.select(['id', 'state', 'resolved']).where('state', '=', state).orderBy('created_at');
       const found = state === 'released' ? [] : await oldest.limit(MAX_ROWS_PER_STATE).execute();
       const measured: Size[] = [];
-      for (const some of chunks(found, PARALLEL)) {
-        if (performance.now() >= deadline) break;
-        await Promise.all(
-          some.map(async (row) => {
-            const size = await this.#measure(caller, row, deadline);
-            sizes[row.id] = size;
-            measured.push(size);
-          }),
-        );
-      }
+      await forEachInParallel(found, PARALLEL, async (row) => {
+        if (performance.now() >= deadline) return;
+        const size = await this.#measure(caller, row, deadline);
+        sizes[row.id] = size;
+        measured.push(size);
+      });
       const complete = state === 'released' || measured.length >= count;
       states.push({ state, count, size: measured.reduce(add, { ...NOTHING, complete }) });
     }

@@ -5,11 +5,11 @@ import { LockHeldError, LockLostError } from '../../locks/errors.js';
 import { holding, KeySet, releaseKeys } from '../../locks/key-set.js';
 import { checkLease } from '../../locks/lease.js';
 import { checkPurpose, newOwner } from '../../locks/library.js';
-import { withEitherSignal } from '../../locks/timing.js';
 import { type Caller, SYSTEM_PRINCIPAL, systemCaller } from '../../model/caller.js';
 import { conflict, LakewardenError, messageOf } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
 import type { Log } from '../../support/log.js';
+import { withAbort } from '../../support/time-limit.js';
 import {
   droppedSubject,
   findSubject,
@@ -143,7 +143,7 @@ export class LockService implements TableLocks {
       const plan = await planLock(this.#services, subject, caller.signal);
       const claim = { owner: newOwner(caller.principal), purpose, leaseMs };
       const waitMs = Math.max(0, deadline - performance.now());
-      const set = await withEitherSignal(caller.signal, stopping, (signal) =>
+      const set = await withAbort({ signals: [caller.signal, stopping] }, (signal) =>
         KeySet.acquire({ what: plan.name, keys: stores.stepsOf(plan), claim, waitMs, signal }),
       );
       const id = randomUUID();
@@ -178,7 +178,7 @@ export class LockService implements TableLocks {
     const { set, warnings } = taken;
     return holding(
       { what: set.what, check: () => set.check(), release: () => this.#giveBack(taken) },
-      () => withEitherSignal(set.signal, caller.signal, (signal) => work({ signal, warnings })),
+      () => withAbort({ signals: [set.signal, caller.signal] }, (signal) => work({ signal, warnings })),
       (error) =>
         this.#services.log.warn(
           { table: set.what, error: messageOf(error) },

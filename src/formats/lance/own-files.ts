@@ -1,7 +1,7 @@
 import { hasType, unsupported } from '../../model/errors.js';
 import { normalizeLocation, withSlash } from '../../model/location.js';
 import type { Cancellable, FileEntry, Storage } from '../../storage/storage.js';
-import { chunks } from '../../support/chunks.js';
+import { forEachInParallel } from '../../support/parallel.js';
 import { parseManifest } from './manifest.js';
 
 const PARALLEL_READS = 16;
@@ -43,7 +43,7 @@ export async function findOwnFiles(storage: Storage, location: string, options: 
     for (const file of contents.files) files.add(root + file);
     for (const directory of contents.directories) directories.add(root + directory);
   };
-  for (const some of chunks(manifests, PARALLEL_READS)) await Promise.all(some.map(([path]) => collect(path)));
+  await forEachInParallel(manifests, PARALLEL_READS, ([path]) => collect(path));
 
   const isOwn = (path: string): boolean => {
     const root = BOOKKEEPING.exec(path)?.[1];

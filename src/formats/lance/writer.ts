@@ -8,6 +8,7 @@ import { codeOf, invalid, messageOf, unavailable, unsupported } from '../../mode
 import { joinLocation, normalizeLocation, withSlash } from '../../model/location.js';
 import { LocalStorage } from '../../storage/local-storage.js';
 import type { Storage } from '../../storage/storage.js';
+import { KeyedQueue } from '../../support/keyed-queue.js';
 import { packageRoot } from '../../support/package-root.js';
 import type { ArrowField } from './arrow-schema.js';
 import { readDataset } from './dataset.js';
@@ -20,12 +21,12 @@ const TIME_LIMIT = 10 * 60_000;
 const staging = new LocalStorage();
 
 /** Each writer is a process of some hundred megabytes, so they queue in a few lanes. */
-const lanes: Promise<unknown>[] = [Promise.resolve(), Promise.resolve()];
+const LANES = 2;
+const writers = new KeyedQueue();
+let started = 0;
 
 function inTurn<T>(work: () => Promise<T>): Promise<T> {
-  const result = Promise.resolve(lanes.shift()).then(work);
-  lanes.push(result.catch(() => {}));
-  return result;
+  return writers.run([`lane ${started++ % LANES}`], work);
 }
 
 /** The optional package's entry file. It is looked for on each use, so installing it needs no restart. */

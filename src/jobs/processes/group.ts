@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { readdir, readFile, readlink } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { backOff, sleep } from '../../support/back-off.js';
 
 /** False if the group has no process left that we may signal. */
 export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
@@ -31,9 +31,9 @@ async function isRunning(group: number): Promise<boolean> {
 
 async function ended(group: number, waitMs: number, hurry?: AbortSignal): Promise<boolean> {
   const deadline = performance.now() + waitMs;
-  for (let pause = 5; await isRunning(group); pause = Math.min(pause * 2, 250)) {
+  for (let attempt = 0; await isRunning(group); attempt++) {
     if (hurry?.aborted || performance.now() >= deadline) return false;
-    await sleep(pause);
+    await sleep(backOff(attempt, 5, 250));
   }
   return true;
 }

@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { codeOf, invalid, unavailable } from '../../model/errors.js';
 import type { FileInfo, Storage } from '../../storage/storage.js';
 import { formatDuration } from '../../support/duration.js';
+import { withAbort } from '../../support/time-limit.js';
 import type { JobSettings } from '../settings.js';
 import { openUrl } from './http.js';
 import { sizeOfLocalFile } from './local-files.js';
@@ -48,13 +49,11 @@ export class Fetcher {
 
   async #inTime(cancel: AbortSignal, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
     const { fetchTimeout } = this.#settings;
-    const timeout = AbortSignal.timeout(fetchTimeout);
-    try {
-      await work(AbortSignal.any([cancel, timeout]));
-    } catch (error) {
-      if (!timeout.aborted) throw error;
-      throw unavailable(`it did not arrive within ${formatDuration(fetchTimeout)} (the setting jobs.fetchTimeout)`);
-    }
+    const timedOut = (): Error =>
+      unavailable(`it did not arrive within ${formatDuration(fetchTimeout)} (the setting jobs.fetchTimeout)`);
+    await withAbort({ signals: [cancel], afterMs: fetchTimeout, timedOut }, (signal) =>
+      work(signal).catch((error: unknown) => Promise.reject(signal.aborted && !cancel.aborted ? signal.reason : error)),
+    );
   }
 
   #checkSize(size: number): void {

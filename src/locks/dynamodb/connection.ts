@@ -1,7 +1,8 @@
 import type { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { hasType, invalid, LakewardenError, messageOf, unavailable } from '../../model/errors.js';
+import { backOff, sleep } from '../../support/back-off.js';
 import { formatDuration } from '../../support/duration.js';
-import { backOff, pause, within } from '../timing.js';
+import { withAbort } from '../../support/time-limit.js';
 import type { ResolvedSettings } from './settings.js';
 
 const THROTTLED = ['ProvisionedThroughputExceededException', 'ThrottlingException', 'RequestLimitExceeded'];
@@ -24,7 +25,7 @@ export async function retrying<T>(signal: AbortSignal | undefined, work: () => P
     } catch (error) {
       if (!hasType(error, 'throttled', 'unavailable') || attempt + 1 >= THROTTLED_ATTEMPTS) throw error;
       if (error.type === 'unavailable' && ++unanswered >= UNANSWERED_ATTEMPTS) throw error;
-      await pause(backOff(attempt, 25, 1000), signal);
+      await sleep(backOff(attempt, 25, 1000), signal);
     }
   }
 }
@@ -51,7 +52,8 @@ export class Connection {
       this.#client = undefined;
       throw error;
     });
-    return within(this.settings.requestTimeoutMs, signal, async (abortSignal) => {
+    signal?.throwIfAborted();
+    return withAbort({ signals: [signal], afterMs: this.settings.requestTimeoutMs }, async (abortSignal) => {
       try {
         return await call(client, { abortSignal });
       } catch (error) {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ScanInput } from '@aws-sdk/client-dynamodb';
+import { LRUCache } from 'lru-cache';
 import { hasType, invalid, LakewardenError } from '../../model/errors.js';
 import type { LockHolder } from '../errors.js';
 import type { HeldKey, LockClaim, LockProvider } from '../provider.js';
@@ -29,7 +30,7 @@ export class DynamoDbLockProvider implements LockProvider {
   readonly name = 'dynamodb';
   readonly #connection: Connection;
   readonly #table: { readonly TableName: string };
-  readonly #sightings = new Map<string, Sighting>();
+  readonly #sightings = new LRUCache<string, Sighting>({ max: MAX_SIGHTINGS });
   #ready: Promise<void> | undefined;
 
   constructor(settings: ResolvedSettings) {
@@ -183,10 +184,7 @@ export class DynamoDbLockProvider implements LockProvider {
 
   #note(key: string, owner: string, version: string): void {
     if (this.#sightings.get(key)?.version === version) return;
-    this.#sightings.delete(key);
     this.#sightings.set(key, { owner, version, at: performance.now() });
-    const [oldest] = this.#sightings.keys();
-    if (this.#sightings.size > MAX_SIGHTINGS && oldest !== undefined) this.#sightings.delete(oldest);
   }
 
   #hasRunOut(item: LockItem): boolean {

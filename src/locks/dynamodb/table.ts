@@ -1,7 +1,7 @@
 import type { CreateTableInput, TableDescription } from '@aws-sdk/client-dynamodb';
 import { invalid, unavailable } from '../../model/errors.js';
+import { backOff, sleep } from '../../support/back-off.js';
 import { formatDuration } from '../../support/duration.js';
-import { backOff, pause } from '../timing.js';
 import { type Connection, isRefusal, retrying } from './connection.js';
 
 async function describe(connection: Connection): Promise<TableDescription | undefined> {
@@ -68,6 +68,6 @@ export async function ensureTable(connection: Connection): Promise<void> {
       const waited = formatDuration(tableCreationTimeoutMs);
       throw unavailable(`The ${connection.place} is still ${table?.TableStatus ?? 'missing'} after ${waited}`);
     }
-    await pause(Math.max(0, Math.min(backOff(attempt, 25, 2000), deadline - performance.now())));
+    await sleep(Math.max(0, Math.min(backOff(attempt, 25, 2000), deadline - performance.now())));
   }
 }

@@ -1,4 +1,4 @@
-import type { Pause } from '../pacing.js';
+import type { Pause } from '../../support/pacing.js';
 import { isTooLong, MAX_PARTITION_NAME_BYTES, type PartitionIdentity } from '../spec.js';
 import { BATCH_SIZE } from '../store.js';
 import type { RepairMode } from '../types.js';

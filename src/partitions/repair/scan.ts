@@ -2,7 +2,8 @@ import { formatSegment, isIgnored } from '../../formats/hive/names.js';
 import { directorySegment, type PartitionKey, type PartitionScheme, readSegment } from '../../formats/hive/scheme.js';
 import { withSlash } from '../../model/location.js';
 import type { DirectoryEntry, Storage } from '../../storage/storage.js';
-import { drain, type Pause, pacer, sortPaced } from '../pacing.js';
+import { type Pause, pacer, sortPaced } from '../../support/pacing.js';
+import { forEachInParallel, popping } from '../../support/parallel.js';
 import { componentOf, tieBreakOf } from '../sort-key.js';
 import type { PartialValues } from '../spec.js';
 
@@ -158,7 +159,7 @@ export async function scanPartitions(
   const top: Visit['folder'] = { children: NO_CHILDREN };
   const pending: Visit[] = [{ folder: top, path: '', level: 0 }];
   let [listed, known, leafCount] = [0, 1, 0];
-  await drain(pending, CONCURRENT_LISTINGS, async (visit) => {
+  await forEachInParallel(popping(pending), CONCURRENT_LISTINGS, async (visit) => {
     const { folder, path, level } = visit;
     const directory = path === '' ? root : withSlash(root) + path.slice(0, -1);
     const children = await scanner.sift(await storage.list(directory, { signal: options.signal }), visit);

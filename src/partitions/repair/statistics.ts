@@ -3,8 +3,9 @@ import { readParquetFooter } from '../../formats/parquet/footer.js';
 import { hasType, notFound } from '../../model/errors.js';
 import { joinLocation, withSlash } from '../../model/location.js';
 import type { FileEntry, Storage } from '../../storage/storage.js';
+import { pacer } from '../../support/pacing.js';
+import { forEachInParallel } from '../../support/parallel.js';
 import type { ManagedTable } from '../managed.js';
-import { drain, pacer } from '../pacing.js';
 import { BATCH_SIZE, type StoredPartition } from '../store.js';
 import type { PartitionStatistics } from '../types.js';
 import { type Change, skip } from './change.js';
@@ -55,7 +56,7 @@ export class Measurement {
         subtrees.add(stored.directory.split('/', depth).join('/'));
       }
     }
-    await drain([...subtrees], CONCURRENT_WALKS, async (subtree) => {
+    await forEachInParallel(subtrees, CONCURRENT_WALKS, async (subtree) => {
       for await (const files of this.#storage.walk(subtree ? joinLocation(root, subtree) : root, { signal })) {
         await this.#count(files, withSlash(root).length);
         this.#options.onProgress(this.#reached, this.count);
@@ -83,7 +84,7 @@ export class Measurement {
       tally.lastFileAt = Math.max(tally.lastFileAt ?? 0, Math.floor(file.modifiedAt));
       if (this.#table.format === 'parquet' && file.size > 0) footers.push([tally, file]);
     }
-    await drain(footers, CONCURRENT_FOOTERS, async ([tally, { location, size }]) => {
+    await forEachInParallel(footers, CONCURRENT_FOOTERS, async ([tally, { location, size }]) => {
       try {
         const { rowCount } = await readParquetFooter(this.#storage, location, { size, signal: this.#options.signal });
         tally.rows += rowCount;

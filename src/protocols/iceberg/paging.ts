@@ -1,23 +1,13 @@
+import { z } from 'zod';
 import { ONLY_ICEBERG } from '../../formats/iceberg/kinds.js';
 import { invalid } from '../../model/errors.js';
-import { type EntityKind, isPrintable, isRelation, type Name } from '../../model/names.js';
+import { type EntityKind, isRelation, type Name } from '../../model/names.js';
+import { cutPage, decodePageToken, encodePageToken } from '../../support/page-token.js';
 import type { Call } from './endpoint.js';
 import { queryValue } from './paths.js';
 
 const DEFAULT_PAGE_SIZE = 1000;
 const MAX_PAGE_SIZE = 10_000;
-const TOKEN_MARK = 'after:';
-
-/** A token holds the last name of its page, so that changes between pages neither skip nor repeat another name. */
-function encodeToken(name: string): string {
-  return Buffer.from(TOKEN_MARK + name).toString('base64url');
-}
-
-function decodeToken(token: string): string {
-  const name = Buffer.from(token, 'base64url').toString().slice(TOKEN_MARK.length);
-  if (encodeToken(name) === token && isPrintable(name)) return name;
-  throw invalid('The pageToken is not one that this server gave out. Start again with an empty one');
-}
 
 /** The names in a catalog or namespace: all of them, unless the request has a `pageToken`, even an empty one. */
 export async function listPage(
@@ -32,10 +22,11 @@ export async function listPage(
   const limit = token === undefined ? undefined : Math.min(Number(size ?? DEFAULT_PAGE_SIZE), MAX_PAGE_SIZE);
   const page = {
     ...(isRelation(kind) && ONLY_ICEBERG),
-    after: token ? decodeToken(token) : undefined,
+    after: token ? decodePageToken(token, z.string()) : undefined,
     limit: limit && limit + 1,
   };
   const found = await call.api.catalog.entities.listNames(call.caller, parent, kind, page);
-  const names = found.slice(0, limit);
-  return { names, next: found.length > names.length ? encodeToken(names.at(-1) ?? '') : null };
+  // The token holds the last name, so that changes between pages neither skip nor repeat another name.
+  const { items, nextPageToken } = cutPage(found, limit, encodePageToken);
+  return { names: items, next: nextPageToken ?? null };
 }

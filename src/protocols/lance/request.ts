@@ -6,6 +6,7 @@ import type { Catalog } from '../../catalog/catalog.js';
 import { LANCE, type LanceFormat } from '../../formats/lance/format.js';
 import { invalid } from '../../model/errors.js';
 import { containerName, DEFAULT_CATALOG, DEFAULT_SCHEMA, type Name } from '../../model/names.js';
+import { cutPage } from '../../support/page-token.js';
 import { optional, validate } from '../../support/validate.js';
 import { queryText } from '../request.js';
 
@@ -102,6 +103,6 @@ export async function listPage(
   list: (page: PageRequest) => Promise<readonly string[]>,
 ): Promise<{ names: string[]; page_token?: string }> {
   const found = await list({ after, limit: limit && limit + 1 });
-  const names = found.slice(0, limit);
-  return { names, page_token: found.length > names.length ? names.at(-1) : undefined };
+  const { items, nextPageToken } = cutPage(found, limit, (name) => name);
+  return { names: items, page_token: nextPageToken };
 }

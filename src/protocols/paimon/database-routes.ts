@@ -11,7 +11,7 @@ import { orElse, propertiesSchema } from '../../support/validate.js';
 import { joinLevels, wireName } from '../levels.js';
 import { queryText, readBody } from '../request.js';
 import { CATALOG, catalogOf, DATABASE, databaseOf, prefixOf, segment, unescapeOr } from './names.js';
-import { cutPage, matchingNames, type PageRequest, pageOf, parsePattern } from './paging.js';
+import { matchingNames, type PageRequest, pageOf, parsePattern, toPage } from './paging.js';
 import { auditToWire } from './tables.js';
 
 const createSchema = z.object({ name: z.string(), options: orElse(propertiesSchema, {}) });
@@ -55,7 +55,7 @@ export function addDatabaseRoutes(app: FastifyInstance, catalog: Catalog, vendsC
 
   app.get(`${CATALOG}/databases`, async (request) => {
     const page = pageOf(request);
-    const { items, nextPageToken } = cutPage(await databaseNames(catalog, request, page), page, (name) => [name]);
+    const { items, nextPageToken } = toPage(await databaseNames(catalog, request, page), page, (name) => [name]);
     return { databases: items.map((name) => joinLevels([name])), nextPageToken };
   });
 

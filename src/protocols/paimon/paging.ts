@@ -1,5 +1,7 @@
 import type { FastifyRequest } from 'fastify';
+import { z } from 'zod';
 import { invalid } from '../../model/errors.js';
+import { cutPage, decodePageToken, encodePageToken } from '../../support/page-token.js';
 import { queryText } from '../request.js';
 
 const DEFAULT_PAGE_SIZE = 1000;
@@ -34,20 +36,18 @@ export interface PageRequest {
 
 export function pageOf(request: FastifyRequest): PageRequest {
   const token = queryText(request, 'pageToken') ?? '';
-  const key = Buffer.from(token, 'base64url').toString();
-  if (Buffer.from(key).toString('base64url') !== token) throw invalid('The pageToken is damaged');
-  return { limit: pageSize(queryText(request, 'maxResults')), after: token === '' ? [] : key.split('\0') };
+  const after = token === '' ? [] : decodePageToken(token, z.array(z.string()));
+  return { limit: pageSize(queryText(request, 'maxResults')), after };
 }
 
 /** Cuts what follows the page before to one page. pypaimon needs the token's key even when there is no token. */
-export function cutPage<T>(
+export function toPage<T>(
   items: readonly T[],
   { limit }: PageRequest,
   keyOf: (item: T) => readonly string[],
 ): { items: T[]; nextPageToken: string | null } {
-  const last = items.length > limit ? items[limit - 1] : undefined;
-  const nextPageToken = last === undefined ? null : Buffer.from(keyOf(last).join('\0')).toString('base64url');
-  return { items: items.slice(0, limit), nextPageToken };
+  const page = cutPage(items, limit, (last) => encodePageToken(keyOf(last)));
+  return { ...page, nextPageToken: page.nextPageToken ?? null };
 }
 
 /** Reads names in batches until it has one more than a page holds, since Java stops at a page that is empty. */

@@ -11,7 +11,7 @@ import { changeList, param, queryText, readBody } from '../request.js';
 import { type Alterable, applyChange, changeSchema } from './changes.js';
 import { databaseNames } from './database-routes.js';
 import { CATALOG, catalogOf, DATABASE, databaseOf, identifierSchema, TABLE, tableOf } from './names.js';
-import { cutPage, matchingNames, pageOf, parsePattern } from './paging.js';
+import { matchingNames, pageOf, parsePattern, toPage } from './paging.js';
 import { storageOptions } from './storage-options.js';
 import { FIXED_OPTIONS, FORMAT_TABLE, newTable, schemaSchema, tableToWire } from './tables.js';
 
@@ -34,7 +34,7 @@ function addListRoutes(app: FastifyInstance, catalog: Catalog): void {
   };
   const pageOfNames = async (request: FastifyRequest): Promise<{ items: string[]; nextPageToken: string | null }> => {
     const page = pageOf(request);
-    return cutPage(await names(request, databaseOf(request), page.limit, page.after[0]), page, (name) => [name]);
+    return toPage(await names(request, databaseOf(request), page.limit, page.after[0]), page, (name) => [name]);
   };
 
   app.get(`${DATABASE}/tables`, async (request) => {
@@ -71,7 +71,7 @@ function addListRoutes(app: FastifyInstance, catalog: Catalog): void {
       const tables = await names(request, name, page.limit, database === lastDatabase ? lastTable : undefined);
       found.push(...tables.map((table): [string, string] => [database, table]));
     }
-    const { items, nextPageToken } = cutPage(found, page, (key) => key);
+    const { items, nextPageToken } = toPage(found, page, (key) => key);
     return { tables: items.map(([database, object]) => ({ database: joinLevels([database]), object })), nextPageToken };
   });
 }

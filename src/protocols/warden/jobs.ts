@@ -9,6 +9,8 @@ import { notFound } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
 import { parseNameIn } from '../../model/names.js';
 import { parseDuration } from '../../support/duration.js';
+import { cutPage } from '../../support/page-token.js';
+import { withAbort } from '../../support/time-limit.js';
 import type { Warden } from './warden.js';
 
 export function runToWire({ creator, ...run }: JobRun): RunReply {
@@ -43,15 +45,7 @@ export function handleJobs(warden: Warden, jobs: Jobs, stopping: AbortSignal): v
   /** A wait also ends when its caller leaves or the server stops. */
   async function waiting<T>(caller: Caller, waitMs: number, work: (until: AbortSignal) => Promise<T>): Promise<T> {
     if (waitMs === 0 || stopping.aborted) return work(AbortSignal.abort());
-    const until = new AbortController();
-    const end = (): void => until.abort();
-    const timer = setTimeout(end, waitMs);
-    caller.signal.addEventListener('abort', end);
-    stopping.addEventListener('abort', end);
-    return work(until.signal).finally(() => {
-      clearTimeout(timer);
-      stopping.removeEventListener('abort', end);
-    });
+    return withAbort({ signals: [caller.signal, stopping], afterMs: waitMs }, work);
   }
 
   warden.handle(api.listTemplates, async ({ metalake }, caller) => ({
@@ -79,8 +73,7 @@ export function handleJobs(warden: Warden, jobs: Jobs, stopping: AbortSignal): v
   warden.handle(api.listJobs, async ({ metalake, table, limit, pageToken, ...rest }, caller) => {
     const filter = { ...rest, table: tableIn(metalake, table), before: pageToken, limit: limit + 1 };
     const runs = await jobs.list(caller, metalake, filter);
-    const items = runs.slice(0, limit).map(runToWire);
-    return { items, nextPageToken: runs.length > limit ? items.at(-1)?.id : undefined };
+    return cutPage(runs.map(runToWire), limit, ({ id }) => id);
   });
   warden.handle(api.getJob, async ({ metalake, id, waitMs }, caller) =>
     runToWire(await waiting(caller, waitMs, (until) => jobs.wait(caller, metalake, id, until))),

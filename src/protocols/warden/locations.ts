@@ -6,6 +6,7 @@ import { toTime } from '../../client/fields.js';
 import { DEFAULT_PROVIDER } from '../../ledger/providers/default-chain.js';
 import { contextOf } from '../../ledger/rows.js';
 import { type EntityKind, type Name, parseName } from '../../model/names.js';
+import { cutPage } from '../../support/page-token.js';
 import type { Warden } from './warden.js';
 
 function toWire(entry: LedgerEntry): LocationReply {
@@ -44,8 +45,7 @@ export function handleLocations(
   warden.handle(api.listLocations, async ({ catalog, table, limit, pageToken, ...filter }, caller) => {
     const names = { catalog: optionalName('catalog', catalog), table: optionalName('table', table) };
     const entries = await ledger.list(caller, { ...filter, ...names, after: pageToken, limit: limit + 1 });
-    const items = entries.slice(0, limit).map(toWire);
-    return { items, nextPageToken: entries.length > limit ? items.at(-1)?.id : undefined };
+    return cutPage(entries.map(toWire), limit, ({ id }) => id);
   });
   warden.handle(api.getLocation, async ({ id }, caller) => toWire(await ledger.get(caller, id)));
   warden.handle(api.retryLocation, async ({ id }, caller) => toWire(await mender.retry(caller, id)));

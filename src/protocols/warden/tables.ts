@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { Catalog } from '../../catalog/catalog.js';
 import { checkLayout } from '../../catalog/layout-rules.js';
 import { catalogEndpoints as api } from '../../client/endpoints/catalog.js';
@@ -9,6 +10,7 @@ import type { Entity, Table } from '../../model/entity.js';
 import { conflict, invalid } from '../../model/errors.js';
 import { formatName, leafOf, type Name, parseName } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
+import { cutPage, decodePageToken, encodePageToken } from '../../support/page-token.js';
 import { changeProperties, dropToWire, summaryToWire, tableToWire } from './entity-wire.js';
 import { checkSafetyProperties } from './safety-properties.js';
 import type { Warden } from './warden.js';
@@ -54,9 +56,8 @@ async function listPage(
 ): Promise<Table[]> {
   const top = scope && (await entities.resolveInUse(caller, scope, 'see'));
   const schemas = (await entities.containersBelow(caller, top)).filter(({ name }) => name.kind === 'schema');
-  const [, lastSchema, after] = /^(\d+):(.*)$/s.exec(Buffer.from(pageToken ?? '', 'base64url').toString()) ?? [];
-  if (pageToken !== undefined && lastSchema === undefined) throw invalid('The page token is damaged');
-  const start = lastSchema === undefined ? 0 : schemas.findIndex(({ id }) => id === Number(lastSchema));
+  const [lastSchema, after] = pageToken === undefined ? [] : decodePageToken(pageToken, z.tuple([z.int(), z.string()]));
+  const start = lastSchema === undefined ? 0 : schemas.findIndex(({ id }) => id === lastSchema);
   if (start < 0) throw conflict('The schema that this page starts in is gone. List from the start');
   const tables: Table[] = [];
   for (const [i, schema] of schemas.slice(start).entries()) {
@@ -76,9 +77,8 @@ export function handleTables(warden: Warden, catalog: Catalog): void {
 
   warden.handle(api.listTables, async (input, caller) => {
     const found = await listPage(catalog, caller, scopeOf(input), { ...input, limit: input.limit + 1 });
-    const last = found.length > input.limit ? found[input.limit - 1] : undefined;
-    const nextPageToken = last && Buffer.from(`${last.parent.id}:${leafOf(last.name)}`).toString('base64url');
-    return { items: found.slice(0, input.limit).map(summaryToWire), nextPageToken };
+    const page = cutPage(found, input.limit, (last) => encodePageToken([last.parent.id, leafOf(last.name)]));
+    return { ...page, items: page.items.map(summaryToWire) };
   });
 
   warden.handle(api.createTable, async ({ name, columns, partitionBy = '', ...rest }, caller) => {

@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { crc32, inflateRawSync } from 'node:zlib';
+import { LRUCache } from 'lru-cache';
 import { AvroCursor } from './avro-cursor.js';
 import { type AvroRow, compileSchema, type Projection } from './avro-schema.js';
 
@@ -59,7 +60,10 @@ function readHeader(cursor: AvroCursor): { schema: string; codec: string; sync: 
 export class AvroReader {
   readonly #projection: Projection;
   // A table's files share a few schemas, and compiling one costs more than reading a small file.
-  readonly #compiled = new Map<string, (cursor: AvroCursor) => AvroRow>();
+  readonly #compiled = new LRUCache<string, (cursor: AvroCursor) => AvroRow>({
+    max: MAX_CACHED_SCHEMAS,
+    memoMethod: (schema) => compileSchema(JSON.parse(schema), this.#projection),
+  });
 
   constructor(projection: Projection) {
     this.#projection = projection;
@@ -72,7 +76,7 @@ export class AvroReader {
   async read<T>(file: Buffer, convert: (row: AvroRow) => T): Promise<T[]> {
     const cursor = new AvroCursor(file);
     const { schema, codec, sync } = readHeader(cursor);
-    const readRow = this.#compile(schema);
+    const readRow = this.#compiled.memo(schema);
     const decompress = await decompressor(codec);
     const rows: T[] = [];
     let sincePause = 0;
@@ -91,12 +95,5 @@ export class AvroReader {
       }
     }
     return rows;
-  }
-
-  #compile(schema: string): (cursor: AvroCursor) => AvroRow {
-    const read = this.#compiled.get(schema) ?? compileSchema(JSON.parse(schema), this.#projection);
-    if (this.#compiled.size >= MAX_CACHED_SCHEMAS) this.#compiled.clear();
-    this.#compiled.set(schema, read);
-    return read;
   }
 }

@@ -32,30 +32,3 @@ export async function sortPaced<T>(items: T[], order: (a: T, b: T) => number, pa
   }
   return items;
 }
-
-/**
- * Works through a stack, to which the work may add, a few items at a time. After a failure nothing more starts, and
- * the failure is thrown once the rest has ended.
- */
-export async function drain<T>(stack: T[], concurrency: number, work: (item: T) => Promise<void>): Promise<void> {
-  const failures: unknown[] = [];
-  await new Promise<void>((resolve) => {
-    let running = 0;
-    const fill = (): void => {
-      while (running < concurrency && failures.length === 0) {
-        const item = stack.pop();
-        if (item === undefined) break;
-        running++;
-        work(item)
-          .catch((error: unknown) => failures.push(error))
-          .then(() => {
-            running--;
-            fill();
-          });
-      }
-      if (running === 0) resolve();
-    };
-    fill();
-  });
-  if (failures.length > 0) throw failures[0];
-}
