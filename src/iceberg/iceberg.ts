@@ -160,6 +160,24 @@ export class Iceberg {
     return only(await this.#tableCommits.commit(caller, [change], exact.inTransaction));
   }
 
+  /**
+   * Commits the updates that `plan` works out from the newest metadata. Other commits of this server wait meanwhile,
+   * so that a busy table cannot starve this one. It is asked again if another server commits first.
+   */
+  async commitOnNewest(
+    caller: Caller,
+    name: Name,
+    plan: (current: LoadedTable) => Promise<readonly TableUpdate[]>,
+    inTransaction?: InTransaction,
+  ): Promise<LoadedTable> {
+    const updates: TableUpdate[] = [];
+    const accept = async (current: LoadedTable): Promise<void> => {
+      updates.splice(0, updates.length, ...(await plan(current)));
+    };
+    const change = { ...toChange(name, { requirements: [], updates }), accept };
+    return only(await this.#tableCommits.commit(caller, [change], inTransaction));
+  }
+
   /** Changes several tables, all or none. */
   async commitAll(caller: Caller, changes: readonly (TableChange & { readonly name: Name })[]): Promise<void> {
     const repeated = firstRepeat(changes.map(({ name }) => formatName(name)));

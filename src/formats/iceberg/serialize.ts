@@ -18,7 +18,7 @@ function flat(text = ''): string {
 }
 
 // A commit keeps nearly all snapshots, schemas and log entries as they are, so each is written out once.
-const schemaText = remembered<Schema>((schema) => flat(stringify(schema, withDecimalPoint)));
+export const schemaText = remembered<Schema>((schema) => flat(stringify(schema, withDecimalPoint)));
 const itemText = remembered<object>((item) => flat(stringify(item)));
 
 function listText<T>(items: readonly T[], write: (item: T) => string): string {

@@ -3,7 +3,7 @@ import type { Long } from '../values.js';
 import type { AvroCursor } from './avro-cursor.js';
 
 export type AvroScalar = null | boolean | Long | string | Buffer;
-/** A wanted field that is a record gives its own fields' values, in order. */
+/** A wanted field that is a record gives its own fields' values, in order, and an array gives its items. */
 export type AvroValue = AvroScalar | readonly AvroValue[];
 export type AvroRow = Record<string, AvroValue | undefined>;
 /** The name to give each wanted field, by Iceberg field id. Writers agree on ids, but not on names. */
@@ -55,7 +55,7 @@ const unqualified = (name: string): string => name.slice(name.lastIndexOf('.') +
 
 /**
  * Turns a writer's schema into a function that reads one record. It decodes the wanted fields and steps over the
- * rest, such as the column bounds that make up most of a manifest. Arrays and maps are always stepped over.
+ * rest, such as the column bounds that make up most of a manifest. Avro's own maps are always stepped over.
  */
 export function compileSchema(schema: unknown, projection: Projection): (cursor: AvroCursor) => AvroRow {
   const named = new Map<string, unknown>();
@@ -84,12 +84,20 @@ export function compileSchema(schema: unknown, projection: Projection): (cursor:
         return (cursor) => Buffer.from(cursor.fixed(type.size));
       case 'enum':
         return (cursor) => cursor.int();
-      case 'array':
+      case 'array': {
+        const item = compile(type.items, wanted);
+        if (!wanted) return skipping((cursor, row) => cursor.each(() => item(cursor, row)));
+        return (cursor, row) => {
+          const items: AvroValue[] = [];
+          cursor.each(() => items.push(item(cursor, row)));
+          return items;
+        };
+      }
       case 'map': {
-        const value = compile(type.type === 'map' ? type.values : type.items, false);
+        const value = compile(type.values, false);
         return skipping((cursor, row) =>
           cursor.each(() => {
-            if (type.type === 'map') skipBytes(cursor, row);
+            skipBytes(cursor, row);
             value(cursor, row);
           }),
         );

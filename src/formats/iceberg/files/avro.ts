@@ -4,8 +4,8 @@ import { LRUCache } from 'lru-cache';
 import { AvroCursor } from './avro-cursor.js';
 import { type AvroRow, compileSchema, type Projection } from './avro-schema.js';
 
-const MAGIC = 'Obj\x01';
-const SYNC_BYTES = 16;
+export const MAGIC = 'Obj\x01';
+export const SYNC_BYTES = 16;
 const MAX_BLOCK_BYTES = 512 * 1024 * 1024;
 const BYTES_BETWEEN_PAUSES = 1024 * 1024;
 const MAX_CACHED_SCHEMAS = 64;
@@ -45,7 +45,7 @@ async function decompressor(codec: string): Promise<Decompress> {
   }
 }
 
-function readHeader(cursor: AvroCursor): { schema: string; codec: string; sync: Buffer } {
+function readHeader(cursor: AvroCursor): { header: Map<string, Buffer>; schema: string; codec: string; sync: Buffer } {
   const magic = cursor.fixed(MAGIC.length).toString('latin1');
   if (magic === 'AGS1') throw new TypeError('it is encrypted');
   if (magic !== MAGIC) throw new TypeError('it is not an Avro file');
@@ -53,7 +53,12 @@ function readHeader(cursor: AvroCursor): { schema: string; codec: string; sync: 
   cursor.each(() => header.set(cursor.string(), cursor.bytes()));
   const schema = header.get('avro.schema')?.toString();
   if (schema === undefined) throw new TypeError('it has no schema');
-  return { schema, codec: header.get('avro.codec')?.toString() ?? 'null', sync: cursor.fixed(SYNC_BYTES) };
+  return { header, schema, codec: header.get('avro.codec')?.toString() ?? 'null', sync: cursor.fixed(SYNC_BYTES) };
+}
+
+/** One of the values that a writer put in a file's header. */
+export function headerValue(file: Buffer, key: string): string | undefined {
+  return readHeader(new AvroCursor(file)).header.get(key)?.toString();
 }
 
 /** Reads chosen fields from Avro container files. */

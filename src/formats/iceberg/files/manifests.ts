@@ -23,7 +23,7 @@ export interface Manifest {
   readonly removedFiles?: number;
 }
 
-const contents = ['data', 'position-deletes', 'equality-deletes'] as const;
+export const contents = ['data', 'position-deletes', 'equality-deletes'] as const;
 export type Content = (typeof contents)[number];
 
 export interface ContentFile {
@@ -55,11 +55,11 @@ const manifestReader = new AvroReader({
 });
 const STATUS_DELETED = 2;
 
-function count(value: AvroValue | undefined): number | undefined {
+export function count(value: AvroValue | undefined): number | undefined {
   return typeof value === 'number' || typeof value === 'bigint' ? Number(value) : undefined;
 }
 
-function pathOf(row: AvroRow): string {
+export function pathOf(row: AvroRow): string {
   if (typeof row.path !== 'string' || row.path === '') throw new TypeError('an entry has no path');
   return row.path;
 }
@@ -90,7 +90,7 @@ function toLiveFile(row: AvroRow): ContentFile | undefined {
   };
 }
 
-async function decoding<T>(what: string, location: string, decode: () => Promise<T>): Promise<T> {
+export async function decoding<T>(what: string, location: string, decode: () => Promise<T>): Promise<T> {
   try {
     return await decode();
   } catch (error) {
@@ -99,7 +99,7 @@ async function decoding<T>(what: string, location: string, decode: () => Promise
 }
 
 /** Nothing records a list's length, so the snapshot's own file counts are the only witness of a lost block. */
-function checkAgainstSummary(manifests: readonly Manifest[], summary: SnapshotFiles['summary'] = {}): void {
+export function checkAgainstSummary(manifests: readonly Manifest[], summary: SnapshotFiles['summary'] = {}): void {
   const stated = (key: string): number => Number(summary[key]) || 0;
   const expected =
     Math.max(stated('total-data-files'), stated('added-data-files')) +
@@ -107,6 +107,14 @@ function checkAgainstSummary(manifests: readonly Manifest[], summary: SnapshotFi
   let listed = 0;
   for (const manifest of manifests) listed += manifest.liveFiles ?? Number.POSITIVE_INFINITY;
   if (listed < expected) throw new RangeError(`it accounts for ${listed} files, but its snapshot has ${expected}`);
+}
+
+/** Either witness will do: tools that move a table rewrite its manifests and leave the old lengths in the lists. */
+export function checkAgainstList(manifest: Manifest, length: number, liveFiles: number, removedFiles: number): void {
+  const sameEntries = liveFiles === manifest.liveFiles && removedFiles === manifest.removedFiles;
+  if (manifest.length !== undefined && length !== manifest.length && !sameEntries) {
+    throw new RangeError(`it has ${length} bytes, but its list says ${manifest.length}`);
+  }
 }
 
 /** A snapshot's manifests. A damaged list is `invalid`, and a missing one `not-found`. */
@@ -138,11 +146,7 @@ export async function readManifest(
   return decoding('manifest', manifest.path, async () => {
     const entries = await manifestReader.read(bytes, toLiveFile);
     const live = entries.filter((file) => file !== undefined);
-    // Either witness will do: tools that move a table rewrite its manifests and leave the old lengths in the lists.
-    const sameEntries = live.length === manifest.liveFiles && entries.length - live.length === manifest.removedFiles;
-    if (manifest.length !== undefined && bytes.length !== manifest.length && !sameEntries) {
-      throw new RangeError(`it has ${bytes.length} bytes, but its list says ${manifest.length}`);
-    }
+    checkAgainstList(manifest, bytes.length, live.length, entries.length - live.length);
     return live;
   });
 }

@@ -30,7 +30,8 @@ function findColumn(fields: readonly StructField[], id: number): { path: string[
 }
 
 export function partitionColumns(metadata: TableMetadata, spec: PartitionSpec): PartitionColumn[] {
-  const everyField = metadata.schemas.flatMap((schema) => schema.fields);
+  // Newest first, since a column that was widened and then dropped has values of the wider type.
+  const everyField = metadata.schemas.toReversed().flatMap((schema) => schema.fields);
   return spec.fields.map(({ 'field-id': id, 'source-id': sourceId, name, transform }) => {
     const current = findColumn(currentSchema(metadata).fields, sourceId);
     const sourceType = (current ?? findColumn(everyField, sourceId))?.type ?? 'unknown';
