@@ -84,17 +84,23 @@ export type CompactionContent = z.output<typeof compactionSchema>;
 export type ExpiryContent = z.output<typeof expirySchema>;
 export type PartitionSyncContent = z.output<typeof partitionSyncSchema>;
 
-export type PolicyRules =
-  | { readonly policyType: typeof COMPACTION; readonly content: CompactionContent }
-  | { readonly policyType: typeof EXPIRY; readonly content: ExpiryContent }
-  | { readonly policyType: typeof PARTITION_SYNC; readonly content: PartitionSyncContent }
-  | { readonly policyType: 'custom'; readonly content: z.output<typeof customSchema> };
+const CONTENT_SCHEMAS = {
+  [COMPACTION]: compactionSchema,
+  [EXPIRY]: expirySchema,
+  [PARTITION_SYNC]: partitionSyncSchema,
+  custom: customSchema,
+};
+type PolicyType = keyof typeof CONTENT_SCHEMAS;
+
+export type PolicyRules = {
+  [Type in PolicyType]: { readonly policyType: Type; readonly content: z.output<(typeof CONTENT_SCHEMAS)[Type]> };
+}[PolicyType];
 
 /** Takes a type by its full or its short name, in any letter case. */
 export function parsePolicyType(text: string): PolicyRules['policyType'] {
   const name = text.trim().toLowerCase();
   if (name === 'custom') return name;
-  for (const type of [COMPACTION, EXPIRY, PARTITION_SYNC] as const) {
+  for (const type of Object.keys(POLICY_KINDS) as (keyof typeof POLICY_KINDS)[]) {
     if (name === type || name === POLICY_KINDS[type]) return type;
   }
   const known = Object.entries(POLICY_KINDS).map(([type, kind]) => `${kind} (${type})`);
@@ -105,15 +111,6 @@ export function parsePolicyType(text: string): PolicyRules['policyType'] {
 export function parsePolicyRules(type: string, content: Readonly<Record<string, unknown>>): PolicyRules {
   const policyType = parsePolicyType(type);
   const given = Object.fromEntries(Object.entries(content).filter(([, value]) => value !== null));
-  const what = 'policy content';
-  switch (policyType) {
-    case COMPACTION:
-      return { policyType, content: validate(compactionSchema, given, what) };
-    case EXPIRY:
-      return { policyType, content: validate(expirySchema, given, what) };
-    case PARTITION_SYNC:
-      return { policyType, content: validate(partitionSyncSchema, given, what) };
-    case 'custom':
-      return { policyType, content: validate(customSchema, given, what) };
-  }
+  const schema: z.ZodType<PolicyRules['content']> = CONTENT_SCHEMAS[policyType];
+  return { policyType, content: validate(schema, given, 'policy content') } as PolicyRules;
 }

@@ -1,9 +1,10 @@
 import type { Caller } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
 import { invalid, LakewardenError, messageOf } from '../model/errors.js';
-import { leafOf, parseNameIn } from '../model/names.js';
+import { formatName, leafOf, type Name, parseNameIn } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
 import { parseDuration } from '../support/duration.js';
+import { type BuiltIn, onTable } from './built-in.js';
 import type { JobContext, Work } from './context.js';
 import { Masker, secretsOfEntries, secretsOfJob } from './masking.js';
 import type { RunRequest } from './run.js';
@@ -41,6 +42,22 @@ function timeoutOf(request: RunRequest, customFields: Properties, fallback: numb
   return timeoutMs || undefined;
 }
 
+function tableOf(
+  request: RunRequest,
+  builtIn: BuiltIn | undefined,
+  values: Properties,
+  lockTable?: string,
+): Name | undefined {
+  if (!onTable(builtIn)) {
+    return request.table ?? (lockTable === undefined ? undefined : parseNameIn(request.metalake, 'table', lockTable));
+  }
+  const table = parseNameIn(request.metalake, 'table', values.table ?? '');
+  if (request.table && formatName(request.table) !== formatName(table)) {
+    throw invalid(`The run would lock ${formatName(request.table)} and work on ${formatName(table)}. Name one table`);
+  }
+  return table;
+}
+
 /** Checks all that can be checked before a run is queued. It writes nothing, and a dry run contacts nobody. */
 export async function admit(
   { entities, templates, launcher, settings }: JobContext,
@@ -50,16 +67,17 @@ export async function admit(
   { dryRun }: { dryRun: boolean },
 ): Promise<Admission> {
   const { id, resolver, builtIn } = await templates.load(metalake, request.template);
-  const { job, values, given, warnings } = resolver.resolve(request.jobConf);
+  const stated = Object.entries(request.jobConf ?? {}).filter(([, value]) => value !== null && value !== undefined);
+  const jobConf = { ...(request.table && builtIn?.valuesFor?.(request.table)), ...Object.fromEntries(stated) };
+  const { job, values, given, warnings } = resolver.resolve(jobConf);
   const masker = new Masker([...secretsOfJob(job, values), ...secretsOfEntries(launcher.environment)]);
   try {
     await builtIn?.check?.(values, caller, leafOf(metalake.name));
-    const named = nonBlank(job.customFields['lock-table']);
-    const tableName =
-      request.table ?? (named === undefined ? undefined : parseNameIn(request.metalake, 'table', named));
+    const tableName = tableOf(request, builtIn, values, nonBlank(job.customFields['lock-table']));
+    const lock = onTable(builtIn)?.locks(values) ?? request.lock ?? true;
     const admission = {
       templateId: id,
-      work: { ...(builtIn ? { values: given } : { job, values }), lock: request.lock ?? true },
+      work: { ...(builtIn ? { values: given } : { job, values }), lock },
       jobConf: masker.maskValues(given),
       table: tableName && (await entities.resolveTable(caller, tableName, 'write')),
       timeoutMs: timeoutOf(request, job.customFields, settings.timeout),

@@ -1,5 +1,6 @@
 import type { JobTemplateInput, SparkTemplate } from '../client/job-template.js';
 import type { Caller } from '../model/caller.js';
+import type { Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
 import type { JobRun, RunResult } from './run.js';
 
@@ -16,6 +17,8 @@ interface Common {
    * server's own rights, as the run starts. Throw to refuse it.
    */
   check?(values: Properties, caller: Caller, metalake: string): void | Promise<void>;
+  /** Values that a run which names a table need not give. */
+  valuesFor?(table: Name): Properties;
 }
 
 /**
@@ -46,11 +49,20 @@ export interface InProcessBuiltIn extends Common {
   readonly kind: 'in-process';
   /** Each parameter's default, or undefined for a required one. */
   readonly parameters: Readonly<Record<string, string | undefined>>;
+  /**
+   * Present if the work touches only the table that the parameter `table` names. It runs no code of the caller's, so
+   * `writer` on that table is enough to start, follow and cancel it. `locks` says whether a run holds the table's lock.
+   */
+  readonly onTable?: { locks(values: Properties): boolean };
   /** Throw to fail the run. */
   run(context: InProcessContext): Promise<RunResult | undefined>;
 }
 
 export type BuiltIn = SparkBuiltIn | InProcessBuiltIn;
+
+export function onTable(builtIn: BuiltIn | undefined): InProcessBuiltIn['onTable'] {
+  return builtIn?.kind === 'in-process' ? builtIn.onTable : undefined;
+}
 
 /** In-process work shows as a shell template, since Gravitino's clients know no third type. */
 export function templateOf(builtIn: BuiltIn): JobTemplateInput {

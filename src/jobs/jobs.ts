@@ -1,4 +1,3 @@
-import type { Action } from '../access/authorize.js';
 import type { Transaction } from '../db/database.js';
 import { holdAgainstDrop } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
@@ -8,6 +7,7 @@ import { LakewardenError, notFound } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import type { Storage } from '../storage/storage.js';
 import type { Tasks } from '../tasks/tasks.js';
+import { RunAccess } from './access.js';
 import { type Admission, admit, type Preview } from './admission.js';
 import type { BuiltIn } from './built-in.js';
 import type { EnvironmentSource, JobContext, RunHook } from './context.js';
@@ -43,6 +43,7 @@ export interface LogPage {
 export class Jobs {
   readonly templates: Templates;
   readonly #context: JobContext;
+  readonly #access: RunAccess;
   readonly #runner: Runner;
   readonly #sweeper: Sweeper;
 
@@ -50,9 +51,14 @@ export class Jobs {
     const { db, settings, log } = shared;
     const launcher = new Launcher(settings, storage, executors);
     this.#sweeper = new Sweeper(db, launcher.staging, settings.retention, log);
-    this.templates = new Templates(db, this.#open.bind(this), () => this.#sweeper.sweep());
+    this.templates = new Templates(
+      db,
+      (...args) => this.#access.open(...args),
+      () => this.#sweeper.sweep(),
+    );
     const { templates } = this;
     this.#context = { ...shared, templates, launcher, events: new RunEvents(), environmentSources: [] };
+    this.#access = new RunAccess(this.#context);
     this.#runner = new Runner(this.#context, tasks);
     this.addBuiltIns([sparkPi]);
   }
@@ -77,7 +83,7 @@ export class Jobs {
   }
 
   async dryRun(caller: Caller, request: RunRequest): Promise<Preview & Pick<JobRun, 'timeoutMs'> & { table?: string }> {
-    const metalake = await this.#open(caller, request.metalake);
+    const metalake = await this.#access.toSubmit(caller, request);
     const { preview, timeoutMs, table } = await admit(this.#context, caller, metalake, request, { dryRun: true });
     return { ...preview, timeoutMs, table: table && formatName(table.name) };
   }
@@ -89,7 +95,7 @@ export class Jobs {
     within?: RunHook,
   ): Promise<{ run: JobRun; warnings: readonly string[] }> {
     const { db, log } = this.#context;
-    const metalake = await this.#open(caller, request.metalake);
+    const metalake = await this.#access.toSubmit(caller, request);
     const admission = await admit(this.#context, caller, metalake, request, { dryRun: false });
     const { table, preview } = admission;
     const run = await db.transaction(async (tx) => {
@@ -129,12 +135,12 @@ export class Jobs {
   }
 
   async get(caller: Caller, metalake: string, id: string): Promise<JobRun> {
-    return this.#find(await this.#open(caller, metalake), id);
+    return this.#find(await this.#access.toFollow(caller, metalake, id), id);
   }
 
   /** Returns once the run has ended, or with the run as it is when `until` aborts. */
   async wait(caller: Caller, metalakeName: string, id: string, until = caller.signal): Promise<JobRun> {
-    const metalake = await this.#open(caller, metalakeName);
+    const metalake = await this.#access.toFollow(caller, metalakeName, id);
     return this.#context.events.watch(
       rowIdOf(id),
       until,
@@ -150,10 +156,10 @@ export class Jobs {
     { table, ...filter }: RunFilter & { table?: Name },
   ): Promise<JobRun[]> {
     const { db, entities } = this.#context;
-    const metalake = await this.#open(caller, metalakeName);
+    const { metalake, templates } = await this.#access.toList(caller, metalakeName, table, filter.template);
     if (filter.template !== undefined) await this.templates.load(metalake, filter.template);
     const tableId = table && (await entities.resolve(caller, table, 'see')).id;
-    return listRuns(db, metalake.id, { tableId, ...filter });
+    return listRuns(db, metalake.id, { tableId, ...filter, templates });
   }
 
   /** The log after the place `after`. With `until`, it waits for text or for the end of the run until that aborts. */
@@ -165,7 +171,7 @@ export class Jobs {
     until = AbortSignal.abort(),
   ): Promise<LogPage> {
     const { db, events } = this.#context;
-    const metalake = await this.#open(caller, metalakeName);
+    const metalake = await this.#access.toFollow(caller, metalakeName, id);
     const look = async (): Promise<LogPage> => ({
       run: await this.#find(metalake, id),
       ...(await readLog(db, rowIdOf(id), after)),
@@ -176,7 +182,7 @@ export class Jobs {
   /** A queued run ends at once, and a started one is told to stop. `changed` is false for any other. */
   async cancel(caller: Caller, metalakeName: string, id: string): Promise<{ run: JobRun; changed: boolean }> {
     const { db, events } = this.#context;
-    const metalake = await this.#open(caller, metalakeName);
+    const metalake = await this.#access.toFollow(caller, metalakeName, id);
     const rowId = rowIdOf(id);
     const result = await db.transaction(async (tx) => {
       const row = await tx.sql
@@ -204,10 +210,6 @@ export class Jobs {
   /** Every run that names a table and has not ended, for the server's own use. */
   async activeRuns(): Promise<JobRun[]> {
     return (await selectActiveRuns(this.#context.db).where('table_id', 'is not', null).execute()).map(toRun);
-  }
-
-  #open(caller: Caller, metalake: string, action: Action = 'run-job'): Promise<Entity> {
-    return this.#context.entities.resolveInUse(caller, { kind: 'metalake', path: [metalake] }, action);
   }
 
   async #find(metalake: Entity, id: string): Promise<JobRun> {

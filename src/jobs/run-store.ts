@@ -28,6 +28,8 @@ type RunQuery = SelectQueryBuilder<Tables, 'job_runs', ShownRow>;
 
 export interface RunFilter {
   readonly template?: string;
+  /** Only runs of these templates. */
+  readonly templates?: readonly string[];
   readonly status?: RunStatus;
   readonly tableId?: number;
   /** These three are inclusive. */
@@ -89,6 +91,7 @@ export async function listRuns(db: Queryable, metalakeId: number, filter: RunFil
   const conditions = [
     ['metalake_id', '=', metalakeId],
     ['template', '=', filter.template],
+    ['template', 'in', filter.templates],
     ['status', '=', filter.status],
     ['table_id', '=', filter.tableId],
     ['queued_at', '>=', filter.queuedAfter],

@@ -8,7 +8,7 @@ import { type Caller, SYSTEM_PRINCIPAL } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { alreadyExists, invalid, LakewardenError, notFound } from '../model/errors.js';
 import { checkSegmentName, isPrintable } from '../model/names.js';
-import { BUILT_IN_PREFIX, type BuiltIn, templateOf } from './built-in.js';
+import { BUILT_IN_PREFIX, type BuiltIn, onTable, templateOf } from './built-in.js';
 import { Resolver } from './resolver.js';
 import { runIdOf, selectActiveRuns } from './run-store.js';
 import { JOBS_LOCK, type JobTemplatesTable } from './tables.js';
@@ -101,6 +101,11 @@ export class Templates {
 
   loadBuiltIn(name: string): LoadedTemplate | undefined {
     return this.#builtIns.get(name);
+  }
+
+  /** The names of those that a table's writer may run. */
+  onTables(): string[] {
+    return [...this.#builtIns].filter(([, { builtIn }]) => onTable(builtIn)).map(([name]) => name);
   }
 
   async load(metalake: Entity, name: string): Promise<LoadedTemplate> {

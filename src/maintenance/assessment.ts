@@ -1,6 +1,6 @@
 // Brings a batch of tables before their policies, and keeps what was learnt for the next round.
 
-import { EXPIRY, POLICY_KINDS } from '../client/policy-content.js';
+import { POLICY_KINDS } from '../client/policy-content.js';
 import type { Queryable, Transaction } from '../db/database.js';
 import { readRows, toEntity } from '../db/entity-rows.js';
 import { isActive, type JobRun } from '../jobs/run.js';
@@ -9,8 +9,8 @@ import { asTable, blocksDeletion, type Table } from '../model/entity.js';
 import { hasType } from '../model/errors.js';
 import { identifierOf } from '../model/names.js';
 import { forEachInParallel } from '../support/parallel.js';
-import { DELETIONS_PAUSED, type MaintenanceContext } from './context.js';
-import { formatsOf, GC_DISABLED, type ScheduledPolicy, subjectsOf } from './policy-kinds.js';
+import { DELETIONS_PAUSED, GC_DISABLED, type MaintenanceContext } from './context.js';
+import { kindOf, type ScheduledPolicy, subjectsOf } from './policy-kinds.js';
 import type { Target } from './targets.js';
 import { afterRun, judge, type Memories, type Memory, type Verdict } from './verdicts.js';
 
@@ -56,7 +56,7 @@ async function assess(
   memories: Memories,
 ): Promise<Assessment> {
   const { now, caller } = round;
-  const subjectOf = subjectsOf(context.storage, table, now, caller.signal);
+  const subjectOf = subjectsOf(context, table, now, caller.signal);
 
   const decide = async (policy: ScheduledPolicy, known: Memory): Promise<Verdict> => {
     const started = known.started && (await findRun(context, round, table, known.started.runId));
@@ -64,7 +64,7 @@ async function assess(
     const memory = known.started && !running ? afterRun(known, started, now) : known;
     const busy = running ?? round.activeRuns.get(table.id);
     if (busy) return { action: 'wait', reason: `${busy.id} (${busy.template}) is ${busy.status}`, dueAt: now, memory };
-    if (policy.policyType === EXPIRY) {
+    if (kindOf(policy).deletes) {
       if (blocksDeletion(table)) return { action: 'skip', reason: GC_DISABLED, memory };
       if (round.deletionsPaused) return { action: 'wait', reason: DELETIONS_PAUSED, memory };
     }
@@ -75,7 +75,7 @@ async function assess(
   };
 
   const verdicts = new Map<ScheduledPolicy, Verdict>();
-  for (const policy of target.regime.policies.filter((each) => formatsOf(each).includes(table.format))) {
+  for (const policy of target.regime.policies.filter((each) => kindOf(each).formats.includes(table.format))) {
     const stamp = `${policy.id}.${policy.revision}`;
     const memory = memories[POLICY_KINDS[policy.policyType]];
     verdicts.set(policy, await decide(policy, memory?.policy === stamp ? memory : { policy: stamp }));

@@ -8,7 +8,7 @@ import { type Entity, enclosing, isTable, lineage } from '../model/entity.js';
 import { invalid, LakewardenError } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import { findPolicy, type Policy, requirePolicy, toPolicy, type Wake } from './policies.js';
-import { formatsOf, isScheduled } from './policy-kinds.js';
+import { isScheduled, kindOf } from './policy-kinds.js';
 
 export type AttachedPolicy = Policy & { readonly inherited: boolean };
 
@@ -51,7 +51,7 @@ function checkFits(policy: Policy, entity: Entity, attached: readonly Policy[]):
     if (policy.content.supportedObjectTypes.includes(kind)) return;
     throw invalid(`The policy ${policy.name} does not have ${kind} among its supportedObjectTypes`);
   }
-  const formats = formatsOf(policy);
+  const formats = kindOf(policy).formats;
   if (isTable(entity) && !formats.includes(entity.format)) {
     throw invalid(`The policy ${policy.name} is for ${formats.join(', ')} tables, but ${name} is ${entity.format}`);
   }

@@ -15,7 +15,7 @@ import type { Storage } from '../storage/storage.js';
 import type { Log } from '../support/log.js';
 import type { Tasks } from '../tasks/tasks.js';
 import type { MaintenanceSettings } from './settings.js';
-import { connectionKeys, REWRITE_DATA_FILES } from './spark-templates.js';
+import { connectionKeys } from './spark-templates.js';
 
 /** What the parts of maintenance work with. */
 export interface MaintenanceContext {
@@ -34,6 +34,7 @@ export interface MaintenanceContext {
   url(): string;
 }
 
+export const GC_DISABLED = 'gc.enabled=false forbids deleting its files';
 export const DELETIONS_PAUSED = 'deletions are paused, as they are after a start from a backup';
 
 export async function deletionsPaused(db: Queryable): Promise<boolean> {
@@ -47,7 +48,7 @@ export async function checkMayDelete(db: Queryable): Promise<void> {
 
 /** The required keys that name a table to one of the templates that the server starts. */
 export function tableKeys({ settings, url }: MaintenanceContext, template: string, table: Name): Properties {
-  if (template !== REWRITE_DATA_FILES) return { table: formatName(table) };
+  if (template.startsWith('builtin-table-')) return { table: formatName(table) };
   return connectionKeys(table, settings.catalogUri ?? `${url()}/iceberg`);
 }
 
@@ -57,7 +58,10 @@ export async function resolveIceberg(
   name: Name,
   action: 'read' | 'write',
 ): Promise<Table> {
-  const table = await catalog.entities.resolveTable(caller, name, action);
+  return requireIceberg(await catalog.entities.resolveTable(caller, name, action));
+}
+
+export function requireIceberg(table: Table): Table {
   if (table.format === 'iceberg') return table;
-  throw unsupported(`This is for Iceberg tables, and ${formatName(name)} has the format ${table.format}`);
+  throw unsupported(`This is for Iceberg tables, and ${formatName(table.name)} has the format ${table.format}`);
 }

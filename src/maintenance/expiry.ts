@@ -13,9 +13,8 @@ import { blocksDeletion, disablesGc, type Table } from '../model/entity.js';
 import { conflict, invalid } from '../model/errors.js';
 import { formatName } from '../model/names.js';
 import { plural } from '../support/plural.js';
-import { checkMayDelete, type MaintenanceContext } from './context.js';
+import { checkMayDelete, GC_DISABLED, type MaintenanceContext } from './context.js';
 import { type Deleter, liesBelow } from './deleter.js';
-import { GC_DISABLED } from './policy-kinds.js';
 
 const MAX_PLANS = 10;
 const MAX_FILES_LOGGED = 100;

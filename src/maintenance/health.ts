@@ -10,8 +10,8 @@ import { blocksDeletion } from '../model/entity.js';
 import { hasType } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import { inForce, policiesOf } from './attachments.js';
-import { type MaintenanceContext, resolveIceberg } from './context.js';
-import { findCompaction, findExpiry, GC_DISABLED } from './policy-kinds.js';
+import { GC_DISABLED, type MaintenanceContext, resolveIceberg } from './context.js';
+import { findCompaction, findExpiry } from './policy-kinds.js';
 import type { Finding } from './verdicts.js';
 
 function countsOf(files: FileTally): FileCounts {

@@ -8,15 +8,15 @@ import { identifierOf, type Name } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
 import { Attachments, inForce, policiesOf } from './attachments.js';
 import { checkMayDelete, type MaintenanceContext, resolveIceberg, tableKeys } from './context.js';
-import { Deleter } from './deleter.js';
 import { fileSizes, type SizeRange } from './file-sizes.js';
 import { tableHealth } from './health.js';
 import { Policies } from './policies.js';
-import { EXPIRE_SNAPSHOTS } from './policy-kinds.js';
 import { Scheduler } from './scheduler.js';
-import { serverBuiltIns } from './server-jobs.js';
 import { REWRITE_DATA_FILES, sparkBuiltIns } from './spark-templates.js';
 import { Statistics } from './statistics.js';
+import { EXPIRE_SNAPSHOTS, expireTemplate } from './templates/expire.js';
+import { repairTemplate } from './templates/repair.js';
+import { updateStatsTemplate } from './templates/update-stats.js';
 
 type Submitted = ReturnType<Jobs['submit']>;
 
@@ -49,8 +49,9 @@ export class Maintenance {
     this.policies = new Policies(db, catalog.entities, wake);
     this.attachments = new Attachments(db, catalog.entities, wake);
     this.statistics = new Statistics(db, catalog.entities);
-    jobs.addBuiltIns(sparkBuiltIns(settings, () => checkMayDelete(db)));
-    jobs.addBuiltIns(serverBuiltIns(context, new Deleter(context), this.statistics));
+    const onSpark = sparkBuiltIns(settings, () => checkMayDelete(db));
+    jobs.addBuiltIns(onSpark.map((each) => ({ ...each, valuesFor: (table) => tableKeys(context, each.name, table) })));
+    jobs.addBuiltIns([expireTemplate(context), repairTemplate(context), updateStatsTemplate(context, this.statistics)]);
   }
 
   health(caller: Caller, table: Name, partitionLimit: number): Promise<TableHealth> {

@@ -16,32 +16,20 @@ import { readMetadataOf } from '../iceberg/current-metadata.js';
 import type { Table } from '../model/entity.js';
 import { disablesGc } from '../model/entity.js';
 import { whyUnmanaged } from '../partitions/managed.js';
-import type { Storage } from '../storage/storage.js';
 import { parseDuration } from '../support/duration.js';
 import { plural } from '../support/plural.js';
 import { planCompaction } from './compaction.js';
+import { GC_DISABLED, type MaintenanceContext } from './context.js';
 import type { Policy } from './policies.js';
 import { REWRITE_DATA_FILES } from './spark-templates.js';
+import { EXPIRE_SNAPSHOTS } from './templates/expire.js';
+import { REPAIR_PARTITIONS } from './templates/repair.js';
 import type { Finding, Subject } from './verdicts.js';
-
-export const EXPIRE_SNAPSHOTS = 'builtin-table-expire-snapshots';
-export const REPAIR_PARTITIONS = 'builtin-table-repair-partitions';
-export const GC_DISABLED = 'gc.enabled=false forbids deleting its files';
-
-export const TEMPLATES = {
-  [COMPACTION]: REWRITE_DATA_FILES,
-  [EXPIRY]: EXPIRE_SNAPSHOTS,
-  [PARTITION_SYNC]: REPAIR_PARTITIONS,
-} as const;
 
 export type ScheduledPolicy = Exclude<Policy, { readonly policyType: 'custom' }>;
 
 export function isScheduled(policy: Policy): policy is ScheduledPolicy {
   return policy.policyType !== 'custom';
-}
-
-export function formatsOf({ policyType }: ScheduledPolicy): readonly string[] {
-  return policyType === PARTITION_SYNC ? FILE_FORMATS : ['iceberg'];
 }
 
 export function findCompaction(
@@ -87,26 +75,69 @@ function findSync(table: Table, { mode }: PartitionSyncContent): Finding {
   return { reason: 'its partitions are due to be compared with storage', work: { jobConf: { mode } } };
 }
 
-/** One version of a table under its policies, which share one reading of its metadata. */
+/** One version of a table, as its policies see it. They share one reading of its metadata. */
+interface Examined {
+  readonly context: MaintenanceContext;
+  readonly table: Table;
+  readonly now: number;
+  readonly signal: AbortSignal;
+  /** What the policy's last successful run was given as `tried`. */
+  readonly tried?: readonly string[];
+  metadata(): Promise<TableMetadata>;
+}
+
+interface PolicyKind<Content> {
+  readonly formats: readonly string[];
+  /** A finding can name another. */
+  readonly template: string;
+  /** It waits while deletions are paused, and skips a table with `gc.enabled=false`. */
+  readonly deletes?: boolean;
+  examine(examined: Examined, content: Content): Promise<Finding>;
+}
+
+type ContentOf<Type> = Extract<ScheduledPolicy, { readonly policyType: Type }>['content'];
+
+/** A new type of policy needs a row here, and its settings in client/policy-content.ts. */
+const KINDS: { readonly [Type in ScheduledPolicy['policyType']]: PolicyKind<ContentOf<Type>> } = {
+  [COMPACTION]: {
+    formats: ['iceberg'],
+    template: REWRITE_DATA_FILES,
+    async examine({ context, metadata: readMetadata, signal, tried }, content) {
+      const metadata = await readMetadata();
+      return findCompaction(metadata, await measureTable(context.storage, metadata, { signal }), content, tried);
+    },
+  },
+  [EXPIRY]: {
+    formats: ['iceberg'],
+    template: EXPIRE_SNAPSHOTS,
+    deletes: true,
+    examine: async ({ metadata, now }, content) => findExpiry(await metadata(), content, now),
+  },
+  [PARTITION_SYNC]: {
+    formats: FILE_FORMATS,
+    template: REPAIR_PARTITIONS,
+    examine: async ({ table }, content) => findSync(table, content),
+  },
+};
+
+export function kindOf({ policyType }: ScheduledPolicy): PolicyKind<ScheduledPolicy['content']> {
+  return KINDS[policyType];
+}
+
 export function subjectsOf(
-  storage: Storage,
+  context: MaintenanceContext,
   table: Table,
   now: number,
   signal: AbortSignal,
 ): (policy: ScheduledPolicy) => Subject {
   let reading: Promise<TableMetadata> | undefined;
-  const readMetadata = (): Promise<TableMetadata> => {
-    reading ??= readMetadataOf(storage, table, signal);
+  const metadata = (): Promise<TableMetadata> => {
+    reading ??= readMetadataOf(context.storage, table, signal);
     return reading;
   };
   return (policy) => ({
     tableVersion: table.version,
-    interval: policy.policyType === COMPACTION ? 0 : parseDuration(policy.content.interval, 'interval'),
-    async examine(tried) {
-      if (policy.policyType === PARTITION_SYNC) return findSync(table, policy.content);
-      const metadata = await readMetadata();
-      if (policy.policyType === EXPIRY) return findExpiry(metadata, policy.content, now);
-      return findCompaction(metadata, await measureTable(storage, metadata, { signal }), policy.content, tried);
-    },
+    interval: 'interval' in policy.content ? parseDuration(policy.content.interval, 'interval') : 0,
+    examine: (tried) => kindOf(policy).examine({ context, table, now, signal, tried, metadata }, policy.content),
   });
 }

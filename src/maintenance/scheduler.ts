@@ -16,11 +16,12 @@ import type { TaskOutcome } from '../tasks/task.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import { type Assessment, assessTargets, type Round, saveAssessments } from './assessment.js';
 import { deletionsPaused, type MaintenanceContext, tableKeys } from './context.js';
-import { type ScheduledPolicy, TEMPLATES } from './policy-kinds.js';
+import { kindOf, type ScheduledPolicy } from './policy-kinds.js';
 import { missingRuntime, REWRITE_DATA_FILES } from './spark-templates.js';
 import { findTargets } from './targets.js';
 import { afterFailure, backingOff, type Verdict } from './verdicts.js';
 
+const COMPACTIONS = [REWRITE_DATA_FILES, 'builtin-table-compact'];
 const TABLES_PER_BATCH = 200;
 /** Runs inside the server are short, but must not fill the queue that people's jobs share. */
 const MAX_SERVER_RUNS = 100;
@@ -39,6 +40,7 @@ export interface RoundResult {
   readonly backlog: boolean;
 }
 
+const templateOf = (policy: ScheduledPolicy, { work }: Verdict): string => work?.template ?? kindOf(policy).template;
 const lastRun = ({ verdict }: Candidate): number => verdict.memory.lastRunAt ?? 0;
 const score = ({ verdict }: Candidate): number => verdict.work?.score ?? 0;
 
@@ -111,15 +113,15 @@ export class Scheduler {
     }
 
     const scheduled = active.filter((run) => run.labels.policy !== undefined);
-    const compactions = scheduled.filter((run) => run.template === REWRITE_DATA_FILES).length;
+    const compactions = scheduled.filter((run) => COMPACTIONS.includes(run.template)).length;
     const free = {
-      spark: settings.maxCompactions - compactions,
-      server: MAX_SERVER_RUNS - scheduled.length + compactions,
+      compaction: settings.maxCompactions - compactions,
+      other: MAX_SERVER_RUNS - scheduled.length + compactions,
     };
     const chosen = new Map<Assessment, Candidate>();
     let backlog = false;
     for (const candidate of this.#rank(assessments)) {
-      const place = candidate.policy.policyType === COMPACTION ? 'spark' : 'server';
+      const place = candidate.policy.policyType === COMPACTION ? 'compaction' : 'other';
       if (free[place]-- <= 0) {
         backlog = true;
         hold(candidate, 'it waits for other tables’ runs to end');
@@ -141,7 +143,8 @@ export class Scheduler {
       const wanted: Candidate[] = [];
       for (const [policy, verdict] of assessment.verdicts) {
         if (verdict.action !== 'run') continue;
-        if (noSpark && policy.policyType === COMPACTION) hold({ assessment, policy, verdict }, noSpark);
+        if (noSpark && templateOf(policy, verdict) === REWRITE_DATA_FILES)
+          hold({ assessment, policy, verdict }, noSpark);
         else wanted.push({ assessment, policy, verdict });
       }
       // Between equals, the short job inside the server goes first.
@@ -155,7 +158,7 @@ export class Scheduler {
   }
 
   #request({ assessment: { table }, policy, verdict }: Candidate): RunRequest & { jobConf: Record<string, string> } {
-    const template = TEMPLATES[policy.policyType];
+    const template = templateOf(policy, verdict);
     return {
       metalake: identifierOf(table.name).metalake,
       template,

@@ -1,12 +1,11 @@
 // Finds the tables that policies govern. A table that needs no look is passed over inside the database.
 
-import { EXPIRY } from '../client/policy-content.js';
 import type { Queryable } from '../db/database.js';
 import { IDS_PER_QUERY, readRows, toEntity, withParents } from '../db/entity-rows.js';
 import { blocksDeletion, type Entity, lineage } from '../model/entity.js';
 import { chunks } from '../support/chunks.js';
 import { toPolicy } from './policies.js';
-import { formatsOf, isScheduled, type ScheduledPolicy } from './policy-kinds.js';
+import { isScheduled, kindOf, type ScheduledPolicy } from './policy-kinds.js';
 
 /** The policies in force, at most one of each type. */
 export interface Regime {
@@ -86,7 +85,7 @@ function regimeOf(nearestFirst: readonly ScheduledPolicy[], deletionState: strin
     (policy, i) => nearestFirst.findIndex(({ policyType }) => policyType === policy.policyType) === i,
   );
   const stamps = policies.map(
-    ({ id, revision, policyType }) => `${id}.${revision}${policyType === EXPIRY ? deletionState : ''}`,
+    (policy) => `${policy.id}.${policy.revision}${kindOf(policy).deletes ? deletionState : ''}`,
   );
   return { policies, stamp: stamps.join() };
 }
@@ -104,7 +103,7 @@ function selectTables(
     .where('is_relation', '=', 1)
     .where('drop_id', 'is', null)
     .where('kind', '=', 'table')
-    .where('format', 'in', [...new Set(policies.flatMap(formatsOf))]);
+    .where('format', 'in', [...new Set(policies.flatMap((policy) => kindOf(policy).formats))]);
   if (dueBy === undefined) return query.execute();
   return query
     .leftJoin('maintenance_states as known', 'known.table_id', 'entities.id')

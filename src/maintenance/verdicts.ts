@@ -12,6 +12,8 @@ const FIRST_BACKOFF = 5 * 60_000;
 const LONGEST_BACKOFF = 6 * 3_600_000;
 
 export interface Work {
+  /** In place of the usual template of the policy's type. */
+  readonly template?: string;
   /** Only what the policy sets, and what selects the work. */
   readonly jobConf: Properties;
   readonly score?: number;

@@ -171,9 +171,8 @@ describe('expiry', () => {
           (await server.client.expireSnapshots({ name: 't' })).run,
           (await jobs.submit(caller, request)).run,
         ];
-        await expect
-          .poll(server.runs)
-          .toMatchObject([{ status: 'queued', reason: expect.stringContaining('a writer') }, { status: 'started' }]);
+        const waiting = { status: 'queued', reason: expect.stringContaining('a writer') };
+        await expect.poll(server.runs).toMatchObject([waiting, waiting]);
         expect(existsSync(a)).toBe(true);
         return queued;
       },

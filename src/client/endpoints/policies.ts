@@ -3,8 +3,9 @@ import { DEFAULT_METALAKE } from '../../model/names.js';
 import { endpoint } from '../endpoint.js';
 import { metalakeField as metalake, nameField, propertiesField, timeField } from '../fields.js';
 import { listOf } from '../pages.js';
+import { POLICY_KINDS } from '../policy-content.js';
 
-export const policyKindField = z.enum(['compaction', 'expiry', 'partition-sync']);
+export const policyKindField = z.enum(Object.values(POLICY_KINDS));
 
 const name = z.string();
 const content = z.record(z.string(), z.unknown()).describe('A number beyond 2^53 is a string');
@@ -65,7 +66,7 @@ export const policyEndpoints = {
     input: z.object({
       metalake,
       name,
-      type: z.string().describe('compaction, expiry, partition-sync or custom'),
+      type: z.string().describe(`${policyKindField.options.join(', ')} or custom`),
       comment: z.string().optional(),
       enabled: z.boolean().default(true),
       content: content.default({}),

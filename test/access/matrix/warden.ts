@@ -119,12 +119,17 @@ export const warden: Section = {
     [`GET ${V1}/jobs/{run}`, may.RUN_JOBS],
     [`GET ${V1}/jobs/{run}/log`, may.RUN_JOBS],
     [`POST ${V1}/jobs/{run}/cancel`, may.RUN_JOBS],
+    [`POST ${V1}/jobs`, may.WRITE, { template: 'builtin-table-update-stats', table: 'sales.known_iceberg' }],
+    [`GET ${V1}/jobs?table=sales.known_iceberg`, may.WRITE],
+    [`GET ${V1}/jobs/{upkeep}`, ['runner', ...may.WRITE]],
+    [`GET ${V1}/jobs/{upkeep}/log`, ['runner', ...may.WRITE]],
+    [`POST ${V1}/jobs/{upkeep}/cancel`, ['runner', ...may.WRITE]],
 
     [`GET ${V1}/tables/sales.known_iceberg/health`, may.READ],
     [`GET ${V1}/tables/sales.known_iceberg/file-sizes`, may.READ],
-    // These two are runs on a table, which need both job-runner and writer. The server has no Spark to compact with.
+    // A run on Spark needs both job-runner and writer. The server has no Spark to compact with.
     [`POST ${V1}/tables/sales.{iceberg}/compact`, may.ROOT, {}, { status: 400 }],
-    [`POST ${V1}/tables/sales.{iceberg}/expire`, may.ROOT],
+    [`POST ${V1}/tables/sales.{iceberg}/expire`, may.WRITE],
     [`GET ${V1}/policies`, may.SEE_METALAKE],
     [`GET ${V1}/policies?kind=table&name=sales.known_iceberg`, may.READ],
     [`POST ${V1}/policies`, may.ADMIN_ABOVE, { name: '{new}', type: 'expiry' }],

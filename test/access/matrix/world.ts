@@ -76,6 +76,12 @@ export function makers({ admin, root, request, lake, services }) {
       await template(name);
       return (await admin.runJob({ template: name })).run.id;
     },
+    /** A built-in run inside the server. */
+    async upkeep(name) {
+      await this.schema(name);
+      await post(`/iceberg/v1/main/namespaces/${name}/tables`, { name, schema: SCHEMA });
+      return (await admin.expireSnapshots({ name: `${name}.${name}` })).run.id;
+    },
     async folder(name) {
       mkdirSync(join(lake, name));
       writeFileSync(join(lake, name, 'a.csv'), 'id,name\n1,a\n');

@@ -1,0 +1,42 @@
+import type { Retention } from '../../formats/iceberg/files/retention.js';
+import type { BuiltIn } from '../../jobs/built-in.js';
+import { blocksDeletion } from '../../model/entity.js';
+import { invalid } from '../../model/errors.js';
+import { nonBlank, type Properties } from '../../model/properties.js';
+import { parseAge } from '../../support/duration.js';
+import { checkMayDelete, type MaintenanceContext } from '../context.js';
+import { Deleter } from '../deleter.js';
+import { gcDisabled, SnapshotExpiry } from '../expiry.js';
+import { parseFlag, tableTemplate } from './table-template.js';
+
+export const EXPIRE_SNAPSHOTS = 'builtin-table-expire-snapshots';
+
+function retentionOf({ older_than: olderThan = '', retain_last: retainLast = '' }: Properties, now: number): Retention {
+  if (nonBlank(retainLast) && !/^\s*0*[1-9]\d*\s*$/.test(retainLast)) {
+    throw invalid(`retain_last must be a whole number, 1 or more, not '${retainLast}'`);
+  }
+  return {
+    maxSnapshotAge: nonBlank(olderThan) ? parseAge(olderThan, 'older_than', now) : undefined,
+    retainLast: nonBlank(retainLast) ? Number(retainLast) : undefined,
+  };
+}
+
+export function expireTemplate(context: MaintenanceContext): BuiltIn {
+  const deleter = new Deleter(context);
+  return tableTemplate(context, {
+    name: EXPIRE_SNAPSHOTS,
+    comment: "Expires an Iceberg table's old snapshots inside the server, and deletes their files",
+    parameters: { older_than: '', retain_last: '', dry_run: 'false' },
+    icebergOnly: true,
+    parse(values) {
+      const now = Date.now();
+      return { now, retention: retentionOf(values, now), dryRun: parseFlag(values, 'dry_run') };
+    },
+    async check(table, { dryRun }) {
+      if (blocksDeletion(table)) throw gcDisabled(table);
+      if (!dryRun) await checkMayDelete(context.db);
+    },
+    run: ({ table, options, caller, log }) =>
+      new SnapshotExpiry(context, deleter, caller, { table, ...options, log }).run(),
+  });
+}

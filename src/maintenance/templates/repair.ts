@@ -1,0 +1,29 @@
+import type { BuiltIn } from '../../jobs/built-in.js';
+import { invalid } from '../../model/errors.js';
+import { REPAIR_MODES } from '../../partitions/types.js';
+import type { MaintenanceContext } from '../context.js';
+import { tableTemplate } from './table-template.js';
+
+export const REPAIR_PARTITIONS = 'builtin-table-repair-partitions';
+const MAX_SKIPS_LOGGED = 100;
+
+export function repairTemplate(context: MaintenanceContext): BuiltIn {
+  return tableTemplate(context, {
+    name: REPAIR_PARTITIONS,
+    comment: "Brings a format table's registered partitions into line with its directories",
+    parameters: { mode: 'ADD' },
+    parse({ mode: text = '' }) {
+      const mode = REPAIR_MODES.find((each) => each === text.trim().toUpperCase());
+      if (!mode) throw invalid(`mode must be one of ${REPAIR_MODES.join(', ')}, not '${text}'`);
+      return { mode };
+    },
+    async run({ table, options: { mode }, caller, log }) {
+      const options = { mode, dryRun: false, lockHeld: true };
+      const { totals, rows, warnings } = await context.partitions.repair(caller, table.name, options);
+      const skipped = rows.filter(({ action }) => action === 'SKIP').slice(0, MAX_SKIPS_LOGGED);
+      for (const { partition, detail } of skipped) log(`Skipped ${partition}: ${detail}`);
+      for (const warning of warnings) log(`Warning: ${warning}`);
+      return { found: totals.found, added: totals.added, dropped: totals.dropped, skipped: totals.skipped };
+    },
+  });
+}
