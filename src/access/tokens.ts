@@ -8,6 +8,13 @@ import { LakewardenError, notFound } from '../model/errors.js';
 import { requireServerAdmin } from './authorize.js';
 import { checkUserName } from './principals.js';
 
+declare module '../events/record.js' {
+  interface EventDetails {
+    'token.create': { id: string; admin: boolean | undefined };
+    'token.revoke': { id: string };
+  }
+}
+
 interface TokensTable {
   id: string;
   /** SHA-256 of the whole token. Its secret is 256 random bits, so a slow hash would add nothing. */

@@ -1,9 +1,10 @@
+import type { EventRow } from '../events/trail.js';
 import { Formats } from '../formats/table-format.js';
 import { Allocator } from '../ledger/allocator.js';
 import { Reclaimer, type ReclaimerOptions } from '../ledger/reclaimer.js';
 import type { Caller } from '../model/caller.js';
 import type { Name } from '../model/names.js';
-import { type AuditEvent, type AuditFilter, searchAudit } from './audit-trail.js';
+import { type AuditFilter, searchAudit } from './audit-trail.js';
 import { Containers } from './containers.js';
 import { DeletionPause } from './deletion-pause.js';
 import { Drops } from './drops.js';
@@ -30,8 +31,8 @@ export interface Catalog {
   readonly formats: Formats;
   readonly reclaimer: Reclaimer;
   checkStorage(caller: Caller, catalog?: Name): Promise<Finding[]>;
-  searchAudit(caller: Caller, filter: AuditFilter): Promise<AuditEvent[]>;
-  /** Adds a check or an effect to every create, change and undrop. */
+  searchAudit(caller: Caller, filter: AuditFilter): Promise<EventRow[]>;
+  /** Adds a check to every create, change and undrop. What has happened is in the events. */
   onChange(hook: ChangeHook): void;
   close(): void;
 }

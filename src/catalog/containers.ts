@@ -1,5 +1,6 @@
 import { requireServerAdmin } from '../access/authorize.js';
 import type { Transaction } from '../db/database.js';
+import { entityChanges } from '../events/entity-changes.js';
 import { record } from '../events/record.js';
 import { checkBase } from '../ledger/claims.js';
 import { PROVIDER_PROPERTY, providerNameOf } from '../ledger/providers/providers.js';
@@ -49,7 +50,12 @@ export class Containers {
     return this.#save(name.kind, properties, undefined, async (tx, columns) => {
       await first?.(tx);
       const created = await insertEntity(tx, caller, parent, name, { ...columns, comment });
-      await record(tx, { caller, action: `${name.kind}.create`, subject: created });
+      await record(tx, {
+        caller,
+        action: `${name.kind}.create`,
+        subject: created,
+        detail: entityChanges(undefined, created),
+      });
       return created;
     });
   }
@@ -76,8 +82,9 @@ export class Containers {
       return this.#save(name.kind, properties, current, async (tx, columns) => {
         const move = { name: renamed, parent: current.parent };
         const altered = await updateEntity(tx, caller, current, { ...columns, comment }, move);
-        const detail = newName === leafOf(name) ? undefined : { from: formatName(name) };
-        await record(tx, { caller, action: `${name.kind}.${detail ? 'rename' : 'alter'}`, subject: altered, detail });
+        const from = newName === leafOf(name) ? undefined : formatName(name);
+        const detail = { from, ...entityChanges(current, altered) };
+        await record(tx, { caller, action: `${name.kind}.${from ? 'rename' : 'alter'}`, subject: altered, detail });
         return altered;
       });
     });

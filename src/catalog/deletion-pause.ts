@@ -7,6 +7,13 @@ import { conflict } from '../model/errors.js';
 import { plural } from '../support/plural.js';
 import type { Finding } from './locations/check.js';
 
+declare module '../events/record.js' {
+  interface EventDetails {
+    'deletions.pause': undefined;
+    'deletions.resume': undefined;
+  }
+}
+
 const MAX_EXAMPLES = 5;
 
 /** While deletions are paused, no task deletes a file or tells a provider. The duties wait, and none is lost. */

@@ -9,6 +9,13 @@ import { invalid, LakewardenError } from '../model/errors.js';
 import { checkName, formatName, type Name } from '../model/names.js';
 import type { Entities } from './entities.js';
 
+declare module '../events/record.js' {
+  interface EventDetails {
+    'role.grant': { principal: string; role: Role };
+    'role.revoke': { principal: string; role: Role };
+  }
+}
+
 export interface RoleOn {
   readonly principal: string;
   readonly role: Role;

@@ -1,5 +1,7 @@
 import type { Transaction } from '../db/database.js';
+import { entityChanges } from '../events/entity-changes.js';
 import { record } from '../events/record.js';
+import type { SnapshotChanges } from '../formats/iceberg/snapshot-changes.js';
 import type { TableParts } from '../formats/table-format.js';
 import type { LocationRequest } from '../ledger/allocator.js';
 import type { Reservation } from '../ledger/placement.js';
@@ -21,6 +23,7 @@ import {
   retryLostRaces,
   updateEntity,
 } from './entity-writes.js';
+import type { CommitAction } from './events.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
 import { type CreateSteps, createTable, type NewTable } from './table-creation.js';
 
@@ -39,6 +42,8 @@ export interface TableCommit {
   readonly changes: TableChanges;
   /** Further locations for the table. The earlier ones stay reserved. */
   readonly reservations?: readonly Reservation[];
+  /** For the event. */
+  readonly detail?: SnapshotChanges;
 }
 
 export type LiveLocation = Pick<LedgerRow, 'id' | 'location' | 'root'> & {
@@ -125,14 +130,14 @@ export class CatalogTables {
   async commit(
     caller: Caller,
     commits: readonly TableCommit[],
-    options: { readonly action?: string; inTransaction?(tx: Transaction, tables: Table[]): Promise<void> } = {},
+    options: { readonly action?: CommitAction; inTransaction?(tx: Transaction, tables: Table[]): Promise<void> } = {},
   ): Promise<Table[]> {
     const moves = await Promise.all(commits.map((commit) => this.#planMove(caller, commit)));
     // One order for all, so that two commits cannot wait for each other.
     const ordered = [...commits.entries()].sort(([, a], [, b]) => a.table.id - b.table.id);
     return this.#services.db.transaction(async (tx) => {
       const tables: Table[] = [];
-      for (const [i, { table, changes, reservations = [] }] of ordered) {
+      for (const [i, { table, changes, reservations = [], detail }] of ordered) {
         const { comment, location, properties, layout, data } = changes;
         const columns = {
           comment,
@@ -149,7 +154,13 @@ export class CatalogTables {
           caller,
           action: `${table.name.kind}.${action}`,
           subject: changed,
-          detail: moves[i] && { from: formatName(table.name) },
+          detail: {
+            from: moves[i] && formatName(table.name),
+            moved:
+              changed.location === table.location ? undefined : { before: table.location, after: changed.location },
+            ...detail,
+            ...entityChanges(table, changed),
+          },
         });
         tables[i] = changed;
       }

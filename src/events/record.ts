@@ -6,28 +6,41 @@ import type { Caller } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
 import { formatName } from '../model/names.js';
 import { stringifyJson } from '../support/json.js';
+import { claimRequestKey } from './request-keys.js';
 
-const insertRow = statement((db, row: Insertable<Tables['audit']>) => db.sql.insertInto('audit').values(row));
-const hooks = new WeakMap<Caller, (tx: Transaction) => Promise<void>>();
+/**
+ * Each action, as noun.verb, with the detail that it carries, or `undefined` for none. A detail holds no secret, and
+ * its size is bounded. A feature adds its own beside its code:
+ *
+ *     declare module '../events/record.js' {
+ *       interface EventDetails {
+ *         'role.grant': { principal: string; role: Role };
+ *       }
+ *     }
+ */
+// biome-ignore lint/suspicious/noEmptyInterface: features fill it in
+export interface EventDetails {}
 
-/** Runs `hook` in the transaction of each change that this caller makes. It refuses the change by throwing. */
-export function onAudit(caller: Caller, hook: (tx: Transaction) => Promise<void>): void {
-  hooks.set(caller, hook);
-}
+export type EventAction = keyof EventDetails;
 
-export interface Event {
+export type Event<Action extends EventAction> = {
   readonly caller: Caller;
-  /** noun.verb, such as `table.create`. */
-  readonly action: string;
+  readonly action: Action;
   /** The entity, or the name of something else. */
   readonly subject: Pick<Entity, 'id' | 'name'> | string;
-  /** It must hold no secret. */
-  readonly detail?: object;
-}
+  readonly detail?: EventDetails[Action];
+} & (undefined extends EventDetails[Action] ? unknown : { readonly detail: object });
 
-/** Records a change in the transaction that makes it. */
-export async function record(tx: Transaction, { caller, action, subject, detail }: Event): Promise<void> {
-  await hooks.get(caller)?.(tx);
+/** The most names, of partitions or properties, that one event lists. */
+export const MAX_LISTED = 100;
+
+const insertRow = statement((db, row: Insertable<Tables['audit']>) => db.sql.insertInto('audit').values(row));
+
+/** Records a change in the transaction that makes it, so that there is an event exactly when there was a change. */
+export async function record<Action extends EventAction>(tx: Transaction, event: Event<Action>): Promise<void> {
+  const { caller, action, subject, detail } = event;
+  if (caller.requestKey) await claimRequestKey(tx, caller.requestKey);
+  const text = detail && stringifyJson(detail);
   await insertRow(tx, {
     at: Date.now(),
     principal: caller.principal,
@@ -35,6 +48,6 @@ export async function record(tx: Transaction, { caller, action, subject, detail 
     action,
     entity_id: typeof subject === 'string' ? null : subject.id,
     name: typeof subject === 'string' ? subject : formatName(subject.name),
-    detail: detail ? stringifyJson(detail) : null,
+    detail: text && text !== '{}' ? text : null,
   });
 }

@@ -110,6 +110,7 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
     const { comment = null, ...record } = recordOf(this.#relations.store.kind, metadata);
     const location = metadata.location === base.metadata.location ? undefined : metadata.location;
     const changes = { ...record, comment, location, data: { metadataLocation, stamp } };
-    return { table: base.entity, changes, reservations: claims.reservations };
+    const detail = this.#relations.store.kind.snapshotChanges?.(base.metadata, metadata);
+    return { table: base.entity, changes, detail, reservations: claims.reservations };
   }
 }

@@ -1,30 +1,9 @@
-import type { Database, Queryable, Transaction } from '../db/database.js';
-import { onAudit } from '../events/record.js';
+import type { Database } from '../db/database.js';
+import { insertRequestKey, type RequestKey } from '../events/request-keys.js';
 import type { Caller } from '../model/caller.js';
-import {
-  conflict,
-  type ErrorSubject,
-  type ErrorType,
-  hasType,
-  invalid,
-  LakewardenError,
-  messageOf,
-} from '../model/errors.js';
+import { type ErrorSubject, type ErrorType, hasType, invalid, LakewardenError, messageOf } from '../model/errors.js';
 import { KeyedQueue } from '../support/keyed-queue.js';
 import type { Log } from '../support/log.js';
-
-declare module '../db/tables.js' {
-  interface Tables {
-    iceberg_requests: {
-      principal: string;
-      key: string;
-      fingerprint: string;
-      /** JSON of an `Outcome`. */
-      outcome: string;
-      expires_at: number;
-    };
-  }
-}
 
 interface Outcome {
   readonly error?: { readonly type: ErrorType; readonly message: string; readonly subject?: ErrorSubject };
@@ -72,30 +51,25 @@ export class Idempotency {
   }
 
   async #run<T>(caller: Caller, request: KeyedRequest, work: Repeatable<T>): Promise<T> {
-    let recordedIn: Transaction | undefined;
-    onAudit(caller, async (tx) => {
-      if (recordedIn === tx) return;
-      recordedIn = tx;
-      // Another server got there first, so this change is rolled back.
-      if (!(await this.#insert(tx, caller, request, {}))) throw conflict('The Idempotency-Key has just been used');
-    });
+    const key = { row: { principal: caller.principal, ...request, expires_at: Date.now() + this.lifetime } };
+    caller.requestKey = key;
     let result: T;
     try {
       result = await work.run();
     } catch (error) {
-      return this.#fail(caller, request, work, error);
+      return this.#fail(caller, key, work, error);
     }
-    if (!recordedIn || work.save) await this.#save(caller, request, { saved: work.save?.(result) });
+    if (!caller.requestKey.committed || work.save) await this.#save(caller, key, { saved: work.save?.(result) });
     return result;
   }
 
   /** A duplicate on another server may have succeeded meanwhile, and may be the very cause of this failure. */
-  async #fail<T>(caller: Caller, request: KeyedRequest, work: Repeatable<T>, error: unknown): Promise<T> {
+  async #fail<T>(caller: Caller, key: RequestKey, work: Repeatable<T>, error: unknown): Promise<T> {
     if (hasType(error, ...FINAL)) {
       const { type, message, subject } = error;
-      if (await this.#insert(this.#db, caller, request, { error: { type, message, subject } })) throw error;
+      if (await insertRequestKey(this.#db, key, { error: { type, message, subject } })) throw error;
     }
-    const other = await this.#read(caller, request);
+    const other = await this.#read(caller, key.row);
     if (!other) throw error;
     return replay(other, work);
   }
@@ -112,24 +86,15 @@ export class Idempotency {
     return row && JSON.parse(row.outcome);
   }
 
-  async #insert(db: Queryable, { principal }: Caller, request: KeyedRequest, outcome: Outcome): Promise<boolean> {
-    const { numInsertedOrUpdatedRows } = await db.sql
-      .insertInto('iceberg_requests')
-      .values({ principal, ...request, outcome: JSON.stringify(outcome), expires_at: Date.now() + this.lifetime })
-      .onConflict((clash) => clash.doNothing())
-      .executeTakeFirstOrThrow();
-    return Boolean(numInsertedOrUpdatedRows);
-  }
-
   /** The request has succeeded, so a failure here is not the caller's to hear. */
-  async #save(caller: Caller, request: KeyedRequest, outcome: Outcome): Promise<void> {
+  async #save(caller: Caller, key: RequestKey, outcome: Outcome): Promise<void> {
     try {
-      if (await this.#insert(this.#db, caller, request, outcome)) return;
+      if (await insertRequestKey(this.#db, key, outcome)) return;
       await this.#db.sql
         .updateTable('iceberg_requests')
         .set({ outcome: JSON.stringify(outcome) })
         .where('principal', '=', caller.principal)
-        .where('key', '=', request.key)
+        .where('key', '=', key.row.key)
         .where('outcome', '=', '{}')
         .execute();
     } catch (error) {

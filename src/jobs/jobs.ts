@@ -23,6 +23,13 @@ import { Sweeper } from './sweeper.js';
 import { JOBS_LOCK } from './tables.js';
 import { Templates } from './templates.js';
 
+declare module '../events/record.js' {
+  interface EventDetails {
+    'job.run': { run: string; template: string };
+    'job.cancel': undefined;
+  }
+}
+
 export interface JobsOptions extends Pick<JobContext, 'db' | 'entities' | 'tableLocks' | 'settings' | 'log'> {
   readonly tasks: Tasks;
   readonly storage: Storage;

@@ -1,39 +1,14 @@
 import type { JobTemplate } from '../client/job-template.js';
 import { invalid } from '../model/errors.js';
 import type { Properties } from '../model/properties.js';
+import { isSecretValue, MASK, maskPatterns, PATTERNS, SECRET_NAME, SHELL_REFERENCE } from '../support/secrets.js';
 import { forEachField, mapsOf } from './template-fields.js';
-
-export const MASK = '[masked]';
-
-const SECRET_WORD =
-  '(?:pass(?:word|wd|phrase)|[._-]pwd|secret|token|credentials?|authorization|(?:access|account|api|private|secret)[._-]?key(?:[._-]?id)?)';
-const SECRET_NAME = new RegExp(`${SECRET_WORD}$`, 'i');
-const ASSIGNED = String.raw`${SECRET_WORD}\\?["']?[ \t]{0,3}[=:][ \t]{0,3}`;
-
-// In each, the second group is the credential. None can scan a stretch of text more than a bounded number of times.
-const PATTERNS = [
-  new RegExp(String.raw`(${ASSIGNED}")((?:[^"\\\n]|\\.){1,4096})`, 'gi'),
-  new RegExp(String.raw`(${ASSIGNED}')([^'\n]+)`, 'gi'),
-  new RegExp(String.raw`(${ASSIGNED}(?:\\")?(?:(?:bearer|basic) )?)([^\s"'&,;\\]+)`, 'gi'),
-  /(:\/\/[^\s/:@]{0,256}:)([^\s/]{1,256})(?=@)/g,
-  /([?&](?:sig|[\w-]{0,16}signature)=)([^\s"'&]+)/gi,
-  /(\bBearer )([\w.~+/=-]{16,})/g,
-  /(\b)((?:AKIA|ASIA)[A-Z0-9]{16})\b/g,
-  /((?<![\w-]))(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)/g,
-];
 
 /** A shorter credential is masked only where it stands alone, or it would be found in every line. */
 const MIN_SEARCHED_LENGTH = 4;
 
 /** Each one costs a pass over all that is masked. */
 const MAX_SEARCHED = 1000;
-
-/** A script's `TOKEN=$API_TOKEN` or `TOKEN=$(cat file)` says where a credential is, not what it is. */
-const SHELL_REFERENCE = /^\$(?:[({]|\d$|[A-Z_][A-Z\d_]*(?:$|[\s;]))/;
-
-function isSecretValue(value: string): boolean {
-  return !/^\s*(?:(?:true|false|null|none)\s*)?$/i.test(value);
-}
 
 /** The values of entries whose names look like those of credentials. */
 export function secretsOfEntries(entries: Properties): string[] {
@@ -56,12 +31,6 @@ export function secretsOfJob(job: JobTemplate, values: Properties): string[] {
     }
   });
   return secrets;
-}
-
-function maskPatterns(text: string): string {
-  const mask = (whole: string, before: string, value: string): string =>
-    isSecretValue(value) && !SHELL_REFERENCE.test(value) ? before + MASK : whole;
-  return PATTERNS.reduce((masked, pattern) => masked.replace(pattern, mask), text);
 }
 
 /** Hides known credentials, and any other text that looks like one. */

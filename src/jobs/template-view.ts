@@ -1,6 +1,7 @@
 import type { JobTemplate } from '../client/job-template.js';
 import { invalid } from '../model/errors.js';
-import { MASK, Masker, secretsOfJob } from './masking.js';
+import { MASK } from '../support/secrets.js';
+import { Masker, secretsOfJob } from './masking.js';
 import { type Parameter, Resolver } from './resolver.js';
 import { forEachField, mapFields } from './template-fields.js';
 

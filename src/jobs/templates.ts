@@ -14,6 +14,14 @@ import { runIdOf, selectActiveRuns } from './run-store.js';
 import { JOBS_LOCK, type JobTemplatesTable } from './tables.js';
 import { type TemplateView, unmask, viewOf } from './template-view.js';
 
+declare module '../events/record.js' {
+  interface EventDetails {
+    'template.register': { metalake: string };
+    'template.update': { metalake: string; name: string };
+    'template.delete': { metalake: string };
+  }
+}
+
 const KIND = 'job template';
 
 export interface ShownTemplate extends TemplateView {

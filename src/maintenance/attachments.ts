@@ -10,6 +10,13 @@ import { formatName, type Name } from '../model/names.js';
 import { findPolicy, type Policy, requirePolicy, toPolicy, type Wake } from './policies.js';
 import { isScheduled, kindOf } from './policy-kinds.js';
 
+declare module '../events/record.js' {
+  interface EventDetails {
+    'policy.attach': { policy: string };
+    'policy.detach': { policy: string };
+  }
+}
+
 export type AttachedPolicy = Policy & { readonly inherited: boolean };
 
 /** The policies on some entities, in the order of the entities and then by name. */

@@ -12,6 +12,14 @@ import { checkSegmentName, isPrintable } from '../model/names.js';
 import { parseJson, stringifyJson } from '../support/json.js';
 import { auditOfRow, type PoliciesTable } from './tables.js';
 
+declare module '../events/record.js' {
+  interface EventDetails {
+    'policy.create': { policy: string; policyType: string };
+    'policy.alter': { policy: string; newName?: string; enabled?: boolean };
+    'policy.delete': { policy: string };
+  }
+}
+
 export type Policy = PolicyRules & {
   readonly id: number;
   readonly name: string;

@@ -12,6 +12,13 @@ import { chunks } from '../support/chunks.js';
 import { parseJson, stringifyJson } from '../support/json.js';
 import { auditOfRow, type StatisticsTable } from './tables.js';
 
+declare module '../events/record.js' {
+  interface EventDetails {
+    'statistics.update': undefined;
+    'statistics.drop': undefined;
+  }
+}
+
 /** Stands for the whole table where a partition's name would. */
 export const WHOLE_TABLE = '';
 const PREFIX = 'custom-';

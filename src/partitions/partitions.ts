@@ -10,11 +10,26 @@ import type { Name } from '../model/names.js';
 import type { Storage } from '../storage/storage.js';
 import { listPage, toPartition } from './listing.js';
 import { type ManagedTable, requireManaged } from './managed.js';
-import { addPartitions, completeValues, dropPartitions, markPartitionsDone } from './registration.js';
+import { addPartitions, completeValues, dropPartitions, firstNames, markPartitionsDone } from './registration.js';
 import { Repair } from './repair/repair.js';
 import { sortKeyOf } from './spec.js';
 import { findPartitions, forgetPartitions } from './store.js';
-import type { Partitions } from './types.js';
+import type { PartitionSpec, Partitions } from './types.js';
+
+interface Changed {
+  /** The first `MAX_LISTED` names of those that changed. */
+  partitions: string[];
+  /** The first one as the request gave it. */
+  first?: PartitionSpec | string;
+}
+
+declare module '../events/record.js' {
+  interface EventDetails {
+    'partition.add': Changed & { created: number; existed: number };
+    'partition.drop': Changed & { dropped: number };
+    'partition.mark-done': Changed & { marked: number };
+  }
+}
 
 export interface PartitionDependencies {
   readonly db: Database;
@@ -69,6 +84,7 @@ export function createPartitions({ db, storage, catalog, tableLocks }: Partition
             created: created.length,
             existed: existed.length,
             first: specs[0],
+            partitions: firstNames(table, created),
           },
         });
         return { created, existed };
@@ -78,7 +94,7 @@ export function createPartitions({ db, storage, catalog, tableLocks }: Partition
     async drop(caller, name, specs, options = {}) {
       const table = await resolve(caller, name, 'write', specs);
       return db.transaction(async (tx) => {
-        const { dropped, missing, count } = await dropPartitions(tx, table, specs, {
+        const { dropped, missing, count, names } = await dropPartitions(tx, table, specs, {
           ...options,
           signal: caller.signal,
         });
@@ -86,7 +102,7 @@ export function createPartitions({ db, storage, catalog, tableLocks }: Partition
           caller,
           action: 'partition.drop',
           subject: table,
-          detail: { dropped: count, first: dropped[0] },
+          detail: { dropped: count, first: dropped[0], partitions: names },
         });
         return { dropped, missing };
       });
@@ -100,7 +116,7 @@ export function createPartitions({ db, storage, catalog, tableLocks }: Partition
           caller,
           action: 'partition.mark-done',
           subject: table,
-          detail: { marked: specs.length, first: specs[0] },
+          detail: { marked: specs.length, first: specs[0], partitions: firstNames(table, specs) },
         });
       });
     },

@@ -1,4 +1,5 @@
 import type { Transaction } from '../db/database.js';
+import { MAX_LISTED } from '../events/record.js';
 import { type PartitionValue, valuesOfName } from '../formats/hive/names.js';
 import { alreadyExists, invalid, LakewardenError, notFound } from '../model/errors.js';
 import { select } from './listing.js';
@@ -20,6 +21,11 @@ const LATEST_TIME = Date.UTC(9999, 11, 31);
 
 export function completeValues({ scheme }: ManagedTable, spec: PartitionSpec | string): readonly PartitionValue[] {
   return requireComplete(scheme, valuesOfSpec(scheme, spec));
+}
+
+/** As many names as an event lists. */
+export function firstNames(table: ManagedTable, specs: readonly PartitionSpec[]): string[] {
+  return specs.slice(0, MAX_LISTED).map((spec) => identify(table.scheme, completeValues(table, spec)).name);
 }
 
 function checkStatistics({ files, bytes, rows, lastFileAt }: PartitionStatistics): void {
@@ -107,6 +113,7 @@ async function removeMatching(
   table: ManagedTable,
   values: PartialValues,
   signal: AbortSignal,
+  note: (removed: readonly { name: string }[]) => void,
 ): Promise<{ count: number; similar?: string }> {
   const outcome: { count: number; similar?: string } = { count: 0 };
   const isExact = (name: string): boolean =>
@@ -115,6 +122,7 @@ async function removeMatching(
   for await (const rows of select(tx, readIdentities, { table, predicate, signal })) {
     const exact = rows.filter(({ name }) => isExact(name));
     await writer.remove(exact.map(({ key }) => key));
+    note(exact);
     outcome.count += exact.length;
     outcome.similar ??= rows[0]?.name;
   }
@@ -134,7 +142,7 @@ export async function dropPartitions<Spec extends PartitionSpec | string>(
   table: ManagedTable,
   specs: readonly Spec[],
   { ifExists, partial, signal }: DropOptions & { readonly signal: AbortSignal },
-): Promise<{ dropped: Spec[]; missing: Spec[]; count: number }> {
+): Promise<{ dropped: Spec[]; missing: Spec[]; count: number; names: string[] }> {
   const { scheme } = table;
   const wanted = specs.map((spec) => {
     const values = partial ? valuesOfSpec(scheme, spec) : completeValues(table, spec);
@@ -144,13 +152,17 @@ export async function dropPartitions<Spec extends PartitionSpec | string>(
   const writer = await PartitionWriter.open(tx, table);
   const stored = await writer.find(wanted.flatMap(({ key }) => key ?? []));
   await writer.remove([...stored.keys()]);
-  const outcome = { dropped: [] as Spec[], missing: [] as Spec[], count: stored.size };
+  const outcome = { dropped: [] as Spec[], missing: [] as Spec[], count: stored.size, names: [] as string[] };
+  const note = (removed: readonly { name: string }[]): void => {
+    for (const { name } of removed.slice(0, MAX_LISTED - outcome.names.length)) outcome.names.push(name);
+  };
+  note([...stored.values()]);
   for (const { spec, values, key } of wanted) {
     let found = key !== undefined && stored.has(key);
     let similar: string | undefined;
     // For a whole spec the search can only improve the error.
     if (!isComplete(values) || (key !== undefined && !found && !ifExists)) {
-      const matching = await removeMatching(tx, writer, table, values, signal);
+      const matching = await removeMatching(tx, writer, table, values, signal, note);
       outcome.count += matching.count;
       [found, similar] = [matching.count > 0, matching.similar];
     }

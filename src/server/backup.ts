@@ -12,6 +12,12 @@ import { sqliteFile } from './data-directory.js';
 import { type ConfigSources, loadConfig } from './load-config.js';
 import { localCaller, requireSqliteFile, withStore } from './offline.js';
 
+declare module '../events/record.js' {
+  interface EventDetails {
+    'database.backup': undefined;
+  }
+}
+
 async function writeCopy(source: Database, file: string, timeout: number): Promise<void> {
   if (source.dialect === 'sqlite') await sql`vacuum into ${file}`.execute(source.sql);
   const copy = await openDatabase(file, timeout);

@@ -9,6 +9,12 @@ import { lockDataDirectory } from './data-directory.js';
 import { type ConfigSources, loadConfig } from './load-config.js';
 import { describeUrl, localCaller, requireSqliteFile } from './offline.js';
 
+declare module '../events/record.js' {
+  interface EventDetails {
+    'database.move': undefined;
+  }
+}
+
 /** The source is retired before the copy commits, so that no crash leaves two databases in use. A rerun finishes the move. */
 async function move(source: Database, file: string, target: Database, targetName: string): Promise<void> {
   const retiredFor = await readFlag(source, 'retired');

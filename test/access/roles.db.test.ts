@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { trimAudit } from '../../src/catalog/audit-trail.js';
+import { trimEvents } from '../../src/events/trail.js';
 import { put } from '../catalog/fixture.js';
 import { tempFolder } from '../support/database.js';
 import { startSecuredServer } from '../support/secured.js';
@@ -119,6 +119,6 @@ test('the audit trail follows a table through a rename and a drop, and finds a r
   ]);
 
   await services.db.sql.updateTable('audit').set({ at: 0 }).where('principal', '!=', 'ada').execute();
-  await trimAudit(services.db, 3_600_000);
+  await trimEvents(services.db, 3_600_000);
   expect((await admin.searchAudit({})).items).toHaveLength(2);
 });

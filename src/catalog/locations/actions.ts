@@ -11,6 +11,12 @@ function refusal(row: LedgerRow, why: string): Error {
   return conflict(`The location ${row.location ?? row.id} of ${row.table_name} ${why}`);
 }
 
+type LocationAction = 'retry' | 'abandon' | 'reclaim';
+
+declare module '../../events/record.js' {
+  interface EventDetails extends Record<`location.${LocationAction}`, { id: string; location: string | null }> {}
+}
+
 /** What whoever is on call can do to a ledger row. */
 export class LedgerMender {
   readonly #services: CatalogServices;
@@ -91,7 +97,7 @@ export class LedgerMender {
   async #mend(
     caller: Caller,
     id: string,
-    action: string,
+    action: LocationAction,
     change: (tx: Transaction, row: LedgerEntry) => Promise<void>,
   ): Promise<LedgerEntry> {
     const { db, reclaimer } = this.#services;

@@ -9,6 +9,12 @@ import { formatName } from '../../model/names.js';
 import { findSubject, type LockAddress, type LockPlan, type LockPlanServices, planLock } from './plans.js';
 import { deleteLockRecord, type LockRecord, liveLockRecords, readLockRecord } from './records.js';
 
+declare module '../../events/record.js' {
+  interface EventDetails {
+    'lock.force-release': { holders: string[] };
+  }
+}
+
 export interface LockInfo {
   /** Unknown for a key that was taken without the server. */
   readonly name?: string;

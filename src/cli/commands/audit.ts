@@ -7,6 +7,7 @@ interface AuditOptions extends CommonOptions {
   readonly user?: string;
   readonly action?: string;
   readonly since?: string;
+  readonly until?: string;
   readonly limit: number;
 }
 
@@ -16,10 +17,11 @@ export function addAuditCommands(program: Command): void {
     .option('--user <name>', 'only the changes by this user')
     .option('--action <action>', 'such as table.drop')
     .option('--since <age>', 'such as 24h, or a time in UTC')
+    .option('--until <age>', 'only the changes before this, given like --since')
     .option('--limit <count>', 'how many to show', parseCount, 100)
     .action(async (options: AuditOptions) => {
-      const { table, user, action, since, limit } = options;
-      const { items, nextPageToken } = await connect(options).searchAudit({ table, user, action, since, limit });
+      const { table, user, action, since, until, limit } = options;
+      const { items, nextPageToken } = await connect(options).searchAudit({ table, user, action, since, until, limit });
       const rows = items.map((event) => [
         event.at,
         event.user,

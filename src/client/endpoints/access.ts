@@ -35,7 +35,7 @@ const event = z.object({
   action: z.string(),
   name: z.string().describe('What it was done to, under the name of that time'),
   requestId: z.string(),
-  detail: z.string().optional().describe('JSON'),
+  detail: z.string().optional().describe('What changed, as JSON. Its fields depend on the action'),
 });
 
 export type TokenReply = z.output<typeof token>;
@@ -89,6 +89,7 @@ export const accessEndpoints = {
       user: z.string().optional(),
       action: z.string().optional(),
       since: ageField.optional(),
+      until: ageField.optional(),
       limit: limitField.default(100),
       pageToken: pageTokenField.regex(/^\d{1,15}$/).optional(),
     }),

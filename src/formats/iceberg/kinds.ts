@@ -1,4 +1,5 @@
 // What Iceberg tables and views have in common: a record in the catalog that points at a metadata file.
+
 import type { TableLayout } from '../../model/columns.js';
 import type { Table } from '../../model/entity.js';
 import { type Properties, without } from '../../model/properties.js';
@@ -7,6 +8,7 @@ import { columnsOf, layoutOf } from './layout.js';
 import type { TableMetadata } from './metadata.js';
 import { parseTableMetadata } from './parse.js';
 import { stringifyTableMetadata, stringifyViewMetadata } from './serialize.js';
+import { type SnapshotChanges, snapshotChanges } from './snapshot-changes.js';
 import { checkView, currentVersion, parseViewMetadata, schemaOfVersion, type ViewMetadata } from './view.js';
 
 export const ICEBERG = 'iceberg';
@@ -26,6 +28,7 @@ export interface Kind<M extends Metadata> {
   layout(metadata: M): TableLayout;
   /** The earlier metadata files that it names. */
   history(metadata: M): string[];
+  snapshotChanges?(before: M | undefined, after: M): SnapshotChanges;
 }
 
 export const tableKind: Kind<TableMetadata> = {
@@ -36,6 +39,7 @@ export const tableKind: Kind<TableMetadata> = {
   stringify: stringifyTableMetadata,
   layout: layoutOf,
   history: (table) => table['metadata-log'].map((entry) => entry['metadata-file']),
+  snapshotChanges,
 };
 
 export const viewKind: Kind<ViewMetadata> = {

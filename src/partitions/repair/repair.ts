@@ -1,5 +1,5 @@
 import type { Database } from '../../db/database.js';
-import { record } from '../../events/record.js';
+import { type EventDetails, MAX_LISTED, record } from '../../events/record.js';
 import type { Caller } from '../../model/caller.js';
 import { hasType, LakewardenError } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
@@ -14,6 +14,17 @@ import { applyChanges, type Change } from './change.js';
 import { Diff } from './diff.js';
 import { type ScanOptions, scanPartitions } from './scan.js';
 import { Measurement } from './statistics.js';
+
+declare module '../../events/record.js' {
+  interface EventDetails {
+    /** One for each batch of a repair. `partitions` has the first names of each kind of change. */
+    'partition.repair': Record<'added' | 'dropped' | 'updated' | 'skipped', number> & {
+      first?: string;
+      last?: string;
+      partitions: Partial<Record<'added' | 'dropped' | 'updated', string[]>>;
+    };
+  }
+}
 
 const STATUSES = { ADD: 'REGISTERED', DROP: 'UNREGISTERED', UPDATE: 'UPDATED', SKIP: 'SKIPPED' } as const;
 const TOTALS = { ADD: 'added', DROP: 'dropped', UPDATE: 'updated', SKIP: 'skipped' } as const;
@@ -127,16 +138,18 @@ export class Repair {
     return this.#db.transaction(async (tx) => {
       const changes = await applyChanges(await PartitionWriter.open(tx, this.#table), planned, this.#scannedAt);
       const counts = { added: 0, dropped: 0, updated: 0, skipped: 0 };
-      for (const { action } of changes) counts[TOTALS[action]]++;
+      const partitions: EventDetails['partition.repair']['partitions'] = {};
+      for (const { action, name } of changes) {
+        const kind = TOTALS[action];
+        if (++counts[kind] > MAX_LISTED || kind === 'skipped') continue;
+        partitions[kind] ??= [];
+        partitions[kind].push(name);
+      }
       await record(tx, {
         caller: this.#caller,
         action: 'partition.repair',
         subject: this.#table,
-        detail: {
-          ...counts,
-          first: changes[0]?.name,
-          last: changes.at(-1)?.name,
-        },
+        detail: { ...counts, first: changes[0]?.name, last: changes.at(-1)?.name, partitions },
       });
       // The wait for this transaction may have outlasted the lease on the table's lock.
       this.#caller.signal.throwIfAborted();

@@ -6,6 +6,7 @@ import type { Caller } from '../../model/caller.js';
 import { invalid } from '../../model/errors.js';
 import { formatName, parseName } from '../../model/names.js';
 import { parseAge, parseDuration } from '../../support/duration.js';
+import { cutPage } from '../../support/page-token.js';
 import type { Warden } from './warden.js';
 
 function tokenToWire(row: TokenRow): TokenReply {
@@ -55,21 +56,28 @@ export function handleAccess(warden: Warden, catalog: Catalog, tokens: Tokens, a
     ),
   }));
 
-  warden.handle(api.searchAudit, async ({ table, user, action, since, limit, pageToken }, caller) => {
+  warden.handle(api.searchAudit, async ({ table, user, action, limit, pageToken, ...ages }, caller) => {
     const now = Date.now();
+    const [since, until] = (['since', 'until'] as const).map((field) =>
+      ages[field] === undefined ? undefined : now - parseAge(ages[field], field, now),
+    );
+    if (since !== undefined && until !== undefined && until < since) {
+      throw invalid(`since (${toTime(since)}) is later than until (${toTime(until)})`);
+    }
     const rows = await catalog.searchAudit(caller, {
       table: table === undefined ? undefined : parseName('table', table),
       principal: user,
       action,
-      since: since === undefined ? undefined : now - parseAge(since, 'since', now),
+      since,
+      until,
       before: pageToken === undefined ? undefined : Number(pageToken),
       limit: limit + 1,
     });
-    const items = rows.slice(0, limit).map(({ id, at, principal, action, name, request_id, detail }) => ({
+    const items = rows.map(({ id, at, principal, action, name, request_id, detail }) => ({
       ...{ id: String(id), at: toTime(at), user: principal, action, name },
       requestId: request_id,
       detail: detail ?? undefined,
     }));
-    return { items, nextPageToken: rows.length > limit ? items.at(-1)?.id : undefined };
+    return cutPage(items, limit, ({ id }) => id);
   });
 }

@@ -1,4 +1,4 @@
-import { trimAudit } from '../../catalog/audit-trail.js';
+import { trimEvents } from '../../events/trail.js';
 import { icebergProtocol } from '../../protocols/iceberg/errors.js';
 import { oauthRoutes } from '../../protocols/iceberg/oauth.js';
 import { handleAccess } from '../../protocols/warden/access.js';
@@ -18,7 +18,7 @@ export function setUpAccess(services: Core & JobsServices): void {
   const trimming = tasks.register<null>({
     name: 'audit.trim',
     concurrency: 1,
-    run: () => trimAudit(db, config.audit.retention),
+    run: () => trimEvents(db, config.audit.retention),
   });
   services.onStart(() => db.transaction((tx) => trimming.enqueue(tx, null, { key: 'all', delay: 60_000 })));
 }
