@@ -44,6 +44,7 @@ export function confine(storage: Storage, boundaries: Boundaries): Storage {
     stat: guard(storage.stat),
     read: guard(storage.read),
     create: guard(storage.create),
+    createFrom: guard(storage.createFrom),
     makeDirectory: guard(storage.makeDirectory),
     deleteFiles: guard(storage.deleteFiles),
     removeEmptyDirectories: guard(storage.removeEmptyDirectories),

@@ -29,6 +29,7 @@ export function createStorage(settings: { readonly s3?: S3Settings } = {}): Stor
       return at(file).read(file, options);
     },
     create: async (file, content, options) => at(file).create(file, content, options),
+    createFrom: async (file, content, options) => at(file).createFrom(file, content, options),
     makeDirectory: async (directory) => at(directory).makeDirectory(directory),
     deleteFiles: async (within, files, options) => at(within).deleteFiles(within, files, options),
     removeEmptyDirectories: async (resolved) => at(resolved).removeEmptyDirectories(resolved),

@@ -8,7 +8,7 @@ import { forEachInParallel } from '../support/parallel.js';
 import { BATCH_SIZE } from './batches.js';
 import { checkWithin } from './containment.js';
 import { isMissing, localFailure, localPath, resolveLinks, unlessMissing } from './local-paths.js';
-import { createFile, makeDirectories } from './local-writes.js';
+import { createFile, createFileFrom, makeDirectories } from './local-writes.js';
 import type { ByteRange, Cancellable, CreateOptions, DirectoryEntry, FileEntry, FileInfo, Storage } from './storage.js';
 
 /** System calls in flight at once: enough to keep the thread pool busy, few enough to let other requests in. */
@@ -160,6 +160,10 @@ export class LocalStorage implements Storage {
   ): Promise<void> {
     signal?.throwIfAborted();
     await createFile(localPath(file), content, unseen);
+  }
+
+  createFrom(file: string, content: AsyncIterable<Uint8Array>, { signal }: Cancellable = {}): Promise<void> {
+    return createFileFrom(localPath(file), content, signal);
   }
 
   makeDirectory(directory: string): Promise<void> {

@@ -2,7 +2,7 @@
 // make few of them, on plain descriptors.
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
-import { link, mkdir, rm } from 'node:fs/promises';
+import { link, mkdir, open as openHandle, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { alreadyExists, codeOf, invalid } from '../model/errors.js';
@@ -84,5 +84,28 @@ export async function createFile(path: string, content: Uint8Array | string, uns
     await syncDirectory(dirname(path));
   } catch (error) {
     throw codeOf(error) === 'EEXIST' ? alreadyExists('file', path) : localFailure('write', path, error);
+  }
+}
+
+export async function createFileFrom(
+  path: string,
+  content: AsyncIterable<Uint8Array>,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  signal?.throwIfAborted();
+  await makeDirectories(dirname(path));
+  const file = await openHandle(path, 'wx').catch((error: unknown) => {
+    throw codeOf(error) === 'EEXIST' ? alreadyExists('file', path) : localFailure('write', path, error);
+  });
+  try {
+    await writeFile(file, content, { signal });
+    await file.sync();
+    await syncDirectory(dirname(path));
+  } catch (error) {
+    await rm(path, { force: true });
+    signal?.throwIfAborted();
+    throw localFailure('write', path, error);
+  } finally {
+    await file.close();
   }
 }

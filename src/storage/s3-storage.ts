@@ -8,7 +8,9 @@ import { BATCH_SIZE } from './batches.js';
 import { checkWithin } from './containment.js';
 import { answerOf, S3Connection, type S3Request, statusOf } from './s3-connection.js';
 import { type Listing, listPages, type Page } from './s3-listing.js';
+import { PART_BYTES, uploadInParts } from './s3-upload.js';
 import type { ByteRange, Cancellable, DirectoryEntry, FileEntry, FileInfo, S3Settings, Storage } from './storage.js';
+import { inPartsOf } from './streams.js';
 
 const PARALLEL_DELETES = 32;
 
@@ -163,6 +165,23 @@ export class S3Storage implements Storage {
         if (!retried || !(await this.read(file, { signal })).equals(Body)) throw alreadyExists('file', file);
       }
     });
+  }
+
+  async createFrom(file: string, content: AsyncIterable<Uint8Array>, { signal }: Cancellable = {}): Promise<void> {
+    const { key, ...target } = objectOf(file);
+    if (key === '' || key.endsWith('/')) throw invalid(`Cannot write ${file}: it names a directory`);
+    const parts = inPartsOf(PART_BYTES, content);
+    try {
+      const first: Buffer = (await parts.next()).value ?? Buffer.alloc(0);
+      if (first.length < PART_BYTES) return await this.create(file, first, { signal });
+      const all = async function* (): AsyncGenerator<Buffer> {
+        yield first;
+        yield* parts;
+      };
+      await uploadInParts(this.#connection, { ...target, action: 'write', signal }, key, all());
+    } finally {
+      await parts.return(undefined);
+    }
   }
 
   async makeDirectory(): Promise<void> {}

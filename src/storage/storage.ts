@@ -59,6 +59,8 @@ export interface Storage {
   read(file: string, options?: Cancellable & ByteRange): Promise<Buffer>;
   /** Writes a new file whole and durably, with its parents. An existing file is `already-exists`. */
   create(file: string, content: Uint8Array | string, options?: CreateOptions): Promise<void>;
+  /** Like `create` with `unseen`, for a file too large to hold in memory. A failure leaves no file. */
+  createFrom(file: string, content: AsyncIterable<Uint8Array>, options?: Cancellable): Promise<void>;
   /** Makes a local directory and its parents. S3 needs none. */
   makeDirectory(directory: string): Promise<void>;
   /**

@@ -1,5 +1,9 @@
+import { randomBytes } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { expect, it } from 'vitest';
 import type { Storage } from '../../src/storage/storage.js';
+import { readInParts } from '../../src/storage/streams.js';
 
 export async function walked(storage: Storage, directory: string): Promise<string[]> {
   const found = [];
@@ -30,6 +34,25 @@ export function storageSuite(open: () => Promise<Place>): void {
     expect(info?.size).toBe(6);
     expect(Math.abs(info.modifiedAt - Date.now())).toBeLessThan(120_000);
     expect(await walked(storage, root)).toEqual([file]);
+  });
+
+  it.each([0, 5, 16 * 1024 * 1024, 17_000_001])('streams a file of %i bytes in and out, once', async (size) => {
+    const { storage, root } = await open();
+    const bytes = randomBytes(size);
+    const write = () => storage.createFrom(`${root}/a/f`, Readable.from([bytes.subarray(0, 3), bytes.subarray(3)]));
+    await write();
+    await expect(write()).rejects.toMatchObject({ type: 'already-exists' });
+    expect((await buffer(readInParts(storage, `${root}/a/f`))).equals(bytes)).toBe(true);
+  });
+
+  it('leaves no file when a stream breaks off', async () => {
+    const { storage, root } = await open();
+    async function* broken() {
+      yield Buffer.alloc(17_000_000);
+      throw new Error('the source is gone');
+    }
+    await expect(storage.createFrom(`${root}/f`, broken())).rejects.toThrow('the source is gone');
+    expect(await walked(storage, root)).toEqual([]);
   });
 
   it('lets one of many writers of a file win', async () => {
