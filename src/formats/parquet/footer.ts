@@ -17,7 +17,9 @@ const TAIL_BYTES = 16 * 1024;
 /** The magic bytes at both ends, and the footer's length. */
 const MIN_FILE_BYTES = 12;
 
-async function open(storage: Storage, file: string, { size, signal }: ParquetOptions): Promise<AsyncBuffer> {
+export type ParquetSource = Pick<Storage, 'read' | 'stat'>;
+
+async function open(storage: ParquetSource, file: string, { size, signal }: ParquetOptions): Promise<AsyncBuffer> {
   const byteLength = size ?? (await storage.stat(file, { signal }))?.size;
   if (byteLength === undefined) throw notFound('file', file);
   if (byteLength < MIN_FILE_BYTES) throw invalid(`${file} is not a whole Parquet file: it has ${byteLength} bytes`);
@@ -29,8 +31,8 @@ async function open(storage: Storage, file: string, { size, signal }: ParquetOpt
 }
 
 /** Runs `read` on a file's footer. Storage failures pass through, and anything wrong with the bytes is `invalid`. */
-async function withMetadata<T>(
-  storage: Storage,
+export async function withMetadata<T>(
+  storage: ParquetSource,
   file: string,
   options: ParquetOptions,
   read: (metadata: FileMetaData, bytes: AsyncBuffer, parquet: typeof import('hyparquet')) => T | Promise<T>,

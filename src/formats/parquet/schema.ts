@@ -38,11 +38,11 @@ const physicalTypes: Readonly<Record<string, string>> = {
 };
 
 /** Newer writers give a logical type, older ones a converted type, and many give both. */
-function annotation(element: SchemaElement): string {
+export function annotation(element: SchemaElement): string {
   return element.logical_type?.type ?? element.converted_type ?? '';
 }
 
-function leafType(element: SchemaElement): string {
+export function leafType(element: SchemaElement): string {
   const logical = element.logical_type;
   switch (logical?.type) {
     case 'DECIMAL':
@@ -59,13 +59,15 @@ function leafType(element: SchemaElement): string {
   return annotatedTypes[annotation(element)] ?? physicalTypes[element.type ?? ''] ?? bytes;
 }
 
-function listType(list: SchemaTree, repeated: SchemaTree): ColumnType {
+/** Undefined where the repeated node is the element itself, as older writers made it. The standard wraps the element. */
+export function wrappedElement(list: SchemaTree, repeated: SchemaTree): SchemaTree | undefined {
   const [item, second] = repeated.children;
-  // Older writers made the repeated node the element itself, where the standard wraps the element in it.
-  const legacyNames = ['array', `${list.element.name}_tuple`];
-  if (!item || second || legacyNames.includes(repeated.element.name)) {
-    return { type: 'list', elementType: valueType(repeated), containsNull: false };
-  }
+  return second || ['array', `${list.element.name}_tuple`].includes(repeated.element.name) ? undefined : item;
+}
+
+function listType(list: SchemaTree, repeated: SchemaTree): ColumnType {
+  const item = wrappedElement(list, repeated);
+  if (!item) return { type: 'list', elementType: valueType(repeated), containsNull: false };
   const { type, nullable } = fieldOf(item);
   return { type: 'list', elementType: type, containsNull: nullable };
 }

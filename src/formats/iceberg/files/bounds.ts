@@ -17,10 +17,10 @@ export function bytesOfInteger(value: bigint, length?: number): Buffer {
   return Buffer.from(digits.padStart(size * 2, '0'), 'hex');
 }
 
-type Storage = 'boolean' | 'int' | 'long' | 'float' | 'double' | 'decimal' | 'bytes';
+type Encoding = 'boolean' | 'int' | 'long' | 'float' | 'double' | 'decimal' | 'bytes';
 
 /** How the values of a primitive type are stored. */
-export function storedAs(type: string): Storage {
+export function storedAs(type: string): Encoding {
   if (type === 'boolean' || type === 'float' || type === 'double') return type;
   if (type === 'int' || type === 'date') return 'int';
   if (type === 'long' || type.startsWith('time')) return 'long';
