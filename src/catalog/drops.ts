@@ -90,6 +90,7 @@ export class Drops {
       const action = isRelation(name.kind) ? 'write' : 'admin';
       const entity = await this.#services.entities.resolve(caller, name, action, options);
       const dropIn = await this.prepare(caller, entity, options);
+      this.#services.db.reserve?.makeRoom();
       const result = await this.#services.db.transaction(dropIn);
       await this.#services.reclaimer.settle(result.dropId);
       return result;

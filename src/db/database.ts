@@ -1,5 +1,6 @@
 import { type Dialect, Kysely, type RawBuilder } from 'kysely';
 import { codeOf, LakewardenError, messageOf } from '../model/errors.js';
+import { DiskFull, type DiskReserve } from './disk-reserve.js';
 import type { Tables } from './tables.js';
 
 export type DialectName = 'sqlite' | 'postgres';
@@ -25,6 +26,7 @@ export interface Backend {
   readonly name: DialectName;
   readonly dialect: Dialect;
   readonly now: RawBuilder<number>;
+  readonly reserve?: DiskReserve;
   /** Counts the writes, where this process is the only writer. */
   generation(): number | undefined;
   /** Does `Transaction.lockNested`. Absent where transactions run one at a time. */
@@ -42,12 +44,15 @@ export class Database implements Queryable {
   readonly dialect: DialectName;
   readonly sql: Kysely<Tables>;
   readonly now: RawBuilder<number>;
+  /** Undefined on PostgreSQL, whose disk is not ours. */
+  readonly reserve: DiskReserve | undefined;
   readonly #backend: Backend;
 
   constructor(backend: Backend) {
     this.dialect = backend.name;
     this.sql = new Kysely({ dialect: backend.dialect });
     this.now = backend.now;
+    this.reserve = backend.reserve;
     this.#backend = backend;
   }
 
@@ -74,7 +79,7 @@ export class Database implements Queryable {
         return result;
       } catch (error) {
         if (codeOf(error) === DEADLOCK && attempt < MAX_ATTEMPTS) continue;
-        if (!committing) throw error;
+        if (!committing || error instanceof DiskFull) throw error;
         const message = `The change may or may not have been saved: ${messageOf(error)}`;
         throw new LakewardenError('unknown-outcome', message, { cause: error });
       }

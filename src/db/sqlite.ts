@@ -1,4 +1,5 @@
 import { existsSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import {
   type CompiledQuery,
@@ -12,11 +13,24 @@ import {
   type TransactionSettings,
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
-import { invalid } from '../model/errors.js';
+import { codeOf, invalid } from '../model/errors.js';
 import type { Backend } from './database.js';
+import { DiskFull, DiskReserve } from './disk-reserve.js';
 import { type Turn, WriteQueue } from './sqlite-write-queue.js';
 
 const MAX_CACHED_STATEMENTS = 500;
+
+/** A large transaction grows the log, which SQLite would otherwise never shrink. It is emptied at about half this size. */
+const MAX_LOG_BYTES = 8 * 2 ** 20;
+
+function reportingFullDisk<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    // The second is a failure to grow the log's index.
+    throw ['SQLITE_FULL', 'SQLITE_IOERR_SHMSIZE'].includes(codeOf(error) ?? '') ? new DiskFull() : error;
+  }
+}
 
 /** One handle on the file, with its prepared statements. */
 class Handle {
@@ -29,7 +43,8 @@ class Handle {
   constructor(file: string) {
     this.#sqlite = new Sqlite(file);
     // A reopened WAL database falls back to NORMAL, which can lose acknowledged changes in a power cut.
-    this.#sqlite.exec('pragma synchronous = FULL; pragma foreign_keys = ON');
+    const settings = ['synchronous = FULL', 'foreign_keys = ON', `journal_size_limit = ${MAX_LOG_BYTES}`];
+    for (const setting of settings) reportingFullDisk(() => this.#sqlite.pragma(setting));
   }
 
   get inTransaction(): boolean {
@@ -41,7 +56,7 @@ class Handle {
   }
 
   run(text: string): void {
-    this.prepare(text).run();
+    reportingFullDisk(() => this.prepare(text).run());
   }
 
   execute<Row>({ sql: text, parameters }: CompiledQuery): QueryResult<Row> {
@@ -50,8 +65,11 @@ class Handle {
       throw invalid('Text must not hold a NUL character');
     }
     const statement = this.prepare(text);
-    if (statement.reader) return { rows: statement.all(parameters) as Row[] };
-    return { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) };
+    return reportingFullDisk(() =>
+      statement.reader
+        ? { rows: statement.all(parameters) as Row[] }
+        : { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) },
+    );
   }
 
   close(): void {
@@ -141,9 +159,12 @@ class SqliteDriver implements Driver {
 export function sqliteBackend(file: string): Backend {
   // Properties and job settings may hold secrets. SQLite gives its other files the mode of this one.
   if (!existsSync(file)) writeFileSync(file, '', { flag: 'a', mode: 0o600 });
+  const reserve = new DiskReserve(dirname(file));
+  reserve.makeRoom();
   const driver = new SqliteDriver(file);
   return {
     name: 'sqlite',
+    reserve,
     now: sql`cast(unixepoch('subsec') * 1000 as integer)`,
     generation: () => driver.queue.generation,
     dialect: {

@@ -22,7 +22,7 @@ import { Http } from './http.js';
 import { createIdentify } from './identify.js';
 import { checkPort, drain, listen, readCertificate } from './listen.js';
 import { addMetrics } from './metrics.js';
-import { addOperationRoutes } from './operations.js';
+import { addOperationRoutes, keepDiskReserve } from './operations.js';
 import type { Plugin } from './plugin-api.js';
 import { loadPlugins } from './plugins.js';
 import { type Services, setUpFeatures } from './services.js';
@@ -114,6 +114,7 @@ export async function startServer(config: Config, injections: Injections = {}): 
     const services = await setUpFeatures(core);
     http.mount(wardenProtocol, warden.routes);
     addOperationRoutes(core);
+    keepDiskReserve(core);
     await createDefaults(core);
 
     // Requests end before tasks do, since a drop waits for its reclaim.

@@ -60,6 +60,7 @@ export class Worker<Payload> {
     if (free <= 0 || !this.#active || !(await this.queue.hasDue())) return;
     if (this.#kind.deletes && (await readFlag(this.#db, 'deletions-paused'))) return;
     const claimedAt = performance.now();
+    if (this.#kind.deletes) this.#db.reserve?.makeRoom();
     for (const row of await this.queue.claim(free, this.#settings.lease)) {
       const claimed = new ClaimedTask(this.#db, row, this.#settings.lease, claimedAt);
       const run = this.#run(row, claimed)

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
@@ -22,7 +23,7 @@ async function open() {
       await sql`insert into t (n) values (${n})`.execute(tx.sql);
       await then(tx);
     });
-  return { db, stored, insert };
+  return { db, file, stored, insert };
 }
 
 const refuse = () => Promise.reject(new Error('refused'));
@@ -69,4 +70,21 @@ test('a snapshot sees nothing that is not yet committed', async () => {
   const { db, stored, insert } = await open();
   const reading = () => db.snapshot(async (one) => [(await sql`select n from t`.execute(one.sql)).rows, stored()]);
   expect((await Promise.all([insert(1), reading()]))[1]).toEqual([[{ n: 1 }], [1]]);
+});
+
+test('the log shrinks again after a large transaction', async () => {
+  const { db, file, insert } = await open();
+  await sql`create table large as select randomblob(20000000) as bytes`.execute(db.sql);
+  expect(statSync(`${file}-wal`).size).toBeGreaterThan(20_000_000);
+  await insert(1);
+  expect(statSync(`${file}-wal`).size).toBeLessThanOrEqual(8 * 2 ** 20);
+});
+
+test('a write for which there is no space says so, and later ones work', async () => {
+  const { db, stored, insert } = await open();
+  await sql`pragma max_page_count = 10`.execute(db.sql);
+  const overflow = (tx) => sql`create table large as select randomblob(1000000) as bytes`.execute(tx.sql);
+  await expect(insert(1, overflow)).rejects.toMatchObject({ status: 503, message: expect.stringContaining('is full') });
+  await insert(2);
+  expect(stored()).toEqual([2]);
 });

@@ -102,6 +102,7 @@ export class LedgerMender {
   ): Promise<LedgerEntry> {
     const { db, reclaimer } = this.#services;
     const row = await this.#reader.get(caller, id);
+    db.reserve?.makeRoom();
     await db.transaction(async (tx) => {
       await change(tx, row);
       await record(tx, {
