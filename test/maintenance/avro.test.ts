@@ -6,7 +6,7 @@ import { AvroReader } from '../../src/formats/iceberg/files/avro.js';
 import { readManifest, readManifestList } from '../../src/formats/iceberg/files/manifests.js';
 import { reachableFiles } from '../../src/formats/iceberg/files/reachable.js';
 import { toLong } from '../../src/formats/iceberg/values.js';
-import { avroFile, avroParts, field, optional, record } from './avro-files.js';
+import { avroFile, avroParts, field, listSchema, optional, record } from './avro-files.js';
 import { metadataOf, newTable, storage } from './built-table.js';
 
 const read = (file, projection = { 1: 'value' }) => new AvroReader(projection).read(file, (row) => row);
@@ -119,6 +119,28 @@ describe('manifests', () => {
         await expect(readFrom(serving(bytes.subarray(0, length)))).rejects.toThrow(/\.avro cannot be read whole/);
       }
     }
+  });
+
+  test('totals that a writer overstates do not make a whole list damaged', async () => {
+    const table = newTable();
+    for (const name of ['a', 'b', 'c']) {
+      const snapshot = table.commit({ add: [name] });
+      Object.assign(snapshot.summary, { 'total-data-files': '7', 'total-delete-files': '2' });
+      expect(await readManifestList(storage, snapshot)).toHaveLength(table.metadata.snapshots.length);
+    }
+  });
+
+  test("a list that is cut after the first of Java's blocks of 64,000 bytes is an error", async () => {
+    const rows = Array.from({ length: 700 }, (_, i) => ({
+      ...Object.fromEntries(listSchema.fields.map(({ name }) => [name, 0])),
+      manifest_path: `/${i}`.padEnd(137, 'x'),
+      added_files_count: 1,
+    }));
+    const snapshot = { 'manifest-list': '/list.avro', summary: { 'total-data-files': '705', 'added-data-files': '1' } };
+    // Each record takes 151 bytes.
+    const parts = avroParts(listSchema, rows, { perBlock: Math.ceil(64_000 / 151) });
+    expect(await readManifestList(serving(Buffer.concat(parts)), snapshot)).toHaveLength(700);
+    await expect(readManifestList(serving(Buffer.concat(parts.slice(0, 2))), snapshot)).rejects.toThrow('424 files');
   });
 
   test('a stale length is accepted when the entries are all there', async () => {

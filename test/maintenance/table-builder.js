@@ -88,7 +88,11 @@ export class TableBuilder {
       'snapshot-id': id,
       ...(parent && { 'parent-snapshot-id': parent['snapshot-id'] }),
       'timestamp-ms': Math.round(Date.now() - daysAgo * DAY),
-      summary: { operation: remove.length > 0 ? 'overwrite' : 'append', 'total-data-files': String(dataFiles) },
+      summary: {
+        operation: remove.length > 0 ? 'overwrite' : 'append',
+        'added-data-files': String(added.filter((file) => file.content === 'data').length),
+        'total-data-files': String(dataFiles),
+      },
       'manifest-list': this.write(`metadata/list-${number}.avro`, avroFile(listSchema, rows, this.avro)),
       'schema-id': 0,
     };

@@ -61,6 +61,27 @@ export function headerValue(file: Buffer, key: string): string | undefined {
   return readHeader(new AvroCursor(file)).header.get(key)?.toString();
 }
 
+/** The sizes at which Avro's libraries end a block and begin the next. */
+const FULL_BLOCK_BYTES = [16_000, 16_384, 64_000];
+
+/**
+ * Whether a sound file ends where its writer may have gone on: after the header, or after a full block. Only then can
+ * it have been cut short without a trace.
+ */
+export async function mayLackBlocks(file: Buffer): Promise<boolean> {
+  const cursor = new AvroCursor(file);
+  const decompress = await decompressor(readHeader(cursor).codec);
+  const blocks: { count: number; bytes: Buffer }[] = [];
+  for (; cursor.remaining > 0; cursor.fixed(SYNC_BYTES)) blocks.push({ count: cursor.int(), bytes: cursor.bytes() });
+  const last = blocks.at(-1);
+  if (!last?.count) return true;
+  // Some writers end a block after a number of records, and not at a size.
+  if (blocks.length > 1 && blocks.every(({ count }) => count === last.count)) return true;
+  const size = decompress(last.bytes).length;
+  // A full block passes the size with its last record, which may be larger than the average one.
+  return FULL_BLOCK_BYTES.some((full) => size >= full && size < full + (2 * size) / last.count);
+}
+
 /** Reads chosen fields from Avro container files. */
 export class AvroReader {
   readonly #projection: Projection;

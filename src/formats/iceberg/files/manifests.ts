@@ -1,6 +1,6 @@
 import { invalid, messageOf } from '../../../model/errors.js';
 import type { Cancellable, Storage } from '../../../storage/storage.js';
-import { AvroReader } from './avro.js';
+import { AvroReader, mayLackBlocks } from './avro.js';
 import type { AvroRow, AvroValue } from './avro-schema.js';
 
 export type FileSource = Pick<Storage, 'read'>;
@@ -20,6 +20,7 @@ export interface Manifest {
   readonly specId?: number;
   /** Added and existing files. */
   readonly liveFiles?: number;
+  readonly addedFiles?: number;
   readonly removedFiles?: number;
 }
 
@@ -72,6 +73,7 @@ function toManifest(row: AvroRow): Manifest {
     length: count(row.length),
     specId: count(row.specId),
     liveFiles: added === undefined || existing === undefined ? undefined : added + existing,
+    addedFiles: added,
     removedFiles: count(row.removed),
   };
 }
@@ -98,15 +100,24 @@ export async function decoding<T>(what: string, location: string, decode: () => 
   }
 }
 
-/** Nothing records a list's length, so the snapshot's own file counts are the only witness of a lost block. */
-export function checkAgainstSummary(manifests: readonly Manifest[], summary: SnapshotFiles['summary'] = {}): void {
-  const stated = (key: string): number => Number(summary[key]) || 0;
-  const expected =
-    Math.max(stated('total-data-files'), stated('added-data-files')) +
-    Math.max(stated('total-delete-files'), stated('added-delete-files'));
-  let listed = 0;
-  for (const manifest of manifests) listed += manifest.liveFiles ?? Number.POSITIVE_INFINITY;
-  if (listed < expected) throw new RangeError(`it accounts for ${listed} files, but its snapshot has ${expected}`);
+/**
+ * Nothing records a list's length, so a lost block shows only as too few files. A snapshot's `added-*` counts are
+ * exact. Its `total-*` counts are not: writers forget to subtract what they remove, and later snapshots inherit the
+ * excess. Falling short of those is damage only together with a second sign.
+ */
+export async function checkAgainstSummary(
+  file: Buffer,
+  manifests: readonly Manifest[],
+  summary: SnapshotFiles['summary'] = {},
+): Promise<void> {
+  const stated = (what: string): number =>
+    (Number(summary[`${what}-data-files`]) || 0) + (Number(summary[`${what}-delete-files`]) || 0);
+  const sum = (key: 'liveFiles' | 'addedFiles'): number =>
+    manifests.reduce((files, manifest) => files + (manifest[key] ?? Number.POSITIVE_INFINITY), 0);
+  const [listed, expected] = [sum('liveFiles'), Math.max(stated('total'), stated('added'))];
+  if (listed < expected && (sum('addedFiles') < stated('added') || (await mayLackBlocks(file)))) {
+    throw new RangeError(`it accounts for ${listed} files, but its snapshot has ${expected}`);
+  }
 }
 
 /** Either witness will do: tools that move a table rewrite its manifests and leave the old lengths in the lists. */
@@ -131,7 +142,7 @@ export async function readManifestList(
   const bytes = await storage.read(location, options);
   return decoding('manifest list', location, async () => {
     const manifests = await listReader.read(bytes, toManifest);
-    checkAgainstSummary(manifests, snapshot.summary);
+    await checkAgainstSummary(bytes, manifests, snapshot.summary);
     return manifests;
   });
 }
