@@ -3,8 +3,9 @@ import { EXPIRY } from '../client/policy-content.js';
 import type { Transaction } from '../db/database.js';
 import type { Jobs } from '../jobs/jobs.js';
 import type { Caller } from '../model/caller.js';
-import { invalid } from '../model/errors.js';
-import { identifierOf, type Name } from '../model/names.js';
+import { blocksDeletion } from '../model/entity.js';
+import { hasType, invalid } from '../model/errors.js';
+import { formatName, identifierOf, type Name } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
 import { Attachments, inForce, policiesOf } from './attachments.js';
 import { checkMayDelete, type MaintenanceContext, resolveIceberg, tableKeys } from './context.js';
@@ -49,7 +50,7 @@ export class Maintenance {
     this.policies = new Policies(db, catalog.entities, wake);
     this.attachments = new Attachments(db, catalog.entities, wake);
     this.statistics = new Statistics(db, catalog.entities);
-    const onSpark = sparkBuiltIns(settings, () => checkMayDelete(db));
+    const onSpark = sparkBuiltIns(settings, (caller, names) => this.#checkSparkMayDelete(caller, names));
     jobs.addBuiltIns(onSpark.map((each) => ({ ...each, valuesFor: (table) => tableKeys(context, each.name, table) })));
     jobs.addBuiltIns([expireTemplate(context), repairTemplate(context), updateStatsTemplate(context, this.statistics)]);
   }
@@ -89,6 +90,19 @@ export class Maintenance {
       retain_last: (retainLast ?? content?.retainLast)?.toString(),
       dry_run: dryRun ? 'true' : undefined,
     });
+  }
+
+  /** Spark deletes files itself, and sees `gc.enabled` only on the table, not on a schema or catalog above it. */
+  async #checkSparkMayDelete(caller: Caller, names: readonly Name[]): Promise<void> {
+    const { db, catalog } = this.#context;
+    await checkMayDelete(db);
+    for (const name of names) {
+      const table = await catalog.entities.find(caller, name, 'read').catch((error: unknown) => {
+        // It may be another server's table. The check runs again, with the server's rights, as the job starts.
+        if (!hasType(error, 'forbidden', 'not-in-use')) throw error;
+      });
+      if (table && blocksDeletion(table)) throw invalid(`This job cannot run on ${formatName(name)}: gc.enabled=false forbids deleting its files`);
+    }
   }
 
   /** The run waits its turn for the table's lock. */

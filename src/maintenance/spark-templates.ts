@@ -3,8 +3,9 @@ import { z } from 'zod';
 import type { SparkBuiltIn } from '../jobs/built-in.js';
 import { escapePlaceholders } from '../jobs/placeholders.js';
 import { SPARK_RESOURCE_CONFIGS } from '../jobs/spark-defaults.js';
+import type { Caller } from '../model/caller.js';
 import { invalid } from '../model/errors.js';
-import { formatName, identifierOf, type Name, quote } from '../model/names.js';
+import { DEFAULT_CATALOG, formatName, identifierOf, type Name, parseName, quote } from '../model/names.js';
 import { isFalse, nonBlank, type Properties } from '../model/properties.js';
 import { parseJson } from '../support/json.js';
 import { validate } from '../support/validate.js';
@@ -96,8 +97,34 @@ function checkValues(values: Properties): void {
   for (const [key, text] of Object.entries(values)) if (nonBlank(text)) checks[key]?.(text, key);
 }
 
-/** `checkMayDelete` throws while the server must delete nothing. */
-export function sparkBuiltIns(settings: MaintenanceSettings, checkMayDelete: () => Promise<void>): SparkBuiltIn[] {
+/**
+ * The names that a job's table would have on this server. The catalog's URI is not looked at, since one server has many
+ * addresses. The identifier is read as the script reads it.
+ */
+function possibleNames(values: Properties, settings: MaintenanceSettings): Name[] {
+  const { catalog_name: catalog = '', table_identifier: identifier = '', spark_conf } = values;
+  const parts = (identifier.match(/`(?:[^`]|``)+`|[^.`]+/g) ?? []).map((part) =>
+    part.startsWith('`') ? part.slice(1, -1).replaceAll('``', '`') : part,
+  );
+  const levels = parts.length > 2 && parts[0] === catalog ? parts.slice(1) : parts;
+  const overrides = { ...settings.sparkConfigs, ...flatObject.parse(parseJson(nonBlank(spark_conf) ?? '{}')) };
+  const keys = [catalog, '{{catalog_name}}'].map((name) => `spark.sql.catalog.${name}.warehouse`);
+  return [values.warehouse_location ?? '', ...keys.flatMap((key) => overrides[key] ?? [])].flatMap((warehouse) => {
+    try {
+      const { path } = parseName('catalog', String(warehouse).trim() || DEFAULT_CATALOG);
+      return { kind: 'table', path: [...path, ...levels] };
+    } catch {
+      // A path or a URI, which is the warehouse of another kind of catalog.
+      return [];
+    }
+  });
+}
+
+/** `checkMayDelete` throws unless a job may delete the files of a table with one of these names. */
+export function sparkBuiltIns(
+  settings: MaintenanceSettings,
+  checkMayDelete: (caller: Caller, names: readonly Name[]) => Promise<void>,
+): SparkBuiltIn[] {
   const catalog = 'spark.sql.catalog.{{catalog_name}}';
   const configs: Record<string, string> = {
     ...SPARK_RESOURCE_CONFIGS,
@@ -132,9 +159,9 @@ export function sparkBuiltIns(settings: MaintenanceSettings, checkMayDelete: () 
         jars: settings.icebergJars.map(escapePlaceholders),
         configs,
       },
-      async check(values) {
+      async check(values, caller) {
         checkValues(values);
-        if (deletes?.(values)) await checkMayDelete();
+        if (deletes?.(values)) await checkMayDelete(caller, possibleNames(values, settings));
         const missing = missingRuntime(settings);
         if (missing) throw invalid(missing);
       },

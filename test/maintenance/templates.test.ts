@@ -3,6 +3,7 @@ import { setFlag } from '../../src/db/flags.js';
 import { connectionKeys } from '../../src/maintenance/spark-templates.js';
 import { parseName } from '../../src/model/names.js';
 import { caller } from '../support/server.js';
+import { newTable } from './built-table.js';
 import { startMaintained, withStandInSpark } from './maintained.js';
 
 const required = {
@@ -95,6 +96,33 @@ test('while deletions are paused, only jobs that delete nothing are accepted', a
   await expect(dryRun('expire-snapshots', required)).rejects.toThrow('paused');
   await expect(dryRun('remove-orphan-files', { ...required, dry_run: 'False' })).rejects.toThrow('paused');
   expect((await dryRun('remove-orphan-files', required)).command).toContain('--dry-run');
+});
+
+test('a job that deletes is refused where a schema or catalog above its table has gc.enabled=false', async () => {
+  const { server, dryRun } = await start();
+  for (const name of ['db', 'db:in.ner']) {
+    const path = ['default', 'main', ...name.split(':')];
+    await server.catalog.containers.create(caller, { name: { kind: 'schema', path } });
+    await server.services.iceberg.register(caller, { kind: 'table', path: [...path, 't'] }, newTable().save());
+  }
+  await dryRun('expire-snapshots', required);
+  await server.request('PATCH', '/warden/v1/schemas/db', { set: { 'gc.enabled': 'false' } });
+
+  const elsewhere = { warehouse_location: '/lake/of/another/catalog' };
+  for (const spelling of [
+    {},
+    { table_identifier: 'lake.`db`.t', warehouse_location: '' },
+    { table_identifier: 'db.`in.ner`.t', warehouse_location: 'default.main' },
+    { ...elsewhere, spark_conf: '{"spark.sql.catalog.lake.warehouse":"main"}' },
+  ]) {
+    const jobConf = { ...required, ...spelling };
+    await expect(dryRun('expire-snapshots', jobConf)).rejects.toThrow('gc.enabled=false');
+    await expect(dryRun('remove-orphan-files', { ...jobConf, dry_run: 'false' })).rejects.toThrow('gc.enabled=false');
+    await dryRun('remove-orphan-files', jobConf);
+  }
+  await dryRun('expire-snapshots', { ...required, ...elsewhere });
+  const submitted = server.client.runJob({ template: 'builtin-iceberg-expire-snapshots', jobConf: required });
+  await expect(submitted).rejects.toThrow('gc.enabled=false');
 });
 
 test.each([
