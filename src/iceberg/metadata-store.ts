@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { type Kind, type Metadata, type Pointer, pointerOf } from '../formats/iceberg/kinds.js';
-import { MAX_METADATA_BYTES, readMetadataText, writeMetadataText } from '../formats/iceberg/metadata-file.js';
+import { NEW_FILE_LIMITS, STORED_FILE_LIMITS } from '../formats/iceberg/limits.js';
+import { readMetadataText, writeMetadataText } from '../formats/iceberg/metadata-file.js';
 import { nextMetadataFile } from '../formats/iceberg/properties.js';
 import { checkBoundaries } from '../ledger/claims.js';
 import type { Table } from '../model/entity.js';
@@ -79,8 +80,7 @@ export class MetadataStore<M extends Metadata> {
     });
     if (!info)
       throw invalid(`There is no metadata file at ${file}. Name a file such as metadata/00001-….metadata.json`);
-    if (info.size > MAX_METADATA_BYTES) throw invalid(`${file} is too large to be a metadata file`);
-    const read = await this.#read({ metadataLocation: file, stamp: randomUUID() });
+    const read = await this.#read({ metadataLocation: file, stamp: randomUUID() }, NEW_FILE_LIMITS);
     try {
       this.kind.check(read.metadata);
     } catch (error) {
@@ -118,9 +118,9 @@ export class MetadataStore<M extends Metadata> {
     }
   }
 
-  async #read(pointer: Pointer): Promise<MetadataFile<M>> {
-    const text = await readMetadataText(this.#core.storage, pointer.metadataLocation);
-    const metadata = this.kind.parse(text, `metadata file ${pointer.metadataLocation}`);
+  async #read(pointer: Pointer, limits = STORED_FILE_LIMITS): Promise<MetadataFile<M>> {
+    const text = await readMetadataText(this.#core.storage, pointer.metadataLocation, { limits });
+    const metadata = this.kind.parse(text, `metadata file ${pointer.metadataLocation}`, limits);
     return { ...pointer, metadata, text: Buffer.from(text) };
   }
 

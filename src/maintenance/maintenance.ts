@@ -8,7 +8,7 @@ import { hasType, invalid } from '../model/errors.js';
 import { formatName, identifierOf, type Name } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
 import { Attachments, inForce, policiesOf } from './attachments.js';
-import { checkMayDelete, type MaintenanceContext, resolveIceberg, tableKeys } from './context.js';
+import { checkMayDelete, GC_DISABLED, type MaintenanceContext, resolveIceberg, tableKeys } from './context.js';
 import { fileSizes, type SizeRange } from './file-sizes.js';
 import { tableHealth } from './health.js';
 import { Policies } from './policies.js';
@@ -101,7 +101,7 @@ export class Maintenance {
         // It may be another server's table. The check runs again, with the server's rights, as the job starts.
         if (!hasType(error, 'forbidden', 'not-in-use')) throw error;
       });
-      if (table && blocksDeletion(table)) throw invalid(`This job cannot run on ${formatName(name)}: gc.enabled=false forbids deleting its files`);
+      if (table && blocksDeletion(table)) throw invalid(`This job cannot run on ${formatName(name)}: ${GC_DISABLED}`);
     }
   }
 

@@ -9,6 +9,8 @@ declare module 'fastify' {
   interface FastifyContextConfig {
     /** Served without credentials. */
     public?: boolean;
+    /** Its body is rows, not JSON, and has a memory budget of its own. */
+    upload?: boolean;
   }
 }
 

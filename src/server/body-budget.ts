@@ -4,22 +4,31 @@ import { LakewardenError } from '../model/errors.js';
 
 /** Bodies up to this size are always let in, so that large ones cannot crowd out ordinary requests. */
 const SMALL_BODY = 64 * 1024;
+const MEDIUM_BODY = 1024 * 1024;
+/** How many bodies of the largest size may be in memory beside another. */
+const BODIES_AT_ONCE = 4;
 
-/** Bounds the memory that large bodies take together. Bytes count as they arrive, so a slow sender holds little. */
+/**
+ * Bounds the memory that large bodies take together. Bytes count as they arrive, so a slow sender holds little. Medium
+ * bodies, large ones and uploads of rows each have a budget, so that a commit is never refused because of an upload.
+ */
 export class BodyBudget {
   readonly #limit: number;
-  #held = 0;
+  readonly #held = { medium: 0, large: 0, upload: 0 };
 
-  constructor(limit: number) {
-    this.#limit = limit;
+  constructor(bodySize: number) {
+    this.#limit = BODIES_AT_ONCE * bodySize;
   }
 
-  meter({ headers }: FastifyRequest, { raw }: FastifyReply, body: Readable): Readable {
-    if (headers['transfer-encoding'] === undefined && Number(headers['content-length'] ?? 0) <= SMALL_BODY) return body;
+  meter(request: FastifyRequest, { raw }: FastifyReply, body: Readable): Readable {
+    const { headers } = request;
+    const size = headers['transfer-encoding'] === undefined ? Number(headers['content-length'] ?? 0) : Infinity;
+    if (size <= SMALL_BODY) return body;
+    const kind = request.routeOptions.config.upload ? 'upload' : size <= MEDIUM_BODY ? 'medium' : 'large';
     let own = 0;
     let ended = false;
     const release = (): void => {
-      if (!ended) this.#held -= own;
+      if (!ended) this.#held[kind] -= own;
       ended = true;
     };
     raw.once('close', release);
@@ -27,8 +36,8 @@ export class BodyBudget {
       transform: (chunk: Buffer, _encoding, done) => {
         if (ended) return done();
         own += chunk.length;
-        this.#held += chunk.length;
-        if (own <= SMALL_BODY || this.#held - own <= this.#limit) return done(null, chunk);
+        this.#held[kind] += chunk.length;
+        if (own <= SMALL_BODY || this.#held[kind] - own <= this.#limit) return done(null, chunk);
         release();
         done(new LakewardenError('throttled', 'Too many large requests are under way. Try again in a moment'));
       },

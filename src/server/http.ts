@@ -12,7 +12,7 @@ import { answerClose } from '../protocols/gravitino/close-method.js';
 import type { Protocol, Routes } from '../protocols/protocol.js';
 import { publicError } from '../protocols/public-error.js';
 import { wardenProtocol } from '../protocols/warden/warden.js';
-import { parseJson, stringifyJson } from '../support/json.js';
+import { JSON_LIMITS, parseJson, stringifyJson } from '../support/json.js';
 import { BodyBudget } from './body-budget.js';
 import type { Identify } from './identify.js';
 import type { Certificate } from './listen.js';
@@ -25,10 +25,6 @@ export interface HttpOptions {
   readonly certificate: Certificate | undefined;
 }
 
-/** How many bodies of the largest size may be in memory beside another. */
-const BODIES_AT_ONCE = 4;
-/** A tiny value takes many times its length in memory. */
-const BODY_LIMITS = { values: 1_000_000, width: 100_000 };
 const RECEIVE_LIMIT = 5 * 60_000;
 const MAX_HEADER_BYTES = 64 * 1024;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
@@ -40,7 +36,7 @@ function parseBody(body: Buffer): unknown {
   } catch {
     throw invalid('The body is not valid UTF-8');
   }
-  return text.trim() === '' ? undefined : parseJson(text, 'The JSON body', BODY_LIMITS);
+  return text.trim() === '' ? undefined : parseJson(text, 'The JSON body', JSON_LIMITS);
 }
 
 function answerClientError(error: Error, socket: Duplex): void {
@@ -91,7 +87,7 @@ export class Http {
       reply.header('x-request-id', request.id);
       request.caller = new RequestCaller(await identify(request), request.id, reply.raw);
     });
-    const budget = new BodyBudget(BODIES_AT_ONCE * bodySize);
+    const budget = new BodyBudget(bodySize);
     app.addHook('preParsing', (request, reply, body, done) => done(null, budget.meter(request, reply, body)));
     // Clients label JSON in many ways, and curl labels it as a form.
     app.removeAllContentTypeParsers();

@@ -13,6 +13,8 @@ export interface JsonLimits {
   readonly width: number;
 }
 
+/** For JSON that someone else wrote. A tiny value takes many times its length in memory. */
+export const JSON_LIMITS: JsonLimits = { values: 1_000_000, width: 100_000 };
 const UNLIMITED: JsonLimits = { values: Number.POSITIVE_INFINITY, width: Number.POSITIVE_INFINITY };
 
 type Span = readonly [start: number, end: number];
@@ -22,12 +24,12 @@ function isInNumber(code: number): boolean {
 }
 
 /** One pass that applies the limits before any memory is spent, and finds the integers that do not fit a double. */
-function scan(text: string, what: string, limits: JsonLimits): Span[] {
+function scan(text: string, what: string, limits: JsonLimits): { values: number; spans: Span[] } {
   const spans: Span[] = [];
   const outerWidths: number[] = [];
   let width = 0;
   let values = 0;
-  for (let i = 0; i < text.length; i++) {
+  for (let i = 0; i < text.length && values <= limits.values; i++) {
     const code = text.charCodeAt(i);
     if (code === 0x22) {
       for (i++; i < text.length && text.charCodeAt(i) !== 0x22; i++) if (text.charCodeAt(i) === 0x5c) i++;
@@ -50,8 +52,13 @@ function scan(text: string, what: string, limits: JsonLimits): Span[] {
       if (long && /^-?[1-9]\d*$/.test(long) && !Number.isSafeInteger(Number(long))) spans.push([start, i + 1]);
     }
   }
-  if (values > limits.values) throw invalid(`${what} has more than ${limits.values} values. Send it in parts`);
-  return spans;
+  if (values > limits.values) throw invalid(`${what} has more than ${limits.values} values`);
+  return { values, spans };
+}
+
+/** The values that count towards `JSON_LIMITS`. It throws if the text is past one of those limits. */
+export function countJsonValues(text: string, what: string): number {
+  return scan(text, what, JSON_LIMITS).values;
 }
 
 /**
@@ -76,7 +83,7 @@ function quote(text: string, spans: readonly Span[]): string {
 /** Parses JSON with exact integers: one beyond ±2^53 is a bigint, and any other is a number. */
 export function parseJson(text: string, what = 'The JSON', limits = UNLIMITED): unknown {
   const body = text.charCodeAt(0) === 0xfeff ? text.slice(1) : text;
-  const spans = scan(body, what, limits);
+  const { spans } = scan(body, what, limits);
   try {
     const value: unknown = JSON.parse(body);
     return spans.length === 0 ? value : restore(value, JSON.parse(quote(body, spans)));

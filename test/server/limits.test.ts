@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import { request as httpRequest } from 'node:http';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createClient } from '../../src/client/index.js';
-import { addSnapshot } from '../iceberg/samples.js';
+import { addSnapshot, SCHEMA } from '../iceberg/samples.js';
+import { put } from '../iceberg/support.js';
 import { runCli, spawnServer } from '../support/cli.js';
 import { tempFolder } from '../support/database.js';
 import { send } from '../support/server.js';
@@ -136,10 +138,46 @@ describe('with 256 MB of heap', { timeout: SLOW_MACHINE }, () => {
     const refusal = await Promise.race(held.map(({ reply }) => reply));
     expect(refusal).toEqual({ status: 429, text: expect.stringContaining('Too many large requests') });
     await check(`POST ${SCHEMAS}`, { name: 'small' }, 200);
+    await check(`POST ${SCHEMAS}`, padded('medium', MIB), 200);
     for (const { request } of held) request.end(' ');
     const statuses = (await Promise.all(held.map(({ reply }) => reply))).map(({ status }) => status);
     expect(statuses.filter((status) => status === 200).length).toBeGreaterThanOrEqual(5);
     await check(`POST ${SCHEMAS}`, padded('after', BODY), 200);
+  });
+
+  it('serves commits while a Lance upload is under way', async () => {
+    const { url, check } = await startCapped();
+    await check(`POST ${TABLES.iceberg}`, { name: 't', schema: SCHEMA }, 200);
+    const upload = httpRequest(`${url}/lance/v1/table/main$default$u/create`, {
+      method: 'POST',
+      headers: { 'content-length': 100 * MIB, 'content-type': 'application/vnd.apache.arrow.stream' },
+    });
+    onTestFinished(() => void upload.destroy());
+    await new Promise((sent) => upload.on('error', () => {}).write(Buffer.alloc(80 * MIB), sent));
+    for (const size of [100_000, 2 * MIB]) {
+      await check(`POST ${TABLES.iceberg}/t`, JSON.stringify({ updates: [] }).padEnd(size), 200);
+    }
+    await check('POST /lance/v1/table/main$default$v/create', Buffer.alloc(MIB), 429, 'Too many large requests');
+  });
+
+  it('refuses to register a metadata file that is costly to read', async () => {
+    const { check } = await startCapped();
+    const folder = await tempFolder();
+    for (const [snapshots, words] of [
+      [list('{}', 12_000_000), '100000 items'],
+      [list(list('{}', 4000), 3000), '1000000 values'],
+      [`"${'x'.repeat(64 * MIB)}"`, '64 MiB'],
+    ]) {
+      const file = await put(`${folder}/0.gz.metadata.json`, gzipSync(`{"snapshots":${snapshots}}`, { level: 1 }));
+      for (const route of ['register', 'register-view']) {
+        await check(
+          `POST /iceberg/v1/namespaces/default/${route}`,
+          { name: 't', 'metadata-location': file },
+          400,
+          words,
+        );
+      }
+    }
   });
 
   it('refuses a job when the queue is full', async () => {

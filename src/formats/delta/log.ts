@@ -3,7 +3,7 @@ import type { Field } from '../../model/columns.js';
 import { invalid } from '../../model/errors.js';
 import { joinLocation } from '../../model/location.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
-import { parseJson } from '../../support/json.js';
+import { JSON_LIMITS, parseJson } from '../../support/json.js';
 import { validate } from '../../support/validate.js';
 import { readParquetColumn } from '../parquet/footer.js';
 import { deltaFields } from './schema.js';
@@ -34,7 +34,7 @@ async function metadataAction(storage: Storage, file: string, options: Cancellab
   for (let at = bytes.indexOf('"metaData"'); at >= 0; at = bytes.indexOf('"metaData"', at + 1)) {
     const end = bytes.indexOf('\n', at);
     const line = bytes.toString('utf8', bytes.lastIndexOf('\n', at) + 1, end < 0 ? undefined : end);
-    const action = parseJson(line, `The Delta log file ${file}`);
+    const action = parseJson(line, `The Delta log file ${file}`, JSON_LIMITS);
     if (typeof action === 'object' && action !== null && 'metaData' in action) return action.metaData;
   }
   return undefined;

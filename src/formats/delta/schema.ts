@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { ColumnType, Field } from '../../model/columns.js';
-import { parseJson } from '../../support/json.js';
+import { JSON_LIMITS, parseJson } from '../../support/json.js';
 import { validate } from '../../support/validate.js';
 
 /** The simple types that Delta names differently from the catalog. */
@@ -40,5 +40,6 @@ const structSchema = z.object({ type: z.literal('struct'), fields: z.array(field
 
 /** The columns in the `schemaString` of a metadata action in `file`. */
 export function deltaFields(schemaString: string, file: string): Field[] {
-  return validate(structSchema, parseJson(schemaString, `The schema in ${file}`), `schema in ${file}`).fields;
+  return validate(structSchema, parseJson(schemaString, `The schema in ${file}`, JSON_LIMITS), `schema in ${file}`)
+    .fields;
 }

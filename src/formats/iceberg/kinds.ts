@@ -5,6 +5,7 @@ import type { Table } from '../../model/entity.js';
 import { type Properties, without } from '../../model/properties.js';
 import { checkTable } from './check.js';
 import { columnsOf, layoutOf } from './layout.js';
+import type { MetadataLimits } from './limits.js';
 import type { TableMetadata } from './metadata.js';
 import { parseTableMetadata } from './parse.js';
 import { stringifyTableMetadata, stringifyViewMetadata } from './serialize.js';
@@ -22,8 +23,9 @@ export interface Metadata {
 export interface Kind<M extends Metadata> {
   readonly name: 'table' | 'view';
   readonly defaultCodec: 'none' | 'gzip';
-  parse(text: string, what: string): M;
+  parse(text: string, what: string, limits?: MetadataLimits): M;
   check(metadata: M): void;
+  /** Refuses metadata that is past the limits of a new file. */
   stringify(metadata: M): string;
   layout(metadata: M): TableLayout;
   /** The earlier metadata files that it names. */

@@ -1,22 +1,28 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
-import { invalid, messageOf } from '../../model/errors.js';
+import { codeOf, invalid, messageOf } from '../../model/errors.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
 import { decodeText } from '../../support/text.js';
+import { type MetadataLimits, STORED_FILE_LIMITS } from './limits.js';
 import type { TableMetadata } from './metadata.js';
 import { parseTableMetadata } from './parse.js';
 
-export const MAX_METADATA_BYTES = 256 * 2 ** 20;
-
 /** The JSON text of a metadata file. Its first bytes, not its name, say whether it is gzipped. */
-export async function readMetadataText(storage: Storage, file: string, options?: Cancellable): Promise<string> {
-  let bytes = await storage.read(file, options);
+export async function readMetadataText(
+  storage: Storage,
+  file: string,
+  { signal, limits = STORED_FILE_LIMITS }: Cancellable & { readonly limits?: MetadataLimits } = {},
+): Promise<string> {
+  const tooLarge = (): Error =>
+    invalid(`${file} is too large to be a metadata file, at over ${limits.bytes / 2 ** 20} MiB`);
+  let bytes = await storage.read(file, { signal, end: limits.bytes + 1 });
+  if (bytes.length > limits.bytes) throw tooLarge();
   try {
-    if (bytes[0] === 0x1f && bytes[1] === 0x8b) {
-      bytes = await promisify(gunzip)(bytes, { maxOutputLength: MAX_METADATA_BYTES });
-    }
+    if (bytes[0] === 0x1f && bytes[1] === 0x8b)
+      bytes = await promisify(gunzip)(bytes, { maxOutputLength: limits.bytes });
     return decodeText(bytes);
   } catch (error) {
+    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw tooLarge();
     throw invalid(`The metadata file ${file} cannot be read as JSON text: ${messageOf(error)}`);
   }
 }

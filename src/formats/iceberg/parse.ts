@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { invalid } from '../../model/errors.js';
 import { parseJson } from '../../support/json.js';
 import { optional, propertiesSchema, validate } from '../../support/validate.js';
+import { STORED_FILE_LIMITS } from './limits.js';
 import { FIRST_PARTITION_FIELD_ID, MAIN_BRANCH, type TableMetadata, toFormatVersion } from './metadata.js';
 import {
   encryptedKeyShape,
@@ -76,8 +77,8 @@ function refsOf(file: MetadataFile, what: string): TableMetadata['refs'] {
 }
 
 /** Reads the text of a metadata file of any format version. `checkTable` says whether its parts agree. */
-export function parseTableMetadata(text: string, what = 'table metadata'): TableMetadata {
-  const file = validate(fileShape, parseJson(text, `The ${what}`), what);
+export function parseTableMetadata(text: string, what = 'table metadata', limits = STORED_FILE_LIMITS): TableMetadata {
+  const file = validate(fileShape, parseJson(text, `The ${what}`, limits), what);
   const version = toFormatVersion(file['format-version']);
   for (const [field, since] of Object.entries(requiredSince)) {
     if (version >= since && file[field as keyof typeof requiredSince] === undefined) {

@@ -42,8 +42,8 @@ export function own<T>(record: Readonly<Record<string, T>>, key: string): T | un
 }
 
 /** Works out the text of each immutable value once. */
-export function remembered<T extends object>(write: (value: T) => string): (value: T) => string {
-  const texts = new WeakMap<T, string>();
+export function remembered<T extends object, Text = string>(write: (value: T) => Text): (value: T) => Text {
+  const texts = new WeakMap<T, Text>();
   return (value) => {
     let text = texts.get(value);
     if (text === undefined) {

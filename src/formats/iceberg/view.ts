@@ -5,6 +5,7 @@ import { firstRepeat } from '../../support/first-repeat.js';
 import { parseJson } from '../../support/json.js';
 import { optional, propertiesSchema, validate } from '../../support/validate.js';
 import { checkUnique } from './check.js';
+import { STORED_FILE_LIMITS } from './limits.js';
 import type { Schema } from './metadata.js';
 import { checkSchema } from './schema.js';
 import { schemaShape } from './shapes.js';
@@ -51,8 +52,8 @@ const viewFileShape: z.ZodType<ViewMetadata> = z.object({
   'version-log': z.array(z.object({ 'timestamp-ms': timestamp, 'version-id': int })),
 });
 
-export function parseViewMetadata(text: string, what = 'view metadata'): ViewMetadata {
-  return validate(viewFileShape, parseJson(text, `The ${what}`), what);
+export function parseViewMetadata(text: string, what = 'view metadata', limits = STORED_FILE_LIMITS): ViewMetadata {
+  return validate(viewFileShape, parseJson(text, `The ${what}`, limits), what);
 }
 
 export function currentVersion(view: ViewMetadata): ViewVersion {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { hasType, invalid, notFound } from '../../model/errors.js';
 import { joinLocation, normalizeLocation } from '../../model/location.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
-import { parseJson } from '../../support/json.js';
+import { JSON_LIMITS, parseJson } from '../../support/json.js';
 import { validate } from '../../support/validate.js';
 import { type Manifest, parseManifest } from './manifest.js';
 
@@ -55,7 +55,11 @@ async function readTag(storage: Storage, root: string, tag: string, options: Can
   const text = await storage.read(file, options).catch((error: unknown) => {
     throw hasType(error, 'not-found') ? notFound('tag', tag) : error;
   });
-  const { version, branch } = validate(tagSchema, parseJson(text.toString(), `The Lance tag ${file}`), 'Lance tag');
+  const { version, branch } = validate(
+    tagSchema,
+    parseJson(text.toString(), `The Lance tag ${file}`, JSON_LIMITS),
+    'Lance tag',
+  );
   return { version, branch: branch ?? undefined };
 }
 

@@ -15,7 +15,7 @@ function binaryRoutes(app: FastifyInstance, context: LanceContext): void {
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
   createRoute(app, context);
-  app.all('/*', ({ method, url }) => {
+  app.all('/*', { config: { upload: true } }, ({ method, url }) => {
     throw unsupported(
       `${method} ${url.split('?')[0]} is not served. This catalog gives out locations, and clients read and write there themselves`,
     );

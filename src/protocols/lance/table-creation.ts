@@ -97,7 +97,7 @@ export function declareRoutes(app: FastifyInstance, context: LanceContext): void
 export function createRoute(app: FastifyInstance, context: LanceContext): void {
   const { catalog, format } = context;
 
-  app.post('/table/:id/create', { bodyLimit: MAX_STREAM_BYTES }, async (request) => {
+  app.post('/table/:id/create', { bodyLimit: MAX_STREAM_BYTES, config: { upload: true } }, async (request) => {
     const { caller } = request;
     const mode = validate(createModeSchema, queryText(request, 'mode'), 'mode');
     const properties = parseProperties(queryText(request, 'properties'), 'query parameter properties');

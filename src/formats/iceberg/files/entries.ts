@@ -176,6 +176,7 @@ function toListed(row: AvroRow): ListedManifest {
     length: count(row.length),
     specId: count(row.specId),
     liveFiles: counts && counts.addedFiles + counts.existingFiles,
+    addedFiles: counts?.addedFiles,
     removedFiles: counts?.deletedFiles,
     holdsDeletes: row.content === 1,
     sequence: longOf(row.sequence) ?? 0,
@@ -230,7 +231,7 @@ export async function readListedManifests(
   const bytes = await storage.read(location, options);
   return decoding('manifest list', location, async () => {
     const manifests = await listReader.read(bytes, toListed);
-    checkAgainstSummary(manifests, snapshot.summary);
+    await checkAgainstSummary(bytes, manifests, snapshot.summary);
     return manifests;
   });
 }
