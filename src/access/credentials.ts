@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Database } from '../db/database.js';
-import type { Reservation } from '../ledger/placement.js';
-import { rowsOfTable } from '../ledger/rows.js';
+import { liveLocations, type Reservation } from '../ledger/reservations.js';
 import type { Caller } from '../model/caller.js';
 import type { Table } from '../model/entity.js';
 import { awsClientSettings } from '../storage/aws-settings.js';
@@ -40,21 +39,12 @@ export class CredentialVendor {
   async forTable(caller: Caller, table: Table): Promise<VendedCredentials | undefined> {
     if (!this.#sts) return undefined;
     authorize(caller, table, 'read');
-    const rows = (await rowsOfTable(this.#db, table.id)).filter(({ state }) => state === 'live');
-    return this.#vend(
-      caller,
-      rows.flatMap(({ resolved }) => resolved ?? []),
-      isAllowed(caller, table, 'write'),
-    );
+    return this.#vend(caller, await liveLocations(this.#db, table.id), isAllowed(caller, table, 'write'));
   }
 
   /** For a staged create, by the caller who has just reserved these. */
   forReservations(caller: Caller, reservations: readonly Reservation[]): Promise<VendedCredentials | undefined> {
-    return this.#vend(
-      caller,
-      reservations.map(({ resolved }) => resolved),
-      true,
-    );
+    return this.#vend(caller, reservations, true);
   }
 
   async close(): Promise<void> {
@@ -63,10 +53,10 @@ export class CredentialVendor {
 
   async #vend(
     { principal }: Caller,
-    resolved: readonly string[],
+    held: readonly Reservation[],
     write: boolean,
   ): Promise<VendedCredentials | undefined> {
-    const locations = resolved.filter((location) => location.startsWith('s3://'));
+    const locations = held.map(({ resolved }) => resolved).filter((location) => location.startsWith('s3://'));
     if (!this.#sts || locations.length === 0) return undefined;
     const key = JSON.stringify([principal, write, locations]);
     let cached = this.#cache.get(key);

@@ -1,11 +1,19 @@
-import type { Transaction } from '../db/database.js';
+// The one way to a new table: prepare (check the request, reserve its paths), write its first files, and publish it in
+// one transaction. The provider is asked only after the checks, and a failure gives back what it issued.
 import { record } from '../events/record.js';
-import type { TableDraft, TableParts } from '../formats/table-format.js';
-import type { Reservation } from '../ledger/placement.js';
+import type { TableDraft, TableFormat, TableParts } from '../formats/table-format.js';
+import {
+  keptLocationsOf,
+  liveLocations,
+  markAdopted,
+  type Reservation,
+  readStaged,
+  wasEmptied,
+} from '../ledger/reservations.js';
 import type { Caller } from '../model/caller.js';
 import type { TableLayout } from '../model/columns.js';
-import { asTable, type Table } from '../model/entity.js';
-import { alreadyExists, hasType, LakewardenError } from '../model/errors.js';
+import { asTable, type Entity, type Table } from '../model/entity.js';
+import { alreadyExists, conflict, hasType, LakewardenError } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
 import { stringifyJson } from '../support/json.js';
@@ -13,6 +21,7 @@ import type { FileMode } from './drop-plan.js';
 import type { Drops } from './drops.js';
 import { checkNewName, encodeProperties, insertEntity, updateEntity } from './entity-writes.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
+import { TablePaths } from './table-paths.js';
 
 export interface NewTable {
   /** Its kind is `table` or `view`. */
@@ -25,6 +34,8 @@ export interface NewTable {
   readonly data?: Table['data'];
   /** What the caller asks for. The provider may keep, replace or refuse it. */
   readonly location?: string;
+  /** The paths that the table writes to, reserved in this order. `location` comes first unless it is among them. */
+  readonly paths?: readonly string[];
   /** A register: the location is adopted, and nothing is written there. */
   readonly existingData?: boolean;
   /**
@@ -36,15 +47,26 @@ export interface NewTable {
   readonly replacedFiles?: FileMode;
 }
 
+/** Where a new table is to be. */
+export interface Place extends Reservation {
+  /** The path to use for `NewTable.location` or one of `NewTable.paths`, which the provider may have replaced. */
+  placed(path: string): string;
+}
+
+/** For formats that write their own first files. */
 export interface CreateSteps {
-  /**
-   * From `Tables.reserve` or `Tables.findStaged`, with the table's own location first. The provider is then not asked
-   * again, and a failed create leaves them pending.
-   */
-  readonly reservations?: readonly Reservation[];
-  /** Writes the table's first files, in place of the format's `initialize`. A failure after it deletes them. */
-  prepare?(reservation: Reservation): Promise<TableParts | undefined>;
-  inTransaction?(tx: Transaction, table: Table): Promise<void>;
+  /** What `Entities.resolveNew` said, if the caller had to ask before it could describe the table. */
+  readonly found?: { readonly schema: Entity; readonly occupant: Table | undefined };
+  /** Takes over the paths that an unfinished create of the same name has reserved. */
+  readonly takeOver?: boolean;
+  /** The UUID of the table, which `Tables.stage` returned if the create was staged. */
+  readonly stagedAs?: string;
+  /** The client has written the table's files already, so the create is refused if they may have been deleted. */
+  readonly clientWrote?: boolean;
+  /** Where a registered table has been. If it was dropped from there, it gets back every location that it kept. */
+  readonly earlierPaths?: readonly string[];
+  /** Writes the table's first files, in place of the format's `initialize`. */
+  write?(place: Place): Promise<TableParts | undefined>;
 }
 
 const NO_LAYOUT: TableLayout = { columns: [], partitioning: [] };
@@ -63,57 +85,53 @@ function checkOccupant(found: Table | undefined, request: NewTable, format: stri
   return found;
 }
 
-/** A register that replaces a table at the same place takes over that table's claim, as an adopted location. */
-async function isSamePlace({ storage }: CatalogServices, request: NewTable, replaced: Table): Promise<boolean> {
-  if (!request.existingData || request.location === undefined) return false;
-  return (await storage.resolve(request.location)) === (await storage.resolve(replaced.location));
+interface Plan {
+  readonly schema: Entity;
+  readonly format: TableFormat;
+  readonly draft: TableDraft;
+  /** The table that has the name, and that the request may keep or replace. */
+  readonly occupant: Table | undefined;
+  reserve(): Promise<Place>;
 }
 
-async function registerAgain(
-  services: CatalogServices,
+/** Refuses a request, or returns what is needed to carry it out. No provider is asked until `reserve` is called. */
+export async function prepare(
+  { db, entities, formats }: CatalogServices,
   caller: Caller,
-  table: Table,
-  draft: TableDraft,
-  comment: string | undefined,
-  steps: CreateSteps,
-): Promise<Table> {
-  const { db, formats, storage } = services;
-  const reservation = {
-    id: '',
-    location: table.location,
-    resolved: await storage.resolve(table.location),
-    owned: false,
+  request: NewTable,
+  { found, stagedAs, write, takeOver, clientWrote, earlierPaths = [] }: CreateSteps,
+  paths: TablePaths,
+): Promise<Plan> {
+  const { name, location, properties = {}, layout = NO_LAYOUT, data = {}, existingData = false } = request;
+  const { schema, occupant: named } = found ?? (await entities.resolveNew(caller, name));
+  checkNewName(name);
+  const format = formats.get(request.format);
+  const given = { properties, layout, data, location, existingData };
+  const draft = { ...given, ...format.check?.(given, write !== undefined) };
+  encodeProperties(draft.properties);
+
+  // A staged create is found by UUID, since its path may have gone to another after its files were deleted. That
+  // happens before the name is checked, so that one which has lost its name ends at once.
+  const row = stagedAs === undefined ? undefined : await readStaged(db, stagedAs);
+  const staged = paths.inherit(row, name);
+  const occupant = checkOccupant(named, request, format.name);
+  const expired = (): Error =>
+    conflict(`The staged create of ${formatName(name)} has expired, or has been used. Create the table again`);
+  if (row && !staged) throw expired();
+
+  const reserve = async (): Promise<Place> => {
+    const own = location ?? staged?.location;
+    const kept = await keptLocationsOf(db, await Promise.all(earlierPaths.map(paths.resolve)));
+    const wanted = [...(request.paths?.some((path) => path === own) ? [] : [own]), ...(request.paths ?? []), ...kept];
+    await paths.reserve({ ...draft, name, schema, format: format.name, takeOver }, wanted);
+    // This comes last, because no deletion can start in a path once it is reserved.
+    if (clientWrote && (await wasEmptied(db, paths.reservations, paths.stagedAt ?? 0))) throw expired();
+    const place = await paths.locate(own ?? paths.reservations[0]?.location);
+    return { ...place, owned: place.owned && !existingData, placed: paths.placed };
   };
-  const parts = await (steps.prepare
-    ? steps.prepare(reservation)
-    : formats.get(table.format).initialize?.({ ...draft, ...reservation }, caller.signal));
-  return db.transaction(async (tx) => {
-    const replaced = asTable(
-      await updateEntity(tx, caller, table, { ...encode({ ...draft, ...parts }), comment: comment ?? null }),
-    );
-    await tx.sql
-      .updateTable('ledger')
-      .set({ owned: 0 })
-      .where('table_id', '=', table.id)
-      .where('resolved', '=', reservation.resolved)
-      .execute();
-    await steps.inTransaction?.(tx, replaced);
-    await runChangeHooks(services, tx, table, replaced);
-    await record(tx, {
-      caller,
-      action: `${table.name.kind}.register`,
-      subject: replaced,
-      detail: { location: table.location },
-    });
-    return replaced;
-  });
+  return { schema, format, draft, occupant, reserve };
 }
 
-function encode({ properties, layout, data }: TableDraft): { properties: string; layout: string; data: string } {
-  return { properties: encodeProperties(properties), layout: stringifyJson(layout), data: stringifyJson(data) };
-}
-
-/** Everything that can be refused is checked before the provider is asked, and what it issued is released on failure. */
 export async function createTable(
   services: CatalogServices,
   drops: Drops,
@@ -121,52 +139,47 @@ export async function createTable(
   request: NewTable,
   steps: CreateSteps,
 ): Promise<Table> {
-  const { db, entities, allocator, reclaimer } = services;
-  const { name, location, comment, properties = {}, layout = NO_LAYOUT, data = {}, existingData = false } = request;
-  const { schema, occupant: found } = await entities.resolveNew(caller, name);
-  checkNewName(name);
-  const format = services.formats.get(request.format);
-  const given = { properties, layout, data, location, existingData };
-  const draft = { ...given, ...format.check?.(given) };
-  encodeProperties(draft.properties);
-
-  const occupant = checkOccupant(found, request, format.name);
-  if (occupant && request.ifExists === 'keep') return occupant;
-  if (occupant && (await isSamePlace(services, request, occupant))) {
-    return registerAgain(services, caller, occupant, draft, comment, steps);
-  }
-  const dropOccupant = occupant && (await drops.prepare(caller, occupant, { files: request.replacedFiles }));
-
-  const [staged, ...others] = steps.reservations ?? [];
-  const own = staged ?? (await allocator.reserve(caller, schema, { ...draft, name, format: format.name }));
+  const { db, allocator, reclaimer } = services;
+  const { name, comment = null, existingData, ifExists, replacedFiles: files } = request;
+  const paths = new TablePaths(services, caller);
   try {
-    const parts = await (steps.prepare ? steps.prepare(own) : format.initialize?.({ ...draft, ...own }, caller.signal));
-    const columns = { ...encode({ ...draft, ...parts }), format: format.name, location: own.location, comment };
+    const { schema, format, draft, occupant, reserve } = await prepare(services, caller, request, steps, paths);
+    if (occupant && ifExists === 'keep') return occupant;
+    // A table that is registered over itself keeps its record and all its locations.
+    const live = occupant && existingData ? await liveLocations(db, occupant.id) : [];
+    const same =
+      live.length > 0 && draft.location && (await paths.holderOf(draft.location, live)) ? occupant : undefined;
+    if (same) paths.live = live;
+    const dropOccupant = occupant && !same ? await drops.prepare(caller, occupant, { files }) : undefined;
+
+    const place = await reserve();
+    const parts = await (steps.write ? steps.write(place) : format.initialize?.({ ...draft, ...place }, caller.signal));
+    const columns = { ...encode({ ...draft, ...parts }), format: format.name, location: place.location, comment };
     const { table, dropped } = await db.transaction(async (tx) => {
       const dropped = await dropOccupant?.(tx);
-      const table = asTable(await insertEntity(tx, caller, schema, name, columns));
-      for (const reservation of [own, ...others]) await allocator.activate(tx, reservation, table.id);
-      await steps.inTransaction?.(tx, table);
-      await runChangeHooks(services, tx, undefined, table);
-      await record(tx, {
-        caller,
-        action: `${name.kind}.${existingData ? 'register' : 'create'}`,
-        subject: table,
-        detail: {
-          location: own.location,
-        },
-      });
+      const saving = same ? updateEntity(tx, caller, same, columns) : insertEntity(tx, caller, schema, name, columns);
+      const table = asTable(await saving);
+      if (same) await markAdopted(tx, table.id);
+      for (const reservation of paths.reservations) await allocator.activate(tx, reservation, table.id);
+      await runChangeHooks(services, tx, same, table);
+      const action = `${name.kind}.${existingData ? 'register' : 'create'}` as const;
+      await record(tx, { caller, action, subject: table, detail: { location: place.location } });
       return { table, dropped };
     });
     if (dropped) await reclaimer.settle(dropped.dropId);
     return table;
   } catch (error) {
-    if (!staged) await allocator.abandon([own]);
-    const winner =
-      request.ifExists === 'keep' &&
-      hasType(error, 'already-exists') &&
-      checkOccupant((await entities.resolveNew(caller, name)).occupant, request, format.name);
-    if (winner) return winner;
+    const lostName = hasType(error, 'already-exists');
+    await paths.abandon({ inheritedToo: lostName });
+    // Another create took the name in the meantime. Its table is the answer, if it has the right format.
+    if (lostName && ifExists === 'keep' && paths.reservations.length > 0) {
+      const { occupant } = await prepare(services, caller, request, {}, paths);
+      if (occupant) return occupant;
+    }
     throw error;
   }
+}
+
+function encode({ properties, layout, data }: TableDraft): { properties: string; layout: string; data: string } {
+  return { properties: encodeProperties(properties), layout: stringifyJson(layout), data: stringifyJson(data) };
 }

@@ -3,13 +3,10 @@ import { entityChanges } from '../events/entity-changes.js';
 import { record } from '../events/record.js';
 import type { SnapshotChanges } from '../formats/iceberg/snapshot-changes.js';
 import type { TableParts } from '../formats/table-format.js';
-import type { LocationRequest } from '../ledger/allocator.js';
-import type { Reservation } from '../ledger/placement.js';
-import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
+import { type LiveLocation, liveLocations, type Reservation } from '../ledger/reservations.js';
 import { type Caller, systemCaller } from '../model/caller.js';
 import { asTable, type Entity, type Table } from '../model/entity.js';
 import { invalid, messageOf } from '../model/errors.js';
-import { checkLocation } from '../model/location.js';
 import { containerName, formatName, type Name } from '../model/names.js';
 import { isTrue } from '../model/properties.js';
 import { stringifyJson } from '../support/json.js';
@@ -25,7 +22,8 @@ import {
 } from './entity-writes.js';
 import type { CommitAction } from './events.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
-import { type CreateSteps, createTable, type NewTable } from './table-creation.js';
+import { type CreateSteps, createTable, type NewTable, prepare } from './table-creation.js';
+import { TablePaths } from './table-paths.js';
 
 /** What is left out stays as it is. */
 export interface TableChanges extends TableParts {
@@ -46,11 +44,6 @@ export interface TableCommit {
   readonly detail?: SnapshotChanges;
 }
 
-export type LiveLocation = Pick<LedgerRow, 'id' | 'location' | 'root'> & {
-  readonly resolved: string;
-  readonly owned: boolean;
-};
-
 /** Creates, loads and changes tables and views, whatever their format. */
 export class CatalogTables {
   readonly #services: CatalogServices;
@@ -62,7 +55,25 @@ export class CatalogTables {
   }
 
   create(caller: Caller, request: NewTable, steps: CreateSteps = {}): Promise<Table> {
-    return retryLostRaces(() => createTable(this.#services, this.#drops, caller, request, steps));
+    // After a lost race, the name is looked up again.
+    const found = [steps.found];
+    return retryLostRaces(() =>
+      createTable(this.#services, this.#drops, caller, request, { ...steps, found: found.pop() }),
+    );
+  }
+
+  /** Reserves a table's paths, but not its name, for a later `create`. Returns the UUID to give that as `stagedAs`. */
+  async stage(caller: Caller, request: NewTable, lifetime: number, steps: CreateSteps = {}): Promise<string> {
+    const paths = this.paths(caller);
+    try {
+      const place = await (await prepare(this.#services, caller, request, steps, paths)).reserve();
+      await steps.write?.(place);
+      await this.#services.allocator.stage(paths.reservations, lifetime);
+      return place.id;
+    } catch (error) {
+      await paths.abandon();
+      throw error;
+    }
   }
 
   /** Resolves a table for reading, with what its format says has changed in the files. */
@@ -91,7 +102,7 @@ export class CatalogTables {
    * `change` is called again if someone else changes the table first.
    */
   alter(caller: Caller, name: Name, change: (current: Table) => TableChanges, visibility?: Visibility): Promise<Table> {
-    const { entities, formats, allocator, storage } = this.#services;
+    const { entities, formats } = this.#services;
     return retryLostRaces(async () => {
       const table = await entities.resolveTable(caller, name, 'write', visibility);
       const changes = change(table);
@@ -103,21 +114,18 @@ export class CatalogTables {
       const after = { ...table, name: changes.name ?? name, comment, properties, layout, location };
       formats.get(table.format).checkAlter?.(table, after);
 
-      const reservations: Reservation[] = [];
-      if (location !== table.location) {
-        checkLocation(location);
-        const resolved = await storage.resolve(location);
-        if (!(await this.locations(table)).some((live) => live.resolved === resolved)) {
-          const request = { name, format: table.format, properties, location };
-          reservations.push(await allocator.reserve(caller, table.parent, request));
-        }
-      }
+      const paths = this.paths(caller);
       try {
-        const moved = { ...changes, location: reservations[0]?.location ?? location };
-        const [altered] = await this.commit(caller, [{ table, changes: moved, reservations }], { action: 'alter' });
-        return altered ?? table;
+        const moves = location !== table.location;
+        if (moves) {
+          paths.live = await this.locations(table);
+          await paths.reserve({ name, schema: table.parent, format: table.format, properties }, [location]);
+        }
+        const moved = { ...changes, location: moves ? (await paths.locate(location)).location : location };
+        const commit = { table, changes: moved, reservations: paths.reservations };
+        return (await this.commit(caller, [commit], { action: 'alter' }))[0] ?? table;
       } catch (error) {
-        await allocator.abandon(reservations);
+        await paths.abandon();
         throw error;
       }
     });
@@ -133,7 +141,7 @@ export class CatalogTables {
     options: { readonly action?: CommitAction; inTransaction?(tx: Transaction, tables: Table[]): Promise<void> } = {},
   ): Promise<Table[]> {
     const moves = await Promise.all(commits.map((commit) => this.#planMove(caller, commit)));
-    // One order for all, so that two commits cannot wait for each other.
+    // Every commit locks its tables in the order of their ids, so two commits cannot deadlock.
     const ordered = [...commits.entries()].sort(([, a], [, b]) => a.table.id - b.table.id);
     return this.#services.db.transaction(async (tx) => {
       const tables: Table[] = [];
@@ -169,35 +177,14 @@ export class CatalogTables {
     });
   }
 
-  /** Asks the provider for a location and claims it. It must end in a create, a commit, `stage` or `abandon`. */
-  async reserve(caller: Caller, request: LocationRequest): Promise<Reservation> {
-    checkNewName(request.name);
-    return this.#services.allocator.reserve(caller, await this.#schemaOf(caller, request.name), request);
-  }
-
-  /** Keeps a reservation for a later request. Unless a table has taken it by then, it is abandoned. */
-  stage(reservation: Reservation, timeToLive: number): Promise<void> {
-    return this.#services.allocator.stage(reservation, timeToLive);
-  }
-
-  async findStaged(caller: Caller, name: Name, location: string): Promise<Reservation | undefined> {
-    return this.#services.allocator.findStaged(await this.#schemaOf(caller, name), name, location);
-  }
-
-  /** Gives back those that no table took, with their files. It is safe after an unknown outcome, and never throws. */
-  abandon(reservations: readonly Reservation[]): Promise<void> {
-    return this.#services.allocator.abandon(reservations);
+  /** For a commit that gives a table further locations. */
+  paths(caller: Caller): TablePaths {
+    return new TablePaths(this.#services, caller);
   }
 
   /** The table's present location and its earlier ones. */
-  async locations(table: Pick<Table, 'id'>): Promise<LiveLocation[]> {
-    return (await rowsOfTable(this.#services.db, table.id)).flatMap(({ id, state, location, resolved, root, owned }) =>
-      state === 'live' && resolved !== null ? { id, location, resolved, root, owned: owned === 1 } : [],
-    );
-  }
-
-  #schemaOf(caller: Caller, name: Name): Promise<Entity> {
-    return this.#services.entities.resolve(caller, containerName(name.path.slice(0, -1)), 'write');
+  locations(table: Pick<Table, 'id'>): Promise<LiveLocation[]> {
+    return liveLocations(this.#services.db, table.id);
   }
 
   async #planMove(
@@ -208,6 +195,7 @@ export class CatalogTables {
     if (!name || formatName(name) === formatName(table.name)) return undefined;
     checkNewName(name);
     checkSameCatalog(table.name, name);
-    return { name, parent: await this.#schemaOf(caller, name) };
+    const schema = containerName(name.path.slice(0, -1));
+    return { name, parent: await this.#services.entities.resolve(caller, schema, 'write') };
   }
 }

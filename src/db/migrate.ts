@@ -9,8 +9,9 @@ import { migration as jobs } from './migrations/004-jobs.js';
 import { migration as iceberg } from './migrations/005-iceberg.js';
 import { migration as maintenance } from './migrations/006-maintenance.js';
 import { migration as access } from './migrations/007-access.js';
+import { migration as reservations } from './migrations/009-reservations.js';
 
-const migrations = [core, locks, partitions, jobs, iceberg, maintenance, access];
+const migrations = [core, locks, partitions, jobs, iceberg, maintenance, access, reservations];
 
 const columnTypes: Record<DialectName, ColumnTypes> = {
   sqlite: {

@@ -56,6 +56,8 @@ export interface LedgerTable {
   data_deleted: Generated<number>;
   told: Generated<number>;
   taken_over: Generated<number>;
+  /** Set once a create is staged: the UUID by which its commit finds this row. */
+  staged_as: string | null;
   reason: 'dropped' | 'abandoned' | null;
   drop_id: string | null;
   created_at: number;

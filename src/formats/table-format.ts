@@ -22,8 +22,8 @@ export interface TableFormat {
   readonly name: string;
   /** A drop that is not a purge leaves the files, even in an owned location. */
   readonly keepsFilesOnDrop?: boolean;
-  /** Refuses a create before any location is asked for, or fills in its defaults. */
-  check?(draft: TableDraft): TableParts | undefined;
+  /** Refuses a create before any location is asked for, or fills in its defaults. `callerWrites`: no `initialize`. */
+  check?(draft: TableDraft, callerWrites?: boolean): TableParts | undefined;
   /** Runs once the location is claimed, to write a new table's first files or to read those of an existing one. */
   initialize?(
     draft: TableDraft & { readonly location: string; readonly owned: boolean },

@@ -1,15 +1,17 @@
 import { retryLostRaces } from '../catalog/entity-writes.js';
+import type { TablePaths } from '../catalog/table-paths.js';
 import type { TableCommit } from '../catalog/tables.js';
 import type { Transaction } from '../db/database.js';
-import { type Metadata, recordOf } from '../formats/iceberg/kinds.js';
+import { ICEBERG, type Metadata, recordOf } from '../formats/iceberg/kinds.js';
+import { pathsOfUpdates, placeUpdates } from '../formats/iceberg/paths.js';
 import type { TableUpdate } from '../formats/iceberg/updates.js';
 import type { ViewUpdate } from '../formats/iceberg/view-commit.js';
 import type { Caller } from '../model/caller.js';
 import { hasType } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import { KeyedQueue } from '../support/keyed-queue.js';
-import { Claims } from './claims.js';
 import type { MetadataFile } from './metadata-store.js';
+import { asBadRequest } from './names.js';
 import { deleteOldMetadata } from './old-metadata.js';
 import type { Loaded, Relations } from './relations.js';
 import type { IcebergCore } from './services.js';
@@ -30,7 +32,7 @@ interface Step<M> {
   readonly base: Loaded<M>;
   /** Undefined when nothing changes. */
   readonly next: MetadataFile<M> | undefined;
-  readonly claims: Claims;
+  readonly paths: TablePaths;
 }
 
 /** Load, check, apply, write a file, swap the pointer. */
@@ -46,10 +48,10 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
 
   /** All or nothing. Any failure but `unknown-outcome` means that nothing was applied. */
   async commit(caller: Caller, changes: readonly Change<M, U>[], inTransaction?: InTransaction): Promise<Loaded<M>[]> {
-    const parts = changes.map((change) => ({ change, claims: new Claims(this.#core, caller, change.name) }));
+    const parts = changes.map((change) => ({ change, paths: this.#core.catalog.tables.paths(caller) }));
     const attempt = async (): Promise<Step<M>[]> => {
       const steps: Step<M>[] = [];
-      for (const { change, claims } of parts) steps.push(await this.#plan(caller, change, claims));
+      for (const { change, paths } of parts) steps.push(await this.#plan(caller, change, paths));
       if (inTransaction || steps.some(({ next }) => next)) await this.#swap(caller, steps, inTransaction);
       return steps;
     };
@@ -57,30 +59,33 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
     const steps = await this.#queue
       .run(names, () => retryLostRaces(attempt))
       .catch(async (error) => {
-        for (const { claims } of parts) await claims.abandon();
+        for (const { paths } of parts) await paths.abandon();
         throw error;
       });
     // The commit has landed, so nothing from here on may throw.
-    for (const { base, next, claims } of steps) {
+    for (const { base, next, paths } of steps) {
       if (next) await deleteOldMetadata(this.#core, this.#relations.store.kind, base, next);
-      else await claims.abandon();
+      else await paths.abandon();
     }
     return steps.map(({ base, next }) => ({ ...base, ...next }));
   }
 
-  async #plan(caller: Caller, change: Change<M, U>, claims: Claims): Promise<Step<M>> {
+  async #plan(caller: Caller, change: Change<M, U>, paths: TablePaths): Promise<Step<M>> {
     const base = await this.#relations.load(caller, change.name, 'write');
     await change.accept?.(base);
-    // Whatever can be refused is refused before the provider is asked.
+    // The updates are applied before any path is reserved, so that a commit that is refused costs the provider nothing.
     let metadata = change.apply(base, change.updates);
-    if (metadata !== base.metadata) {
-      claims.table = base.entity;
-      claims.properties = metadata.properties;
-      const updates = await claims.placeUpdates(change.updates);
-      if (updates !== change.updates) metadata = change.apply(base, updates);
+    const wanted = metadata === base.metadata ? [] : pathsOfUpdates(change.updates);
+    if (wanted.length > 0) {
+      const { name, parent: schema } = base.entity;
+      paths.live = await this.#core.catalog.tables.locations(base.entity);
+      const request = { name, schema, format: ICEBERG, properties: metadata.properties, takeOver: true };
+      await paths.reserve(request, wanted).catch(asBadRequest);
+      const updates = placeUpdates(change.updates, paths.placed);
+      if (wanted.some((path) => paths.placed(path) !== path)) metadata = change.apply(base, updates);
     }
     const next = metadata === base.metadata ? undefined : this.#relations.store.draft(metadata, base.metadataLocation);
-    return { base, next, claims };
+    return { base, next, paths };
   }
 
   async #swap(caller: Caller, steps: readonly Step<M>[], inTransaction: InTransaction | undefined): Promise<void> {
@@ -95,7 +100,7 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
         for (const file of files) await store.discard(file);
         throw error;
       }
-      // The pointers moved together or not at all, so one proves the rest.
+      // All the pointers were swapped in one transaction, so if one table has its new file, they all do.
       const witness = steps.find(({ next }) => next);
       if (!witness?.next || !(await this.#relations.proveSwap(caller, witness.base.entity.name, witness.next)))
         throw error;
@@ -104,13 +109,13 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
   }
 
   /** A table that does not change takes part all the same, so that its requirements still hold at the swap. */
-  #toCommit({ base, next, claims }: Step<M>): TableCommit {
+  #toCommit({ base, next, paths }: Step<M>): TableCommit {
     if (!next) return { table: base.entity, changes: {} };
     const { metadata, metadataLocation, stamp } = next;
     const { comment = null, ...record } = recordOf(this.#relations.store.kind, metadata);
     const location = metadata.location === base.metadata.location ? undefined : metadata.location;
     const changes = { ...record, comment, location, data: { metadataLocation, stamp } };
     const detail = this.#relations.store.kind.snapshotChanges?.(base.metadata, metadata);
-    return { table: base.entity, changes, detail, reservations: claims.reservations };
+    return { table: base.entity, changes, detail, reservations: paths.reservations };
   }
 }

@@ -1,18 +1,26 @@
-import { checkNewName, encodeProperties, retryLostRaces } from '../catalog/entity-writes.js';
-import type { NewTable } from '../catalog/table-creation.js';
+import type { CreateSteps, NewTable, Place } from '../catalog/table-creation.js';
 import { withoutTrailingSlash } from '../formats/iceberg/edit.js';
 import { ICEBERG, type Metadata, recordOf } from '../formats/iceberg/kinds.js';
+import { pathsOfProperties, placeProperties } from '../formats/iceberg/paths.js';
+import { metadataFolder } from '../formats/iceberg/properties.js';
+import { LocationTaken } from '../ledger/claims.js';
 import type { Caller } from '../model/caller.js';
-import type { Table } from '../model/entity.js';
-import { conflict, hasType } from '../model/errors.js';
+import { hasType } from '../model/errors.js';
 import type { Name } from '../model/names.js';
-import { Claims } from './claims.js';
 import type { MetadataFile } from './metadata-store.js';
-import { dotted } from './names.js';
+import { asBadRequest } from './names.js';
 import type { Loaded, Relations } from './relations.js';
 import type { IcebergCore } from './services.js';
 
-/** The ways in for Iceberg tables, or views: with a new metadata file, or with one that exists. */
+function locate<M extends Metadata>(draft: M, requested: string | undefined, { location, placed }: Place): M {
+  return {
+    ...draft,
+    location: withoutTrailingSlash(requested === undefined ? location : placed(requested)),
+    properties: placeProperties(draft.properties, placed),
+  };
+}
+
+/** Creates, stages and registers Iceberg tables, or views, through the catalog's create. */
 export class Creation<M extends Metadata> {
   readonly #core: IcebergCore;
   readonly #relations: Relations<M>;
@@ -22,118 +30,71 @@ export class Creation<M extends Metadata> {
     this.#relations = relations;
   }
 
-  /** Runs work that claims locations for a name, and gives them back if it fails. */
-  async withClaims<T>(caller: Caller, name: Name, metadata: M, work: (claims: Claims) => Promise<T>): Promise<T> {
-    checkNewName(name);
-    encodeProperties(metadata.properties);
-    const claims = new Claims(this.#core, caller, name);
-    claims.properties = metadata.properties;
-    try {
-      return await work(claims);
-    } catch (error) {
-      await claims.abandon(hasType(error, 'already-exists'));
-      if (hasType(error, 'already-exists')) await this.#relations.refuseIfTaken(caller, name);
-      throw error;
-    }
+  create(caller: Caller, name: Name, draft: M, location: string | undefined): Promise<Loaded<M>> {
+    return this.save(caller, this.describe(name, draft, location), {}, (place) => locate(draft, location, place));
   }
 
-  /** Gives new metadata its location and its further paths. */
-  async locate(claims: Claims, metadata: M, requested: string | undefined): Promise<M> {
-    const location = withoutTrailingSlash(await claims.place(requested));
-    return { ...metadata, location, properties: await claims.placeProperties(metadata.properties) };
-  }
-
-  async create(caller: Caller, name: Name, metadata: M, requested: string | undefined): Promise<Loaded<M>> {
-    await this.#relations.refuseIfTaken(caller, name);
-    return this.withClaims(caller, name, metadata, async (claims) =>
-      this.save(caller, name, await this.locate(claims, metadata, requested), claims),
-    ).catch(async (error) => {
-      // A create that lost to another of the same name may first have met that one's location.
-      if (hasType(error, 'invalid')) await this.#relations.refuseIfTaken(caller, name);
-      throw error;
-    });
-  }
-
-  /** Writes the first file and makes the record. */
-  async save(caller: Caller, name: Name, metadata: M, claims: Claims): Promise<Loaded<M>> {
-    const { store } = this.#relations;
-    const file = store.draft(metadata);
-    try {
-      await store.write(file);
-      return await this.#insert(caller, name, file, claims, {});
-    } catch (error) {
-      if (!hasType(error, 'unknown-outcome')) await store.discard(file);
-      throw error;
-    }
+  async stage(caller: Caller, name: Name, draft: M, location: string | undefined, lifetime: number): Promise<M> {
+    let metadata = draft;
+    const write = async (place: Place): Promise<undefined> => {
+      metadata = locate(draft, location, place);
+      // DuckDB writes its first manifests without making their folder.
+      await this.#core.storage.makeDirectory(metadataFolder(metadata));
+    };
+    const uuid = await this.#core.catalog.tables
+      .stage(caller, this.describe(name, draft, location), lifetime, { write, takeOver: true })
+      .catch((error) => this.#refuse(caller, name, error));
+    return { ...metadata, 'table-uuid': uuid };
   }
 
   /** Points at a file as it is, and adopts its locations. `overwrite` replaces what has the name, and keeps its files. */
   async register(caller: Caller, name: Name, metadataFile: string, overwrite = false): Promise<Loaded<M>> {
-    const occupant = await this.#relations.occupant(caller, name);
-    const replaces = overwrite && occupant?.format === ICEBERG && occupant.name.kind === name.kind;
-    if (occupant && !replaces) await this.#relations.refuseIfTaken(caller, name);
+    // The caller's rights are checked before the server reads a file for them.
+    const found = await this.#core.catalog.entities.resolveNew(caller, name);
+    if (found.occupant && !overwrite) await this.#relations.refuseIfTaken(caller, name);
     const file = await this.#relations.store.readForeign(metadataFile);
-    const { location, properties } = file.metadata;
-    return this.withClaims(caller, name, file.metadata, async (claims) => {
-      const inPlace = replaces && (await claims.covers(location, occupant));
-      if (inPlace) claims.table = occupant;
-      await claims.place(location, true);
-      await claims.placeProperties(properties, true);
-      if (inPlace) return this.#repoint(caller, occupant, file, claims);
-      await claims.placeEarlierLocations();
-      const ifExists = replaces ? 'replace' : 'fail';
-      return this.#insert(caller, name, file, claims, { existingData: true, ifExists, replacedFiles: 'keep' });
-    });
+    const { location } = file.metadata;
+    const replacing = { ifExists: overwrite ? 'replace' : 'fail', replacedFiles: 'keep' } as const;
+    const request = { ...this.describe(name, file.metadata, location), ...replacing, existingData: true };
+    return this.save(caller, request, { found, earlierPaths: [location] }, file);
   }
 
-  async #insert(
+  describe(name: Name, metadata: M, location: string | undefined): NewTable {
+    const paths = pathsOfProperties(metadata.properties);
+    return { name, format: ICEBERG, ...recordOf(this.#relations.store.kind, metadata), location, paths };
+  }
+
+  /** `source` is a file that exists, or gives the metadata for a new one once the table's paths are known. */
+  async save(
     caller: Caller,
-    name: Name,
-    file: MetadataFile<M>,
-    claims: Claims,
-    more: Partial<NewTable>,
+    request: NewTable,
+    steps: CreateSteps,
+    source: MetadataFile<M> | ((place: Place) => M),
   ): Promise<Loaded<M>> {
-    const { metadata, metadataLocation, stamp } = file;
-    const record = { ...recordOf(this.#relations.store.kind, metadata), data: { metadataLocation, stamp } };
-    const reservations = await claims.startingAt(metadata.location);
-    const creating = this.#core.catalog.tables.create(
-      caller,
-      { name, format: ICEBERG, ...record, ...more },
-      { reservations },
-    );
-    return this.#settle(caller, name, file, creating);
-  }
-
-  /** A register over a table at the same place keeps the record. What lies there is no longer known to be its own. */
-  #repoint(caller: Caller, { id, name }: Table, file: MetadataFile<M>, claims: Claims): Promise<Loaded<M>> {
-    const { metadata, metadataLocation, stamp } = file;
-    const { comment = null, ...record } = recordOf(this.#relations.store.kind, metadata);
-    const changes = { ...record, comment, location: metadata.location, data: { metadataLocation, stamp } };
-    const swapping = retryLostRaces(async () => {
-      const table = await this.#relations.resolve(caller, name, 'write');
-      if (table.id !== id) throw conflict(`${dotted(name)} was replaced at the same time. Try again`);
-      const [changed = table] = await this.#core.catalog.tables.commit(
-        caller,
-        [{ table, changes, reservations: claims.reservations }],
-        {
-          action: 'register',
-          async inTransaction(tx) {
-            await tx.sql.updateTable('ledger').set({ owned: 0 }).where('table_id', '=', id).execute();
-          },
-        },
-      );
-      return changed;
+    const { store } = this.#relations;
+    let file: MetadataFile<M> | undefined;
+    const write: CreateSteps['write'] = async (place) => {
+      file = typeof source === 'function' ? store.draft(source(place)) : source;
+      if (file !== source) await store.write(file);
+      const { metadata, metadataLocation, stamp } = file;
+      return { ...recordOf(store.kind, metadata), data: { metadataLocation, stamp } };
+    };
+    const creating = this.#core.catalog.tables.create(caller, request, { ...steps, write, takeOver: true });
+    const entity = await creating.catch(async (error) => {
+      const unknown = hasType(error, 'unknown-outcome');
+      if (file && file !== source && !unknown) await store.discard(file);
+      const proven = unknown && file && (await this.#relations.proveSwap(caller, request.name, file));
+      return proven || this.#refuse(caller, request.name, error, request.ifExists === 'replace');
     });
-    return this.#settle(caller, name, file, swapping);
-  }
-
-  async #settle(caller: Caller, name: Name, file: MetadataFile<M>, saving: Promise<Table>): Promise<Loaded<M>> {
-    const entity = await saving.catch(async (error) => {
-      const proven = hasType(error, 'unknown-outcome') && (await this.#relations.proveSwap(caller, name, file));
-      if (!proven) throw error;
-      return proven;
-    });
-    this.#relations.store.remember(entity, file);
+    if (!file) throw new Error('A table was created without its metadata file');
+    store.remember(entity, file);
     return { ...file, entity };
+  }
+
+  /** Throws in Iceberg's words. A create that lost its name to another may first have run into that one's location. */
+  async #refuse(caller: Caller, name: Name, error: unknown, replaces = false): Promise<never> {
+    const lostName = hasType(error, 'already-exists') || (error instanceof LocationTaken && !replaces);
+    if (lostName) await this.#relations.refuseIfTaken(caller, name);
+    return asBadRequest(error);
   }
 }

@@ -9,7 +9,7 @@ import {
 } from '../formats/iceberg/commit.js';
 import { tableKind, viewKind } from '../formats/iceberg/kinds.js';
 import type { TableMetadata } from '../formats/iceberg/metadata.js';
-import { metadataFolder, PATH_PROPERTIES } from '../formats/iceberg/properties.js';
+import { pathsOfProperties, pathsOfUpdates, placeUpdates } from '../formats/iceberg/paths.js';
 import type { TableUpdate } from '../formats/iceberg/updates.js';
 import type { ViewMetadata } from '../formats/iceberg/view.js';
 import {
@@ -19,14 +19,14 @@ import {
   type ViewDefinition,
   type ViewUpdate,
 } from '../formats/iceberg/view-commit.js';
-import type { Reservation } from '../ledger/placement.js';
-import { contextOf, readRow } from '../ledger/rows.js';
+import { asReservation, type Reservation, readPendingAt, readStaged } from '../ledger/reservations.js';
+import { contextOf } from '../ledger/rows.js';
 import type { Caller } from '../model/caller.js';
+import { enclosing } from '../model/entity.js';
 import { conflict, invalid, LakewardenError, messageOf } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
 import { firstRepeat } from '../support/first-repeat.js';
-import { grantOfUuid, uuidOfGrant } from './claims.js';
 import { type Change, Commits, type InTransaction } from './commits.js';
 import { Creation } from './creation.js';
 import { MetadataStore } from './metadata-store.js';
@@ -104,30 +104,27 @@ export class Iceberg {
     return this.#tableCreation.create(caller, name, newTable(definition, moment()), location);
   }
 
-  /** Grants a location to a table that a later commit creates. The name stays free until then. */
+  /** Reserves a location for a table that a later commit creates. The name stays free until then. */
   async stage(caller: Caller, name: Name, definition: TableDefinition, location?: string): Promise<TableMetadata> {
-    const draft = newTable(definition, moment());
-    await this.tables.refuseIfTaken(caller, name);
-    return this.#tableCreation.withClaims(caller, name, draft, async (claims) => {
-      const metadata = await this.#tableCreation.locate(claims, draft, location);
-      // DuckDB writes its first manifests without making their folder.
-      await this.#core.storage.makeDirectory(metadataFolder(metadata));
-      await claims.stage(this.#stagedCreateLifetime);
-      return { ...metadata, 'table-uuid': uuidOfGrant(only(claims.reservations)) };
-    });
+    return this.#tableCreation.stage(
+      caller,
+      name,
+      newTable(definition, moment()),
+      location,
+      this.#stagedCreateLifetime,
+    );
   }
 
   /** What the staged create with this UUID still holds, its own location first. `properties` name its further paths. */
   async stagedLocations(caller: Caller, name: Name, uuid: string, properties?: Properties): Promise<Reservation[]> {
-    const row = await readRow(this.#core.db, grantOfUuid(uuid));
-    if (row?.state !== 'pending' || row.table_name !== formatName(name)) return [];
-    const paths = properties ?? contextOf(row).tableProperties;
-    const found: Reservation[] = [];
-    for (const path of [row.location, ...PATH_PROPERTIES.map((key) => paths[key])]) {
-      const reservation = path?.trim() && (await this.#core.catalog.tables.findStaged(caller, name, path));
-      if (reservation) found.push(reservation);
-    }
-    return found;
+    const { catalog, db, storage } = this.#core;
+    const own = await readStaged(db, uuid);
+    if (!own || !asReservation(own, name)) return [];
+    const { schema } = await catalog.entities.resolveNew(caller, name);
+    if (enclosing(schema, 'catalog').id !== own.catalog_id) return [];
+    const paths = pathsOfProperties(properties ?? contextOf(own).tableProperties);
+    const further = paths.map(async (path) => readPendingAt(db, own.catalog_id, await storage.resolve(path)));
+    return [own, ...(await Promise.all(further))].flatMap((row) => asReservation(row, name) ?? []);
   }
 
   register(caller: Caller, name: Name, metadataFile: string, overwrite = false): Promise<LoadedTable> {
@@ -216,20 +213,13 @@ export class Iceberg {
       throw invalid('A commit that creates a table takes assert-create as its only requirement');
     const at = moment();
     const draft = tableFromUpdates(updates, at);
-    const creation = this.#tableCreation;
+    const location = updates.findLast((update) => update.action === 'set-location')?.location;
+    const request = { ...this.#tableCreation.describe(name, draft, location), paths: pathsOfUpdates(updates) };
+    const steps = { stagedAs: draft['table-uuid'], clientWrote: draft.snapshots.length > 0 };
     try {
-      return await creation.withClaims(caller, name, draft, async (claims) => {
-        const taken = await this.tables.occupant(caller, name);
-        // The grant is taken up even for a name that is taken, so that the failure gives it back.
-        await claims.resumeStaged(draft['table-uuid']).catch((error) => {
-          if (!taken) throw error;
-        });
-        if (taken) await this.tables.refuseIfTaken(caller, name);
-        const granted = draft.location === '' && (claims.reservations[0]?.location ?? (await claims.place(undefined)));
-        const located = granted ? [...updates, { action: 'set-location', location: granted } as const] : updates;
-        const metadata = tableFromUpdates(await claims.placeUpdates(located), at);
-        if (metadata.snapshots.length > 0) await claims.refuseIfEmptied();
-        return creation.save(caller, name, metadata, claims);
+      return await this.#tableCreation.save(caller, request, steps, (place) => {
+        const issued = location === undefined ? [{ action: 'set-location', location: place.location } as const] : [];
+        return tableFromUpdates([...placeUpdates(updates, place.placed), ...issued], at);
       });
     } catch (error) {
       if (!(error instanceof NameTaken) || error.occupant !== 'Table') throw error;

@@ -1,5 +1,6 @@
 // Errors in Iceberg's own words, which clients and their tests match on.
-import { LakewardenError } from '../model/errors.js';
+import { LocationTaken } from '../ledger/claims.js';
+import { invalid, LakewardenError } from '../model/errors.js';
 import type { Name } from '../model/names.js';
 
 /** A namespace, table or view as Iceberg clients name it: its levels below the catalog, with dots. */
@@ -17,4 +18,9 @@ export class NameTaken extends LakewardenError {
     super('already-exists', `${clash} already exists: ${dotted(name)}${format ? `, in the format ${format}` : ''}`);
     this.occupant = kind;
   }
+}
+
+/** Clients read a 409 as "the table exists" on a create and as "try again" on a commit. A taken path is neither. */
+export function asBadRequest(error: unknown): never {
+  throw error instanceof LocationTaken ? invalid(error.message) : error;
 }

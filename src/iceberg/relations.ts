@@ -56,13 +56,9 @@ export class Relations<M extends Metadata> {
     }
   }
 
-  /** The table or view, of any format, that has this name. Its namespace must exist, and be the caller's to write. */
-  async occupant(caller: Caller, name: Name): Promise<Table | undefined> {
-    return (await this.#core.catalog.entities.resolveNew(caller, name)).occupant;
-  }
-
+  /** Throws if a table or view, of any format, has this name. */
   async refuseIfTaken(caller: Caller, name: Name): Promise<void> {
-    const found = await this.occupant(caller, name);
+    const { occupant: found } = await this.#core.catalog.entities.resolveNew(caller, name);
     if (found) throw new NameTaken(name, found.name, found.format === ICEBERG ? undefined : found.format);
   }
 
@@ -99,7 +95,8 @@ export class Relations<M extends Metadata> {
     try {
       const entity = await this.resolve(caller, name, 'write');
       if (pointerOf(entity).stamp === file.stamp) return entity;
-      // Only a file that was written for this swap is named by its stamp, and can have entered the log in no other way.
+      // A later commit may have moved the file to the metadata log. That proves this swap only if the file was written
+      // for it, as the stamp in its name shows: a registered file may have been in the log already.
       if (!file.metadataLocation.includes(file.stamp)) return undefined;
       const { metadata } = await this.store.current(entity);
       return this.store.kind.history(metadata).includes(file.metadataLocation) ? entity : undefined;

@@ -1,22 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import type { Insertable } from 'kysely';
 import type { Transaction } from '../db/database.js';
-import { statement } from '../db/statement.js';
 import type { LedgerTable } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
 import { blocksDeletion, disablesGc, type Entity, enclosing } from '../model/entity.js';
-import { invalid, messageOf } from '../model/errors.js';
+import { conflict, invalid, messageOf } from '../model/errors.js';
 import { checkLocation, normalizeLocation } from '../model/location.js';
 import { formatName, identifierOf, type Name } from '../model/names.js';
 import { type Properties, without } from '../model/properties.js';
+import type { Storage } from '../storage/storage.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import { endKeptRows } from './overlaps.js';
-import { expired, givenUp, type InsertRow, Placement, type Reservation } from './placement.js';
+import { givenUp, type InsertRow, placeAt, placeDerived } from './placement.js';
 import { askProvider } from './providers/ask-provider.js';
 import { DEFAULT_PROVIDER, followChain, spell } from './providers/default-chain.js';
 import { providerNameOf } from './providers/providers.js';
 import type { Reclaimer } from './reclaimer.js';
-import { advancePending, contextOf, type LedgerContext, transition } from './rows.js';
+import { insertPending, lockPending, markLive, markStaged, type Reservation } from './reservations.js';
+import { contextOf, type LedgerContext, transition } from './rows.js';
 import type { LocationServices } from './services.js';
 
 export interface LocationRequest {
@@ -29,8 +30,6 @@ export interface LocationRequest {
   /** A register: the location holds the table's files already, and is adopted even if it is empty. */
   readonly existingData?: boolean;
 }
-
-const insertRow = statement((db, row: Insertable<LedgerTable>) => db.sql.insertInto('ledger').values(row));
 
 /** Takes a location from the provider to the transaction that gives it to a table, or else gives it back. */
 export class Allocator {
@@ -49,7 +48,12 @@ export class Allocator {
   }
 
   /** Every reservation must end in `activate`, `abandon` or `stage`. */
-  async reserve(caller: Caller, schema: Entity, request: LocationRequest): Promise<Reservation> {
+  async reserve(
+    caller: Caller,
+    schema: Entity,
+    request: LocationRequest,
+    resolve: Storage['resolve'],
+  ): Promise<Reservation> {
     const catalog = enclosing(schema, 'catalog');
     const provider = providerNameOf(catalog.properties);
     const asks = provider !== DEFAULT_PROVIDER;
@@ -66,15 +70,16 @@ export class Allocator {
         created_at: Date.now(),
         ...claim,
       });
-    // A provider is asked only once the row is on disk. Without one, nothing happens before the claim.
-    const placement = new Placement(this.#services, id, caller.signal, asks ? undefined : insert);
+    // The row is stored before a provider is asked, so that a crash cannot lose what it issues. Without a provider,
+    // the row is stored together with its claim, which saves a transaction.
+    const row = { ...this.#services, id, signal: caller.signal, resolve, insert: asks ? undefined : insert };
     try {
       if (asks) await this.#services.db.transaction(insert);
       const issued = asks ? await askProvider(this.#services, id, catalog, context) : undefined;
       if (!issued) {
         const chain = followChain(context);
-        if (chain.segments.length > 0) return await placement.derived(chain);
-        return await placement.at({ location: spell(chain) }, request.existingData === true);
+        if (chain.segments.length > 0) return await placeDerived(row, chain);
+        return await placeAt(row, { location: spell(chain) }, request.existingData === true);
       }
       if (context.existingData && normalizeLocation(issued.location) !== normalizeLocation(request.location ?? '')) {
         throw invalid(
@@ -82,43 +87,31 @@ export class Allocator {
             `${request.location}. A location with files can be kept or refused, but not replaced`,
         );
       }
-      return await placement.at(issued, request.existingData === true);
+      return await placeAt(row, issued, request.existingData === true);
     } catch (error) {
       await this.abandon([{ id }]);
       throw error;
     }
   }
 
-  /** Keeps a reservation for a later request, such as the commit of a staged create. */
-  async stage({ id }: Reservation, timeToLive: number): Promise<void> {
-    this.#stopKeepingAlive(id);
+  /** Keeps reservations for the commit of a staged create. Those that no table has taken in time are abandoned. */
+  async stage(reservations: readonly Reservation[], lifetime: number): Promise<void> {
+    for (const { id } of reservations) this.#stopKeepingAlive(id);
     await this.#services.db.transaction(async (tx) => {
-      // The row's lock puts this after a renewal that is under way, which would otherwise cut the time short.
-      if (await transition(tx, id, 'pending', { state: 'pending' })) {
-        await this.#expiries.enqueue(tx, null, { key: id, delay: timeToLive });
+      for (const { id, location } of reservations) {
+        // This waits for a renewal that is under way, whose short delay would otherwise replace the lifetime.
+        if (!(await markStaged(tx, id))) throw givenUp(location);
+        await this.#expiries.enqueue(tx, null, { key: id, delay: lifetime });
       }
     });
   }
 
-  /** The reservation that was staged for a table at a location, unless it has expired. */
-  async findStaged(schema: Entity, name: Name, location: string): Promise<Reservation | undefined> {
-    const resolved = await this.#services.storage.resolve(location);
-    const row = await this.#services.db.sql
-      .selectFrom('ledger')
-      .select(['id', 'location', 'owned'])
-      .where('state', '=', 'pending')
-      .where('resolved', '=', resolved)
-      .where('root', 'is not', null)
-      .where('catalog_id', '=', enclosing(schema, 'catalog').id)
-      .where('table_name', '=', formatName(name))
-      .executeTakeFirst();
-    return row?.location ? { id: row.id, location: row.location, resolved, owned: row.owned === 1 } : undefined;
-  }
-
   /** Gives a reservation to a table, in the transaction that creates or changes it. */
-  async activate(tx: Transaction, { id, location, resolved, owned }: Reservation, tableId: number): Promise<void> {
-    if (!(await advancePending(tx, id, { state: 'live', table_id: tableId, owned: Number(owned) }))) {
-      throw this.#keepAlive.has(id) ? givenUp(location) : expired(location);
+  async activate(tx: Transaction, reservation: Reservation, tableId: number): Promise<void> {
+    const { id, location, resolved } = reservation;
+    if (!(await markLive(tx, reservation, tableId))) {
+      if (this.#keepAlive.has(id)) throw givenUp(location);
+      throw conflict(`The reservation of ${location} has expired, or has been used`);
     }
     await this.#expiries.cancel(tx, id);
     await endKeptRows(tx, resolved);
@@ -145,8 +138,8 @@ export class Allocator {
     const row = await transition(tx, id, 'pending', end);
     if (!row) return false;
     await this.#expiries.cancel(tx, id);
-    if (row.provider === null && !row.owned) {
-      // Nothing was made and nobody needs telling, so there is no history to keep.
+    if (row.provider === null && !row.owned && row.staged_as === null) {
+      // No file was written, no provider has anything to release, and no commit will look for the row.
       await tx.sql.deleteFrom('ledger').where('id', '=', id).execute();
       return true;
     }
@@ -183,7 +176,7 @@ export class Allocator {
   }
 
   async #insert(tx: Transaction, row: Insertable<LedgerTable>): Promise<void> {
-    await insertRow(tx, row);
+    await insertPending(tx, row);
     await this.#postponeExpiry(tx, row.id);
     tx.afterCommit(() => this.#startKeepingAlive(row.id));
   }
@@ -196,8 +189,7 @@ export class Allocator {
     const { db, tasks } = this.#services;
     const renew = (): Promise<void> =>
       db.transaction(async (tx) => {
-        const pending = await transition(tx, id, 'pending', { state: 'pending' });
-        if (pending && this.#keepAlive.has(id)) await this.#postponeExpiry(tx, id);
+        if ((await lockPending(tx, id)) && this.#keepAlive.has(id)) await this.#postponeExpiry(tx, id);
       });
     this.#keepAlive.set(id, setInterval(() => renew().catch(() => {}), tasks.settings.lease / 2).unref());
   }

@@ -1,22 +1,22 @@
+// Claims a path for one pending row, and finds out whether the table will own it.
 import type { Transaction } from '../db/database.js';
 import { conflict, hasType, invalid, unavailable } from '../model/errors.js';
 import { checkLocation, contains } from '../model/location.js';
 import { checkSoleClaim, LocationTaken } from './claims.js';
 import type { Issued } from './providers/ask-provider.js';
 import { type ChainLocation, spell, withSuffix } from './providers/default-chain.js';
-import { advancePending } from './rows.js';
+import { type Claim, markClaimed, markInspected, type Reservation } from './reservations.js';
 import type { LocationServices } from './services.js';
 
-/** A `pending` ledger row that has claimed its path. */
-export interface Reservation {
-  readonly id: string;
-  readonly location: string;
-  readonly resolved: string;
-  /** It was empty when it was claimed, or its provider vouches for it. */
-  readonly owned: boolean;
-}
+export type InsertRow = (tx: Transaction, claim?: Claim) => Promise<void>;
 
-export type InsertRow = (tx: Transaction, claim?: Pick<Reservation, 'location' | 'resolved'>) => Promise<void>;
+interface PendingRow extends LocationServices {
+  readonly id: string;
+  readonly signal: AbortSignal;
+  resolve(location: string): Promise<string>;
+  /** Given while the row does not exist. It is then written together with its first claim. */
+  insert: InsertRow | undefined;
+}
 
 const MAX_SUFFIX_ATTEMPTS = 8;
 
@@ -25,83 +25,64 @@ function asBadLocation(error: unknown): never {
   throw hasType(error, 'not-found') ? invalid(error.message) : error;
 }
 
-/** Claims a path for one pending row, and finds out whether the table will own it. */
-export class Placement {
-  readonly #services: LocationServices;
-  readonly #id: string;
-  readonly #signal: AbortSignal;
-  #insert: InsertRow | undefined;
+/** Exactly where the caller or the provider said. A register adopts its location even when it is empty. */
+export async function placeAt(row: PendingRow, { location, owned }: Issued, register: boolean): Promise<Reservation> {
+  const resolved = await claim(row, location);
+  const empty = !register && (await isEmpty(row, resolved));
+  const reservation = await inspect(row, location, resolved, empty);
+  // A provider's word that existing files are the table's is stored only with the table. If it were on the pending
+  // row, a failed create would delete them.
+  return { ...reservation, owned: empty || (!register && owned === true) };
+}
 
-  /** With `insert`, the row does not exist yet, and is written together with its first claim. */
-  constructor(services: LocationServices, id: string, signal: AbortSignal, insert?: InsertRow) {
-    this.#services = services;
-    this.#id = id;
-    this.#signal = signal;
-    this.#insert = insert;
-  }
-
-  /** Exactly where the caller or the provider said. A register adopts its location even when it is empty. */
-  async at({ location, owned }: Issued, register: boolean): Promise<Reservation> {
-    const resolved = await this.#claim(location);
-    const empty = !register && (await this.#isEmpty(resolved));
-    const reservation = await this.#record(location, resolved, empty);
-    // Files that a provider vouches for become the table's only with the table: a failed create leaves them.
-    return { ...reservation, owned: empty || (!register && owned === true) };
-  }
-
-  /** At a path derived from names, where a segment that is in the way gets a suffix. */
-  async derived(chain: ChainLocation): Promise<Reservation> {
-    const base = await this.#services.storage.resolve(chain.base);
-    let candidate = chain;
-    for (let attempt = 0; attempt < MAX_SUFFIX_ATTEMPTS; attempt++) {
-      const location = spell(candidate);
-      let segment = chain.segments.length - 1;
-      try {
-        const resolved = await this.#claim(location, base);
-        if (await this.#isEmpty(resolved)) return await this.#record(location, resolved, true);
-      } catch (error) {
-        // No suffix helps when the base itself is in the way.
-        if (!(error instanceof LocationTaken) || contains(error.at, base)) throw error;
-        const depth = error.at.slice(base.length).split('/').filter(Boolean).length;
-        if (contains(base, error.at)) segment = Math.min(segment, depth - 1);
-      }
-      candidate = withSuffix(candidate, segment);
+/** At a path derived from names, where a segment that is in the way gets a suffix. */
+export async function placeDerived(row: PendingRow, chain: ChainLocation): Promise<Reservation> {
+  const base = await row.resolve(chain.base);
+  let candidate = chain;
+  for (let attempt = 0; attempt < MAX_SUFFIX_ATTEMPTS; attempt++) {
+    const location = spell(candidate);
+    let segment = chain.segments.length - 1;
+    try {
+      const resolved = await claim(row, location, base);
+      if (await isEmpty(row, resolved)) return await inspect(row, location, resolved, true);
+    } catch (error) {
+      // No suffix helps when the base itself is in the way.
+      if (!(error instanceof LocationTaken) || contains(error.at, base)) throw error;
+      const depth = error.at.slice(base.length).split('/').filter(Boolean).length;
+      if (contains(base, error.at)) segment = Math.min(segment, depth - 1);
     }
-    throw conflict(`No free location was found below ${chain.base}`);
+    candidate = withSuffix(candidate, segment);
   }
-
-  async #claim(location: string, derivedFrom?: string): Promise<string> {
-    const { db, storage, boundaries } = this.#services;
-    checkLocation(location);
-    const resolved = await storage.resolve(location);
-    await db.transaction(async (tx) => {
-      await checkSoleClaim(tx, boundaries, this.#id, resolved, derivedFrom);
-      if (this.#insert) await this.#insert(tx, { location, resolved });
-      else if (!(await advancePending(tx, this.#id, { location, resolved }))) throw givenUp(location);
-    });
-    this.#insert = undefined;
-    return resolved;
-  }
-
-  #isEmpty(resolved: string): Promise<boolean> {
-    return this.#services.storage.isEmpty(resolved, { signal: this.#signal }).catch(asBadLocation);
-  }
-
-  /** Ownership is on record before the caller can write a file, so that a crash leaks none. */
-  async #record(location: string, resolved: string, owned: boolean): Promise<Reservation> {
-    const { db, storage } = this.#services;
-    if (owned) await storage.makeDirectory(resolved);
-    const root = await storage.findRoot(resolved, { signal: this.#signal }).catch(asBadLocation);
-    if (!(await advancePending(db, this.#id, { owned: Number(owned), root }))) throw givenUp(location);
-    return { id: this.#id, location, resolved, owned };
-  }
+  throw conflict(`No free location was found below ${chain.base}`);
 }
 
-/** The server stalled, and not the client. As a conflict, clients would take it for a table that exists. */
+async function claim(row: PendingRow, location: string, derivedFrom?: string): Promise<string> {
+  const { db, boundaries } = row;
+  checkLocation(location);
+  const resolved = await row.resolve(location);
+  await db.transaction(async (tx) => {
+    await checkSoleClaim(tx, boundaries, row.id, resolved, derivedFrom);
+    if (row.insert) await row.insert(tx, { location, resolved });
+    else if (!(await markClaimed(tx, row.id, { location, resolved }))) throw givenUp(location);
+  });
+  row.insert = undefined;
+  return resolved;
+}
+
+function isEmpty(row: PendingRow, resolved: string): Promise<boolean> {
+  return row.storage.isEmpty(resolved, { signal: row.signal }).catch(asBadLocation);
+}
+
+/** Stores ownership before any file is written, since only an owned location is cleaned up after a crash. */
+async function inspect(row: PendingRow, location: string, resolved: string, owned: boolean): Promise<Reservation> {
+  const { db, storage } = row;
+  if (owned) await storage.makeDirectory(resolved);
+  const root = await storage.findRoot(resolved, { signal: row.signal }).catch(asBadLocation);
+  if (!(await markInspected(db, row.id, owned, root))) throw givenUp(location);
+  return { id: row.id, location, resolved, owned };
+}
+
+/** The server took so long that the row expired. Clients would read a 409 as "the table exists", so it is a 503. */
 export function givenUp(location: string): Error {
-  return unavailable(`The grant of the location ${location} was given up before the request could use it. Try again`);
-}
-
-export function expired(location: string): Error {
-  return conflict(`The grant of the location ${location} has expired, or has been used`);
+  return unavailable(`The reservation of ${location} was given up before the request could use it. Try again`);
 }

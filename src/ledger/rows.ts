@@ -1,6 +1,5 @@
 import type { Selectable, Updateable } from 'kysely';
 import type { Queryable } from '../db/database.js';
-import { statement } from '../db/statement.js';
 import type { LedgerState, LedgerTable } from '../db/tables.js';
 import type { TableIdentifier } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
@@ -57,15 +56,6 @@ export function transition(
     .where('state', '=', from)
     .returningAll()
     .executeTakeFirst();
-}
-
-const changePending = statement((db, { id, ...change }: Updateable<LedgerTable> & { id: string }) =>
-  db.sql.updateTable('ledger').set(change).where('id', '=', id).where('state', '=', 'pending'),
-);
-
-/** The `transition` of a pending row, which every create makes, for those who only need to know whether it did. */
-export async function advancePending(db: Queryable, id: string, change: Updateable<LedgerTable>): Promise<boolean> {
-  return Boolean((await changePending(db, { id, ...change })).numAffectedRows);
 }
 
 /** Whether Lakewarden itself still has files to delete there. */

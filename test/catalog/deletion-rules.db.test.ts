@@ -111,15 +111,10 @@ describe('rule 3: transitions are committed before their effects', () => {
 
   test('only a pending row is abandoned', async () => {
     const { catalog, client, create, entry } = await startCatalog();
-    const reservation = await catalog.tables.reserve(caller, {
-      name: table('lake.s.t'),
-      format: 'plain',
-      properties: {},
-    });
-    await create('lake.s.t', {}, { reservations: [reservation] });
-    const file = put(reservation.location);
-    await catalog.tables.abandon([reservation]);
-    await expect(client.abandonLocation({ id: reservation.id })).rejects.toThrow('is live');
+    const id = await catalog.tables.stage(caller, { name: table('lake.s.t'), format: 'plain' }, 60_000);
+    const file = put((await create('lake.s.t', {}, { stagedAs: id })).location);
+    await expect(create('lake.s.t', {}, { stagedAs: id })).rejects.toThrow('already exists');
+    await expect(client.abandonLocation({ id })).rejects.toThrow('is live');
     expect((await entry('lake.s.t')).state).toBe('live');
     expect(exists(file)).toBe(true);
   });
@@ -272,10 +267,10 @@ describe('rule 7: a kept row ends when its path is claimed', () => {
     await client.dropTable({ name: 'lake.s.t', files: 'keep' });
     const { id } = await entry('lake.s.t');
     const request = { name: table('lake.s.new'), format: 'plain', properties: {}, location, existingData: true };
-    const pending = await catalog.tables.reserve(caller, request);
+    const pending = await catalog.tables.stage(caller, request, 60_000);
     await expect(client.reclaimLocation({ id })).rejects.toThrow('overlaps');
     await expect(client.undropTable({ name: 'lake.s.t' })).rejects.toThrow('overlaps');
-    await catalog.tables.abandon([pending]);
+    await client.abandonLocation({ id: pending });
     expect(exists(file)).toBe(true);
     await client.reclaimLocation({ id });
     await expect.poll(() => exists(file)).toBe(false);

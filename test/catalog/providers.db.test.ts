@@ -142,7 +142,7 @@ describe('provisioning', () => {
     const { client, create, provider, lake } = await startCatalog();
     const marker = put(join(lake, 'prepared'), '.quota');
     provider.provision = () => ({ location: join(lake, 'prepared'), owned: true });
-    await expect(create('rec.s.t', {}, { prepare: () => Promise.reject(new Error('no')) })).rejects.toThrow('no');
+    await expect(create('rec.s.t', {}, { write: () => Promise.reject(new Error('no')) })).rejects.toThrow('no');
     expect(exists(marker)).toBe(true);
     await create('rec.s.t');
     await client.dropTable({ name: 'rec.s.t' });
@@ -151,11 +151,11 @@ describe('provisioning', () => {
 
   test('a create that fails after provisioning loses its files, and is released', async () => {
     const { create, provider } = await startCatalog();
-    const prepare = async ({ location }) => {
+    const write = async ({ location }) => {
       put(location);
       throw new Error('disk full');
     };
-    await expect(create('rec.s.t', {}, { prepare })).rejects.toThrow('disk full');
+    await expect(create('rec.s.t', {}, { write })).rejects.toThrow('disk full');
     const [{ allocationId, answer }] = provider.issued;
     await expect
       .poll(() => provider.released)
@@ -175,14 +175,14 @@ describe('provisioning', () => {
 
   test('a staged location that nobody takes expires', async () => {
     const { catalog, create, provider } = await startCatalog();
-    const name = table('rec.s.t');
-    const staged = await catalog.tables.reserve(caller, { name, format: 'plain', properties: {} });
-    const file = put(staged.location);
-    expect(await catalog.tables.findStaged(caller, name, staged.location)).toEqual(staged);
-    await catalog.tables.stage(staged, 1);
-    await expect.poll(() => provider.released).toMatchObject([{ reason: 'abandoned' }]);
+    let file = '';
+    const write = async ({ location }) => {
+      file = put(location);
+    };
+    const stagedAs = await catalog.tables.stage(caller, { name: table('rec.s.t'), format: 'plain' }, 1, { write });
+    await expect.poll(() => provider.released).toMatchObject([{ reason: 'abandoned', dataDeleted: true }]);
     expect(exists(file)).toBe(false);
-    await expect(create('rec.s.t', {}, { reservations: [staged] })).rejects.toThrow('has expired');
+    await expect(create('rec.s.t', {}, { stagedAs })).rejects.toThrow('has expired');
   });
 
   test('a change of location goes through the provider, and both locations are released', async () => {

@@ -128,7 +128,7 @@ describe('a staged create', () => {
     await expect.poll(() => filesIn(lake.lake)).toEqual([]);
   });
 
-  test('is released when its grant expires, and cannot then take a newer grant of its path', async () => {
+  test('is released when its reservation expires, and cannot then take a newer reservation of its path', async () => {
     const lake = await startWithProvider((_, { at }) => at('issued'), { iceberg: { stagedCreateLifetime: '1s' } });
     const staged = await lake.stage('t');
     await put(join(staged.location, 'data/a.parquet'));
@@ -140,13 +140,13 @@ describe('a staged create', () => {
     );
   });
 
-  test('cannot commit after its grant of a folder with files has expired', async () => {
+  test('cannot commit after its reservation of a folder with files has expired', async () => {
     const lake = await startLake({ settings: { iceberg: { stagedCreateLifetime: '1s' } } });
     const file = await put(lake.at('used/theirs.txt'));
     const staged = await lake.stage('t', { location: lake.at('used') });
-    await expect.poll(lake.ledger).toEqual([]);
+    await expect.poll(lake.ledger).toEqual(['released undefined']);
     expect(outcome(await lake.tryCommit('t', finishStaged(staged)))).toMatch(/^409 .*has expired/);
-    expect([await lake.ledger(), filesIn(lake.lake)]).toEqual([[], [file]]);
+    expect([await lake.ledger(), filesIn(lake.lake)]).toEqual([['released undefined'], [file]]);
   });
 
   test('adopts a folder with files if it commits in time', async () => {
@@ -165,7 +165,7 @@ describe('a staged create', () => {
     const first = await lake.stage('t', { properties });
     await put(lake.at('data/a.parquet'));
     const [{ id }] = await lake.catalog.ledger.list(caller, { path: lake.at('data') });
-    await lake.catalog.tables.abandon([{ id }]);
+    await lake.client.abandonLocation({ id });
     await expect.poll(lake.ledger).toContain('released data');
     expect(outcome(await lake.tryCommit('t', finishStaged(first, addSnapshot(1, 1))))).toMatch(/^409 .*has expired/);
     await lake.commit('t', finishStaged(await lake.stage('t', { properties }), addSnapshot(1, 1)));
@@ -176,7 +176,7 @@ describe('a staged create', () => {
     const location = lake.at('chosen');
     const staged = await lake.stage('t', { location });
     await put(lake.at('chosen/data/a.parquet'));
-    await lake.catalog.tables.abandon([{ id: staged['table-uuid'] }]);
+    await lake.client.abandonLocation({ id: staged['table-uuid'] });
     await expect.poll(lake.ledger).toEqual(['released chosen']);
     const { requirements, updates } = finishStaged(staged, addSnapshot(1, 1));
     const change = { requirements, updates: updates.filter(({ action }) => action !== 'assign-uuid') };

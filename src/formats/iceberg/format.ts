@@ -23,8 +23,8 @@ export function createIcebergFormat(storage: Storage): TableFormat {
   return {
     name: ICEBERG,
     keepsFilesOnDrop: true,
-    check({ data }) {
-      if (data.metadataLocation !== undefined) return undefined;
+    check(_draft, callerWrites) {
+      if (callerWrites) return undefined;
       throw invalid(
         'An Iceberg table is created through the Iceberg REST API at /iceberg. ' +
           'Add one that exists with: lakewarden table add NAME METADATA_FILE',

@@ -2,7 +2,8 @@ import type { Entity } from '../../model/entity.js';
 import { invalid, LakewardenError, unavailable } from '../../model/errors.js';
 import { withTimeLimit } from '../../support/time-limit.js';
 import type { Reclaimer } from '../reclaimer.js';
-import { type LedgerContext, transition } from '../rows.js';
+import { markIssued, markNotIssued, markProviderDeletes } from '../reservations.js';
+import type { LedgerContext } from '../rows.js';
 import type { LocationServices } from '../services.js';
 import type { ProvisionResult } from './provider.js';
 import { providerContext } from './provider-context.js';
@@ -23,8 +24,8 @@ function readAnswer(provider: string, result: ProvisionResult): Issued | undefin
 }
 
 /**
- * Asks a catalog's provider for the pending row `id`, and records what follows from the answer: a provider is told of
- * the end of what it returned or may have allocated, and of nothing else.
+ * Asks a catalog's provider for the location of the pending row `id`. The row goes on naming the provider only if that
+ * has issued a location, or may have, since those are the cases in which there is something to release later.
  */
 export async function askProvider(
   { db, providers, reclaimer }: LocationServices & { readonly reclaimer: Reclaimer },
@@ -38,15 +39,14 @@ export async function askProvider(
   // An answer that comes after the row was abandoned is released again, this time with its location.
   const record = ({ location }: Issued): Promise<void> =>
     db.transaction(async (tx) => {
-      const change = { location: location.replaceAll('\0', ''), told: 0 };
-      const row = await tx.sql.updateTable('ledger').set(change).where('id', '=', id).returningAll().executeTakeFirst();
+      const row = await markIssued(tx, id, location.replaceAll('\0', ''));
       if (row && row.state !== 'pending') await reclaimer.schedule(tx, row);
     });
 
   let issued: Issued | undefined;
   try {
     issued = await providers.use(catalog, async (provider) => {
-      if (provider.deletesData) await transition(db, id, 'pending', { deletes_data: 1 });
+      if (provider.deletesData) await markProviderDeletes(db, id);
       return withTimeLimit(providers.timeout, timedOut, async (signal) => {
         const answer = readAnswer(
           name,
@@ -58,12 +58,12 @@ export async function askProvider(
     });
   } catch (thrown) {
     const error = providerError(name, thrown);
-    // The allocation's outcome is unknown, but the request's is not: no table is made.
+    // The provider may have allocated something, but no table was made, so the client can safely try again.
     if (error.type === 'unknown-outcome') throw unavailable(error.message, error);
-    await transition(db, id, 'pending', { provider: null });
+    await markNotIssued(db, id);
     throw error;
   }
   if (issued) await record(issued);
-  else await transition(db, id, 'pending', { provider: null, deletes_data: 0 });
+  else await markNotIssued(db, id);
   return issued;
 }

@@ -115,7 +115,7 @@ export function createRoute(app: FastifyInstance, context: LanceContext): void {
 
     const blank = { properties: draft.properties, layout: { columns: [], partitioning: [] }, data: {} };
     const table = await catalog.tables.create(caller, draft, {
-      prepare: (place) => format.write({ ...blank, ...place }, { files: files ?? readRows() }, caller.signal),
+      write: (place) => format.write({ ...blank, ...place }, { files: files ?? readRows() }, caller.signal),
     });
     const version = (await format.read(table, { signal: caller.signal }).catch(() => undefined))?.version;
     const storage_options = await storageOptionsOfNewTable(context, request, table);

@@ -1,0 +1,115 @@
+// The changes and queries of `pending` rows. Each change returns false if the row is no longer pending.
+import { type Insertable, sql, type Updateable } from 'kysely';
+import type { Queryable, Transaction } from '../db/database.js';
+import { statement } from '../db/statement.js';
+import type { LedgerTable } from '../db/tables.js';
+import { selfAndAncestors } from '../model/location.js';
+import { formatName, type Name } from '../model/names.js';
+import { type LedgerRow, rowsOfTable } from './rows.js';
+
+/** A `pending` ledger row that has claimed its path. */
+export interface Reservation {
+  readonly id: string;
+  readonly location: string;
+  readonly resolved: string;
+  /** It was empty when it was claimed, or its provider vouches for it. */
+  readonly owned: boolean;
+}
+
+export type Claim = Pick<Reservation, 'location' | 'resolved'>;
+
+export const insertPending = statement((db, row: Insertable<LedgerTable>) => db.sql.insertInto('ledger').values(row));
+
+const updatePending = statement((db, { id, ...change }: Updateable<LedgerTable> & { id: string }) =>
+  db.sql.updateTable('ledger').set(change).where('id', '=', id).where('state', '=', 'pending'),
+);
+
+async function change(db: Queryable, id: string, columns: Updateable<LedgerTable>): Promise<boolean> {
+  return Boolean((await updatePending(db, { id, ...columns })).numAffectedRows);
+}
+
+export function markClaimed(tx: Transaction, id: string, claim: Claim): Promise<boolean> {
+  return change(tx, id, claim);
+}
+
+export function markInspected(db: Queryable, id: string, owned: boolean, root: string): Promise<boolean> {
+  return change(db, id, { owned: Number(owned), root });
+}
+
+export function markProviderDeletes(db: Queryable, id: string): Promise<boolean> {
+  return change(db, id, { deletes_data: 1 });
+}
+
+/** The provider refused, or left the choice to the default chain, so it has nothing to release. */
+export function markNotIssued(db: Queryable, id: string): Promise<boolean> {
+  return change(db, id, { provider: null, deletes_data: 0 });
+}
+
+/** In any state, since a provider's answer may come after the row was abandoned. */
+export function markIssued(tx: Transaction, id: string, location: string): Promise<LedgerRow | undefined> {
+  const update = tx.sql.updateTable('ledger').set({ location, told: 0 });
+  return update.where('id', '=', id).returningAll().executeTakeFirst();
+}
+
+export async function markStaged(tx: Transaction, id: string): Promise<boolean> {
+  const update = tx.sql.updateTable('ledger').set({ staged_as: sql`coalesce(staged_as, id)` });
+  return (await update.where('id', '=', id).where('state', '=', 'pending').executeTakeFirst()).numUpdatedRows > 0n;
+}
+
+export function markLive(tx: Transaction, { id, owned }: Reservation, tableId: number): Promise<boolean> {
+  return change(tx, id, { state: 'live', table_id: tableId, owned: Number(owned) });
+}
+
+/** Keeps others from changing the row until the transaction ends. */
+export function lockPending(tx: Transaction, id: string): Promise<boolean> {
+  return change(tx, id, { state: 'pending' });
+}
+
+/** A table was registered over itself, so the files in its locations are no longer known to be only its own. */
+export async function markAdopted(tx: Transaction, tableId: number): Promise<void> {
+  await tx.sql.updateTable('ledger').set({ owned: 0 }).where('table_id', '=', tableId).execute();
+}
+
+/** Undefined unless the row is pending for this name, and ready to be given to a table. */
+export function asReservation(row: LedgerRow | undefined, name: Name): Reservation | undefined {
+  if (row?.state !== 'pending' || row.table_name !== formatName(name)) return undefined;
+  const { id, location, resolved, root, owned } = row;
+  return location && resolved && root ? { id, location, resolved, owned: owned === 1 } : undefined;
+}
+
+/** The row, in any state, of the staged create that gave its table this UUID. */
+export function readStaged(db: Queryable, tableUuid: string): Promise<LedgerRow | undefined> {
+  const uuid = tableUuid.toLowerCase();
+  const rows = db.sql.selectFrom('ledger').selectAll();
+  return rows.where((is) => is('id', '=', uuid).or('staged_as', '=', uuid)).executeTakeFirst();
+}
+
+export function readPendingAt(db: Queryable, catalogId: number, resolved: string): Promise<LedgerRow | undefined> {
+  const pending = db.sql.selectFrom('ledger').selectAll().where('state', '=', 'pending');
+  return pending.where('resolved', '=', resolved).where('catalog_id', '=', catalogId).executeTakeFirst();
+}
+
+/** Whether the files at or above one of these paths were deleted for a create that was abandoned since a time. */
+export async function wasEmptied(db: Queryable, reservations: readonly Reservation[], since: number): Promise<boolean> {
+  const paths = reservations.flatMap(({ resolved }) => selfAndAncestors(resolved));
+  const released = db.sql.selectFrom('ledger').select('id').where('state', '=', 'released');
+  const emptied = released.where('resolved', 'in', paths).where('reason', '=', 'abandoned').where('purge', '=', 1);
+  return (await emptied.where('ended_at', '>=', since).limit(1).executeTakeFirst()) !== undefined;
+}
+
+export type LiveLocation = Reservation & Pick<LedgerRow, 'root'>;
+
+export async function liveLocations(db: Queryable, tableId: number): Promise<LiveLocation[]> {
+  return (await rowsOfTable(db, tableId)).flatMap(({ id, state, location, resolved, root, owned }) =>
+    state === 'live' && location && resolved ? { id, location, resolved, root, owned: owned === 1 } : [],
+  );
+}
+
+/** All the kept locations of the tables that had a kept location at one of these paths. */
+export async function keptLocationsOf(db: Queryable, resolved: readonly string[]): Promise<string[]> {
+  if (resolved.length === 0) return [];
+  const kept = db.sql.selectFrom('ledger').where('state', '=', 'kept');
+  const tables = kept.select('table_id').where('resolved', 'in', resolved);
+  const rows = await kept.select('location').where('table_id', 'in', tables).execute();
+  return rows.flatMap(({ location }) => location ?? []);
+}
