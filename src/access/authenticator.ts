@@ -34,6 +34,11 @@ export class Authenticator {
     return { principal, grants: is_admin ? 'all' : await this.#grantsOf([principal]) };
   }
 
+  /** A user with the roles that were granted, and no more. */
+  async identityOf(principal: string): Promise<Identity> {
+    return { principal, grants: await this.#grantsOf([principal]) };
+  }
+
   #grantsOf(principals: readonly string[]): Promise<Grants> {
     return this.#grants.get(JSON.stringify(principals), () => readGrants(this.#db, principals));
   }

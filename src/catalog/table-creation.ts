@@ -38,6 +38,8 @@ export interface NewTable {
   readonly paths?: readonly string[];
   /** A register: the location is adopted, and nothing is written there. */
   readonly existingData?: boolean;
+  /** The files at `location` were written for this table, so it owns the place. A create that fails leaves them. */
+  readonly ownsFiles?: boolean;
   /**
    * `keep` answers with the table that has the name, and `replace` drops it in the transaction that creates the new
    * one. Either fails as `fail` does when that table has another format.
@@ -160,7 +162,10 @@ export async function createTable(
       const saving = same ? updateEntity(tx, caller, same, columns) : insertEntity(tx, caller, schema, name, columns);
       const table = asTable(await saving);
       if (same) await markAdopted(tx, table.id);
-      for (const reservation of paths.reservations) await allocator.activate(tx, reservation, table.id);
+      for (const reservation of paths.reservations) {
+        const owned = reservation.owned || (request.ownsFiles === true && reservation.id === place.id);
+        await allocator.activate(tx, { ...reservation, owned }, table.id);
+      }
       await runChangeHooks(services, tx, same, table);
       const action = `${name.kind}.${existingData ? 'register' : 'create'}` as const;
       await record(tx, { caller, action, subject: table, detail: { location: place.location } });

@@ -10,8 +10,9 @@ import { migration as iceberg } from './migrations/005-iceberg.js';
 import { migration as maintenance } from './migrations/006-maintenance.js';
 import { migration as access } from './migrations/007-access.js';
 import { migration as reservations } from './migrations/009-reservations.js';
+import { migration as hive } from './migrations/012-hive.js';
 
-const migrations = [core, locks, partitions, jobs, iceberg, maintenance, access, reservations];
+const migrations = [core, locks, partitions, jobs, iceberg, maintenance, access, reservations, hive];
 
 const columnTypes: Record<DialectName, ColumnTypes> = {
   sqlite: {

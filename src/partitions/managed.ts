@@ -1,3 +1,4 @@
+import { HIVE } from '../formats/hive/hive-format.js';
 import {
   FILE_FORMATS,
   isFileFormat,
@@ -18,7 +19,7 @@ export interface ManagedTable extends Table {
 /** Why the catalog keeps no partitions for a table, or undefined if it does. */
 export function whyUnmanaged({ name, format, layout, properties }: Table): string | undefined {
   const table = `Table ${formatName(name)}`;
-  if (!isFileFormat(format)) {
+  if (!isFileFormat(format) && format !== HIVE) {
     return `${table} has the format ${format}, which tracks its own files. Only ${FILE_FORMATS.join(', ')} tables have partitions in the catalog`;
   }
   if (layout.partitioning.length === 0) return `${table} is not partitioned`;

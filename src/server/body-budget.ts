@@ -20,26 +20,40 @@ export class BodyBudget {
     this.#limit = BODIES_AT_ONCE * bodySize;
   }
 
-  meter(request: FastifyRequest, { raw }: FastifyReply, body: Readable): Readable {
-    const { headers } = request;
-    const size = headers['transfer-encoding'] === undefined ? Number(headers['content-length'] ?? 0) : Infinity;
-    if (size <= SMALL_BODY) return body;
-    const kind = request.routeOptions.config.upload ? 'upload' : size <= MEDIUM_BODY ? 'medium' : 'large';
+  /** Counts the bytes of one request until `release`. `add` throws when they do not fit. */
+  open(kind: 'medium' | 'large' | 'upload'): { add(bytes: number): void; release(): void } {
     let own = 0;
     let ended = false;
     const release = (): void => {
       if (!ended) this.#held[kind] -= own;
       ended = true;
     };
-    raw.once('close', release);
+    const add = (bytes: number): void => {
+      if (ended) return;
+      own += bytes;
+      this.#held[kind] += bytes;
+      if (own <= SMALL_BODY || this.#held[kind] - own <= this.#limit) return;
+      release();
+      throw new LakewardenError('throttled', 'Too many large requests are under way. Try again in a moment');
+    };
+    return { add, release };
+  }
+
+  meter(request: FastifyRequest, { raw }: FastifyReply, body: Readable): Readable {
+    const { headers } = request;
+    const size = headers['transfer-encoding'] === undefined ? Number(headers['content-length'] ?? 0) : Infinity;
+    if (size <= SMALL_BODY) return body;
+    const kind = request.routeOptions.config.upload ? 'upload' : size <= MEDIUM_BODY ? 'medium' : 'large';
+    const account = this.open(kind);
+    raw.once('close', account.release);
     const metered = new Transform({
       transform: (chunk: Buffer, _encoding, done) => {
-        if (ended) return done();
-        own += chunk.length;
-        this.#held[kind] += chunk.length;
-        if (own <= SMALL_BODY || this.#held[kind] - own <= this.#limit) return done(null, chunk);
-        release();
-        done(new LakewardenError('throttled', 'Too many large requests are under way. Try again in a moment'));
+        try {
+          account.add(chunk.length);
+        } catch (error) {
+          return done(error as Error);
+        }
+        done(null, chunk);
       },
     });
     // Piped by hand, since a failure must leave the connection open for the reply.

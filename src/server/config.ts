@@ -1,10 +1,11 @@
 import { availableParallelism } from 'node:os';
 import { z } from 'zod';
+import { checkUserName } from '../access/principals.js';
 import { MAX_TIMEOUT_MS } from '../jobs/settings.js';
 import { isAllowEntry } from '../jobs/staging/address-guard.js';
 import { allocatorsSchema } from '../ledger/providers/http-provider.js';
 import { invalid } from '../model/errors.js';
-import { DEFAULT_METALAKE } from '../model/names.js';
+import { DEFAULT_CATALOG, DEFAULT_METALAKE } from '../model/names.js';
 import { isLoopback } from './loopback.js';
 import { duration, section, size, text } from './settings.js';
 
@@ -81,6 +82,15 @@ export const configSchema = z.strictObject({
     }),
   }),
   iceberg: section({ stagedCreateLifetime: duration('7d'), idempotencyKeyLifetime: duration('30m') }),
+  hive: section({
+    port: z.int().min(0).max(65_535).optional(),
+    host: text.optional(),
+    catalog: text.default(DEFAULT_CATALOG),
+    user: text.optional(),
+    tls: z.boolean().optional(),
+    timeout: duration('30s'),
+    lockTimeout: duration('5m'),
+  }),
   lance: section({ metalake: text.default(DEFAULT_METALAKE) }),
   jobs: section({
     maxRunning: z
@@ -114,10 +124,13 @@ export const configSchema = z.strictObject({
 export type Config = z.output<typeof configSchema>;
 
 /** Refuses settings that would leave the server less protected than they suggest. */
-export function checkCombinations({ auth, tls, host }: Config): void {
-  if (!auth.enabled && !isLoopback(host)) {
-    throw invalid(`Without authentication the server listens only on loopback, not on ${host}. Set auth.enabled`);
+export function checkCombinations({ auth, tls, host, hive }: Config): void {
+  const open = [host, hive.host ?? host].find((address) => !isLoopback(address));
+  if (!auth.enabled && open) {
+    throw invalid(`Without authentication the server listens only on loopback, not on ${open}. Set auth.enabled`);
   }
+  if (hive.tls && !tls.certFile) throw invalid('hive.tls needs tls.certFile and tls.keyFile');
+  if (hive.user !== undefined) checkUserName(hive.user);
   if (!auth.oidc.issuer !== !auth.oidc.audience) throw invalid('auth.oidc needs both an issuer and an audience');
   if (auth.oidc.issuer && !auth.enabled) throw invalid('auth.oidc has no effect unless auth.enabled is true');
   if (!tls.certFile !== !tls.keyFile) throw invalid('tls needs both a certFile and a keyFile');

@@ -30,11 +30,14 @@ function refuseForeignRequest({ headers: { host = '', origin } }: FastifyRequest
 }
 
 /** The user that a client names, as Gravitino's do, serves the audit trail and no more. */
-function trustLocalUser(request: FastifyRequest): Identity {
-  refuseForeignRequest(request);
-  const user = basicCredentials(request)?.user;
+export function localUser(user: string | undefined): Identity {
   const usable = user && user.length <= MAX_NAME_LENGTH && isPrintable(user) && !user.includes('\ufffd');
   return { principal: usable ? user : nobody.principal, grants: 'all' };
+}
+
+function trustLocalUser(request: FastifyRequest): Identity {
+  refuseForeignRequest(request);
+  return localUser(basicCredentials(request)?.user);
 }
 
 export function createIdentify({ auth, limits }: Config, db: Database, tokens: Tokens): Identify {

@@ -22,19 +22,26 @@ export async function readCertificate({ tls }: Config): Promise<Certificate | un
   }
 }
 
-function listenFailure(error: unknown, { host, port }: Config): unknown {
-  if (codeOf(error) === 'EADDRINUSE') return invalid(`Port ${port} on ${host} is in use. Choose another with --port`);
+type Address = Pick<Config, 'host' | 'port'>;
+
+export function listenFailure(error: unknown, { host, port }: Address, flag = '--port'): unknown {
+  if (codeOf(error) === 'EADDRINUSE') return invalid(`Port ${port} on ${host} is in use. Choose another with ${flag}`);
   return codeOf(error)?.startsWith('E') ? invalid(`Cannot listen on ${host}:${port}: ${messageOf(error)}`) : error;
 }
 
 /** Finds a port in use before any folder is made or any database migrated. */
-export async function checkPort(config: Config): Promise<void> {
+export async function checkPort(config: Address, flag?: string): Promise<void> {
   if (config.port === 0) return;
   const probe = createServer((socket) => socket.destroy());
   await once(probe.listen(config.port, config.host), 'listening').catch((error) => {
-    throw listenFailure(error, config);
+    throw listenFailure(error, config, flag);
   });
   await once(probe.close(), 'close');
+}
+
+/** How a URL on the server's own machine names an address that it listens on. */
+export function reachableHost(host: string): string {
+  return ['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
 }
 
 /** Returns a URL that reaches the server from its own machine. */
@@ -43,8 +50,7 @@ export async function listen(app: FastifyInstance, config: Config): Promise<stri
   await app.listen({ host, port }).catch((error) => {
     throw listenFailure(error, config);
   });
-  const name = ['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
-  return `${tls.certFile ? 'https' : 'http'}://${name}:${(app.server.address() as AddressInfo).port}`;
+  return `${tls.certFile ? 'https' : 'http'}://${reachableHost(host)}:${(app.server.address() as AddressInfo).port}`;
 }
 
 /** Lets requests under way finish, and closes each connection as it falls idle. */

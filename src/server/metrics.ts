@@ -4,6 +4,7 @@ import { RESERVING_STATES } from '../ledger/rows.js';
 import { withTimeLimit } from '../support/time-limit.js';
 import type { Core } from './core.js';
 
+export const REQUEST_METRIC = 'lakewarden_request_duration_seconds';
 const COLLECT_LIMIT = 5000;
 
 interface Sample {
@@ -60,7 +61,7 @@ export function addMetrics({ db, http, metrics }: Core): void {
   ]);
 
   const requests = new Histogram({
-    name: 'lakewarden_request_duration_seconds',
+    name: REQUEST_METRIC,
     help: 'Requests by route and status',
     labelNames: ['route', 'status'],
     buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10],

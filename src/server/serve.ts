@@ -21,7 +21,9 @@ export async function serve(sources: ConfigSources): Promise<void> {
     log.warn({}, 'Without tls or a proxy that has it, tokens travel in the clear');
   const paused = await server.services.catalog.pause.reason();
   if (paused) log.warn({ reason: paused }, 'Deletions are paused. Go on with: lakewarden location resume');
-  process.stdout.write(`Lakewarden is ready at ${server.url}, with its data in ${config.dataDir}\n`);
+  const hive = server.services.hive.uri();
+  const metastore = hive ? `Its Hive Metastore is at ${hive}\n` : '';
+  process.stdout.write(`Lakewarden is ready at ${server.url}, with its data in ${config.dataDir}\n${metastore}`);
   log.info({ signal: await stopRequested }, 'Stopping');
   await server.stop();
 }

@@ -20,6 +20,7 @@ import { lockDataDirectory, openStore, prepareDataDirectory } from './data-direc
 import { createDefaults } from './first-start.js';
 import { Http } from './http.js';
 import { createIdentify } from './identify.js';
+import { hiveHost } from './identify-hive.js';
 import { checkPort, drain, listen, readCertificate } from './listen.js';
 import { addMetrics } from './metrics.js';
 import { addOperationRoutes, keepDiskReserve } from './operations.js';
@@ -63,6 +64,7 @@ export async function startServer(config: Config, injections: Injections = {}): 
 
   try {
     await checkPort(config);
+    await checkPort({ host: hiveHost(config), port: config.hive.port ?? 0 }, '--hive-port');
     const certificate = await readCertificate(config);
     const plugins = await loadPlugins(config.plugins, injections.plugin);
     const builtIn = [createPatternProvider, () => createHttpProvider(config.allocators)];

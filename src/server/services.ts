@@ -4,6 +4,7 @@ import { setUpAdopt } from './features/adopt.js';
 import { setUpCatalogRoutes } from './features/catalog.js';
 import { setUpConsole } from './features/console.js';
 import { setUpGravitino } from './features/gravitino.js';
+import { type HiveServices, setUpHive } from './features/hive.js';
 import { type IcebergServices, setUpIceberg } from './features/iceberg.js';
 import { type JobsServices, setUpJobs } from './features/jobs.js';
 import { setUpLance } from './features/lance.js';
@@ -12,7 +13,13 @@ import { type MaintenanceServices, setUpMaintenance } from './features/maintenan
 import { setUpPaimon } from './features/paimon.js';
 import { type PartitionsServices, setUpPartitions } from './features/partitions.js';
 
-export type Services = Core & LocksServices & IcebergServices & PartitionsServices & JobsServices & MaintenanceServices;
+export type Services = Core &
+  HiveServices &
+  LocksServices &
+  IcebergServices &
+  PartitionsServices &
+  JobsServices &
+  MaintenanceServices;
 
 /** Each feature may use those before it. */
 export async function setUpFeatures(core: Core): Promise<Services> {
@@ -23,7 +30,7 @@ export async function setUpFeatures(core: Core): Promise<Services> {
   const tables = { ...locking, ...setUpIceberg(core), ...setUpPartitions(locking) };
   setUpAdopt(tables);
   setUpPaimon(tables);
-  const running = { ...tables, ...setUpJobs(locking) };
+  const running = { ...tables, ...setUpHive(tables), ...setUpJobs(locking) };
   const services = { ...running, ...setUpMaintenance(running) };
   setUpAccess(services);
   setUpConsole(core);

@@ -9,10 +9,11 @@ type Options = StoreOptions & { readonly json?: boolean };
 export function addServeCommands(program: Command): void {
   withStoreOptions(program.command('serve').description('Run the server'))
     .option('--port <port>', 'the port, or 0 for any free one (default: 8090)', parseCount)
+    .option('--hive-port <port>', 'also serve the Hive Metastore protocol, usually on 9083', parseCount)
     .option('--host <host>', 'the address to listen on (default: 127.0.0.1)')
-    .action(async (options: StoreOptions & { port?: number; host?: string }) => {
+    .action(async (options: StoreOptions & { port?: number; host?: string; hivePort?: number }) => {
       const { serve } = await import('../../server/serve.js');
-      await serve(sourcesOf(options, { port: options.port, host: options.host }));
+      await serve(sourcesOf(options, { port: options.port, host: options.host, hive: { port: options.hivePort } }));
       // A plugin may have left a timer or a socket open.
       process.exit();
     });

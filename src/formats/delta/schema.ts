@@ -9,7 +9,8 @@ const RENAMED = new Map([
   ['timestamp_ntz', 'timestamp(6)'],
   ['void', 'null'],
 ]);
-const SAME = /^(string|long|integer|short|byte|float|double|boolean|binary|date|variant|decimal\(\d+,\d+\))$/;
+const SAME =
+  /^(string|long|integer|short|byte|float|double|boolean|binary|date|variant|decimal\(\d+,\d+\)|(var)?char\(\d+\))$/;
 
 function simpleType(written: string): ColumnType {
   const name = written.replace(/\s/g, '');

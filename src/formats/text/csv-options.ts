@@ -11,6 +11,12 @@ export const CSV_NULL = 'csv.null-literal';
 
 export const CSV_ENCODING = 'csv.encoding';
 export const CSV_SKIP_LINES = 'csv.skip-lines';
+/** `true` if a value holds a line break, and `false` if none ever will. */
+export const CSV_MULTI_LINE = 'csv.multi-line';
+/** `true` if the files' columns are not simply the table's, in order and without its partition keys. */
+export const CSV_COLUMNS_VARY = 'csv.columns-vary';
+/** `false` if the header calls the columns by other names than the table does. */
+export const CSV_CHECK_HEADER = 'csv.check-header';
 export const CSV_DATE_FORMAT = 'csv.date-format';
 export const CSV_TIMESTAMP_FORMAT = 'csv.timestamp-format';
 export const CSV_NUMBER_FORMAT = 'csv.number-format';

@@ -1,0 +1,149 @@
+import { type SqlBool, sql } from 'kysely';
+import type { Database, Transaction } from '../db/database.js';
+import { ReadCache } from '../db/read-cache.js';
+import { statement } from '../db/statement.js';
+import type { Boundaries } from '../ledger/claims.js';
+import { isBelow } from '../ledger/overlaps.js';
+import { type Entity, enclosing, isTable } from '../model/entity.js';
+import { conflict } from '../model/errors.js';
+import {
+  contains,
+  escapeSegment,
+  joinLocation,
+  normalizeLocation,
+  selfAndAncestors,
+  withSlash,
+} from '../model/location.js';
+import { formatName } from '../model/names.js';
+import { nonBlank } from '../model/properties.js';
+import type { Storage } from '../storage/storage.js';
+
+declare module '../db/tables.js' {
+  interface Tables {
+    /** The folder that was last issued for a schema. `base` is resolved. */
+    hive_folders: { schema_id: number; base: string; generation: number };
+  }
+}
+
+export interface FolderServices {
+  readonly db: Database;
+  readonly storage: Storage;
+  readonly boundaries: Boundaries;
+}
+
+/** The states of a dropped table's location in which it may still hold files. */
+const RETIRED = ['restorable', 'reclaiming', 'kept'] as const;
+const MAX_MOVES = 1000;
+
+/** Hive allows no hyphen in a table's name, so these folders are in no table's way. */
+function folderOf(base: string, generation: number): string {
+  return generation === 1 ? base : joinLocation(base, `gen-${generation}`);
+}
+
+/** The stored generation, unless a dropped table lies in its folder. It answers nearly every `get_database`. */
+const selectUsable = statement((db, { schemaId, base }: { schemaId: number; base: string }) => {
+  const folder = sql`base || case when generation = 1 then '' else '/gen-' || generation end`;
+  const retired = sql<SqlBool>`exists (select 1 from ledger where state in (${sql.join(RETIRED.map(sql.lit))})
+    and resolved >= ${folder} || '/' and resolved < ${folder} || '0')`;
+  return db.sql
+    .selectFrom('hive_folders')
+    .select('generation')
+    .where('schema_id', '=', schemaId)
+    .where('base', '=', base)
+    .where((is) => is.not(retired));
+});
+
+/**
+ * The locations of databases. Engines put a new table at `<database location>/<name>`, and refuse if files lie there.
+ * Since a dropped table keeps its files for a while and a renamed one for good, the location moves on to a subfolder.
+ */
+export class DatabaseFolders {
+  readonly #services: FolderServices;
+  readonly #generations: ReadCache<number | undefined>;
+  readonly #resolvedBases = new WeakMap<Entity, string>();
+
+  constructor(services: FolderServices) {
+    this.#services = services;
+    this.#generations = new ReadCache(services.db);
+  }
+
+  /** Where the default chain puts the schema's tables. Clients need a location even where a provider chooses all. */
+  baseOf(schema: Entity): string {
+    const own = nonBlank(schema.properties.location);
+    const above = nonBlank(enclosing(schema, 'catalog').properties.location);
+    const levels = schema.name.path.slice(2).map(escapeSegment);
+    return (
+      own ??
+      (above
+        ? joinLocation(above, ...levels)
+        : joinLocation(this.#services.boundaries.warehouse, `schema-${schema.id}`))
+    );
+  }
+
+  async issue(schema: Entity): Promise<string> {
+    const { db, storage } = this.#services;
+    const base = this.#resolvedBases.get(schema) ?? (await storage.resolve(this.baseOf(schema)));
+    this.#resolvedBases.set(schema, base);
+    const stored = async (): Promise<number | undefined> =>
+      (await selectUsable(db, { schemaId: schema.id, base })).rows[0]?.generation;
+    const generation =
+      (await this.#generations.get(`${schema.id} ${base}`, stored)) ?? (await this.#move(schema, base));
+    return folderOf(this.baseOf(schema), generation);
+  }
+
+  /** Whether a location is one that was issued for the schema, now or earlier. `below` is one segment more. */
+  isIssued(schema: Entity, location: string, below?: string): boolean {
+    const [base, given] = [normalizeLocation(this.baseOf(schema)), normalizeLocation(location)];
+    const rest = contains(base, given) ? given.slice(base.length).toLowerCase() : undefined;
+    const wanted = below === undefined ? '' : `/${below.toLowerCase()}`;
+    return rest === wanted || rest?.replace(/^\/gen-\d+(?=\/|$)/, '') === wanted;
+  }
+
+  /** Whether a dropped table's files were left at, above or below a location. They are no new table's to own. */
+  async holdsKeptFiles(location: string): Promise<boolean> {
+    const { db, storage } = this.#services;
+    const resolved = await storage.resolve(location);
+    const kept = db.sql.selectFrom('ledger').select('id').where('state', '=', 'kept').limit(1);
+    const above = await kept.where('resolved', 'in', selfAndAncestors(resolved)).executeTakeFirst();
+    return (above ?? (await kept.where(isBelow('resolved', resolved)).executeTakeFirst())) !== undefined;
+  }
+
+  /** A table that changes its name or its location still occupies the old one. Drops show in the ledger by themselves. */
+  async onChange(tx: Transaction, before: Entity | undefined, after: Entity): Promise<void> {
+    if (!before || !isTable(before) || !isTable(after)) return;
+    if (formatName(before.name) === formatName(after.name) && before.location === after.location) return;
+    await tx.sql
+      .updateTable('hive_folders')
+      .set({ generation: sql`generation + 1` })
+      .where('schema_id', 'in', [before.parent.id, after.parent.id])
+      .execute();
+  }
+
+  async #move(schema: Entity, base: string): Promise<number> {
+    const { db } = this.#services;
+    const stored = db.sql.selectFrom('hive_folders').select('generation').where('schema_id', '=', schema.id);
+    const first = (await stored.where('base', '=', base).executeTakeFirst())?.generation ?? 1;
+    for (let generation = first; generation < first + MAX_MOVES; generation++) {
+      if (await this.#isInTheWay(schema, folderOf(base, generation))) continue;
+      await db.transaction((tx) =>
+        tx.sql
+          .insertInto('hive_folders')
+          .values({ schema_id: schema.id, base, generation })
+          .onConflict((row) => row.column('schema_id').doUpdateSet({ base, generation }))
+          .execute(),
+      );
+      return generation;
+    }
+    throw conflict(`No free folder was found below ${base}`);
+  }
+
+  /** Whether the folder holds anything but the schema's tables under their own names. */
+  async #isInTheWay(schema: Entity, folder: string): Promise<boolean> {
+    const { db } = this.#services;
+    const inside = db.sql.selectFrom('ledger').select('ledger.id').where(isBelow('resolved', folder)).limit(1);
+    if (await inside.where('state', 'in', RETIRED).executeTakeFirst()) return true;
+    const ownPlace = sql<SqlBool>`parent_id = ${schema.id} and lower(resolved) = lower(${withSlash(folder)} || name)`;
+    const live = inside.innerJoin('entities', 'entities.id', 'table_id').where('state', '=', 'live');
+    return (await live.where((is) => is.not(sql<SqlBool>`(${ownPlace})`)).executeTakeFirst()) !== undefined;
+  }
+}

@@ -1,0 +1,83 @@
+import type { Histogram } from 'prom-client';
+import { hiveFormat } from '../../formats/hive/hive-format.js';
+import { DatabaseFolders } from '../../hive/folders.js';
+import { Spellings } from '../../hive/spellings.js';
+import { HiveTables } from '../../hive/tables.js';
+import { parseName } from '../../model/names.js';
+import type { HiveContext } from '../../protocols/hive/context.js';
+import { handleDatabases } from '../../protocols/hive/databases.js';
+import { HiveListener } from '../../protocols/hive/listener.js';
+import { HiveNames } from '../../protocols/hive/names.js';
+import { handleOtherCalls } from '../../protocols/hive/other-calls.js';
+import { HiveService } from '../../protocols/hive/service.js';
+import { handleTableLists } from '../../protocols/hive/table-lists.js';
+import { handleTableReads } from '../../protocols/hive/table-reads.js';
+import { handleTableWrites } from '../../protocols/hive/table-writes.js';
+import { BodyBudget } from '../body-budget.js';
+import type { Core } from '../core.js';
+import { createAdmit, hiveHost } from '../identify-hive.js';
+import { listenFailure, reachableHost, readCertificate } from '../listen.js';
+import { REQUEST_METRIC } from '../metrics.js';
+import type { IcebergServices } from './iceberg.js';
+import type { PartitionsServices } from './partitions.js';
+
+export interface HiveServices {
+  readonly hive: {
+    readonly service: HiveService;
+    /** Known once the server has started, if `hive.port` is set. */
+    uri(): string | undefined;
+  };
+}
+
+async function listenForHive(core: Core, service: HiveService, port: number): Promise<string> {
+  const { config, log, metrics } = core;
+  const budget = new BodyBudget(config.limits.bodySize);
+  const requests = metrics.getSingleMetric(REQUEST_METRIC) as Histogram;
+  const listener = new HiveListener(
+    {
+      service,
+      log,
+      messageSize: config.limits.bodySize,
+      stallLimit: config.hive.timeout,
+      admit: createAdmit(core),
+      meter: () => budget.open('large'),
+      observe: (method, status, seconds) => requests.observe({ route: `THRIFT ${method}`, status }, seconds),
+    },
+    config.hive.tls === false ? undefined : await readCertificate(config),
+  );
+  const host = hiveHost(config);
+  const bound = await listener.listen(host, port).catch((error) => {
+    throw listenFailure(error, { host, port }, '--hive-port');
+  });
+  // Added last, so that calls end before tasks do.
+  core.onStop(() => listener.closeAll());
+  core.onStop(() => listener.drain());
+  return `thrift://${reachableHost(host)}:${bound}`;
+}
+
+export function setUpHive(services: Core & IcebergServices & PartitionsServices): HiveServices {
+  const { config, db, catalog } = services;
+  catalog.formats.add(hiveFormat(catalog.formats.get('parquet')));
+  const folders = new DatabaseFolders(services);
+  // Also while this server has no Hive port, since another may, or this one later.
+  catalog.onChange((...change) => folders.onChange(...change));
+
+  const service = new HiveService();
+  const names = new HiveNames(
+    parseName('catalog', config.hive.catalog),
+    catalog.entities,
+    new Spellings(db, catalog.entities),
+  );
+  const context: HiveContext = { service, names, catalog, folders, tables: new HiveTables(services, folders) };
+  handleDatabases(context);
+  handleTableReads(context);
+  handleTableLists(context);
+  handleTableWrites(context);
+  handleOtherCalls(context);
+
+  let uri: string | undefined;
+  services.onStart(async () => {
+    if (config.hive.port !== undefined) uri = await listenForHive(services, service, config.hive.port);
+  });
+  return { hive: { service, uri: () => uri } };
+}
