@@ -11,6 +11,7 @@ import { checkLocation } from '../model/location.js';
 import { type EntityKind, formatName, leafOf, type Name, parentName } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
 import { retentionOf } from './drop-plan.js';
+import type { Expected } from './entities.js';
 import { checkNewName, encodeProperties, insertEntity, retryLostRaces, updateEntity } from './entity-writes.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
 
@@ -70,9 +71,14 @@ export class Containers {
   }
 
   /** `change` is called again if someone else changes the entity first. */
-  alter(caller: Caller, name: Name, change: (current: Entity) => ContainerChanges): Promise<Entity> {
+  alter(
+    caller: Caller,
+    name: Name,
+    change: (current: Entity) => ContainerChanges,
+    expected?: Expected,
+  ): Promise<Entity> {
     return retryLostRaces(async () => {
-      const current = await this.#services.entities.resolveInUse(caller, name, 'admin');
+      const current = await this.#services.entities.resolveInUse(caller, name, 'admin', expected);
       const { newName = leafOf(name), comment, properties = current.properties } = change(current);
       const renamed = { kind: name.kind, path: name.path.with(-1, newName) };
       checkNewName(renamed);
@@ -91,9 +97,9 @@ export class Containers {
   }
 
   /** Nothing inside a disabled metalake or catalog can be used. */
-  setInUse(caller: Caller, name: Name, inUse: boolean): Promise<Entity> {
+  setInUse(caller: Caller, name: Name, inUse: boolean, expected?: Expected): Promise<Entity> {
     return retryLostRaces(async () => {
-      const current = await this.#services.entities.resolve(caller, name, 'admin');
+      const current = await this.#services.entities.resolve(caller, name, 'admin', expected);
       if (current.inUse === inUse) return current;
       return this.#services.db.transaction(async (tx) => {
         await record(tx, { caller, action: `${name.kind}.${inUse ? 'enable' : 'disable'}`, subject: current });

@@ -21,12 +21,12 @@ import {
   reasonToKeep,
   retentionOf,
 } from './drop-plan.js';
-import type { Visibility } from './entities.js';
+import type { Expected } from './entities.js';
 import { LostRace, retryLostRaces } from './entity-writes.js';
 import { type ForgetHook, forgetDropped } from './forget.js';
 import type { CatalogServices } from './services.js';
 
-export interface DropOptions extends Visibility {
+export interface DropOptions extends Expected {
   /** `auto` unless given. In a cascade, `purge` reaches only owned locations of tables that are not external. */
   readonly files?: FileMode;
   /** Skips the catalog's `drop-retention`. */

@@ -6,13 +6,19 @@ import { ReadCache } from '../db/read-cache.js';
 import type { Tables } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
 import { asTable, type Entity, isTable, lineage, type Table } from '../model/entity.js';
-import { hasType, notFound } from '../model/errors.js';
+import { conflict, hasType, type LakewardenError, notFound } from '../model/errors.js';
 import { containerName, type EntityKind, formatName, isRelation, MAX_NAME_LENGTH, type Name } from '../model/names.js';
 import { PathReader } from './path-reader.js';
 
 export interface Visibility {
   /** A table of another format counts as missing. */
   readonly formats?: readonly string[];
+}
+
+/** Which entity a name is expected to lead to. */
+export interface Expected extends Visibility {
+  /** The one that the caller saw. If the name has passed to another since, that is a `conflict`. */
+  readonly id?: number;
 }
 
 export interface Page extends Visibility {
@@ -25,6 +31,12 @@ export interface Page extends Visibility {
 type ChildQuery = SelectQueryBuilder<Tables, 'entities', object> | undefined;
 
 const CACHED_NAMES = 50_000;
+
+export function nameHasPassed(name: Name, expected: number, holder: Entity): LakewardenError {
+  return conflict(
+    `The name ${formatName(name)} belongs to another ${holder.name.kind} (id ${holder.id}, not ${expected}). Nothing was changed`,
+  );
+}
 
 /** Returns `found`, the deepest entity along a name, if it is the named one and the caller may use it. */
 function admit(caller: Caller, name: Name, action: Action, found: Entity | undefined): Entity {
@@ -64,11 +76,13 @@ export class Entities {
   }
 
   /** The only way from a name to an entity. `not-found` names the first level that is missing. */
-  async resolve(caller: Caller, name: Name, action: Action, { formats }: Visibility = {}): Promise<Entity> {
+  async resolve(caller: Caller, name: Name, action: Action, { formats, id }: Expected = {}): Promise<Entity> {
     const found = await this.#paths.read(name, action === 'write' && isRelation(name.kind));
     const hidden =
       found && isTable(found) && (found.name.kind !== name.kind || (formats && !formats.includes(found.format)));
-    return admit(caller, name, action, hidden ? found.parent : found);
+    const entity = admit(caller, name, action, hidden ? found.parent : found);
+    if (id !== undefined && entity.id !== id) throw nameHasPassed(name, id, entity);
+    return entity;
   }
 
   /** Resolves the schema in which a table or view is to be made, and gives whichever of the two has that name now. */
@@ -82,13 +96,13 @@ export class Entities {
   }
 
   /** Resolves a table or a view. */
-  async resolveTable(caller: Caller, name: Name, action: Action, visibility?: Visibility): Promise<Table> {
-    return asTable(await this.resolve(caller, name, action, visibility));
+  async resolveTable(caller: Caller, name: Name, action: Action, expected?: Expected): Promise<Table> {
+    return asTable(await this.resolve(caller, name, action, expected));
   }
 
   /** Resolves a metalake, catalog or schema in order to use what is in it, which a disabled one does not allow. */
-  async resolveInUse(caller: Caller, name: Name, action: Action): Promise<Entity> {
-    const entity = await this.resolve(caller, name, action);
+  async resolveInUse(caller: Caller, name: Name, action: Action, expected?: Expected): Promise<Entity> {
+    const entity = await this.resolve(caller, name, action, expected);
     if (!entity.inUse) throw notInUse(entity);
     return entity;
   }

@@ -11,7 +11,7 @@ import { containerName, formatName, type Name } from '../model/names.js';
 import { isTrue } from '../model/properties.js';
 import { stringifyJson } from '../support/json.js';
 import type { Drops } from './drops.js';
-import type { Visibility } from './entities.js';
+import type { Expected, Visibility } from './entities.js';
 import {
   checkNewName,
   checkSameCatalog,
@@ -101,10 +101,10 @@ export class CatalogTables {
    * Changes a table as a person asks, subject to its format's `checkAlter`. A new location goes through the provider.
    * `change` is called again if someone else changes the table first.
    */
-  alter(caller: Caller, name: Name, change: (current: Table) => TableChanges, visibility?: Visibility): Promise<Table> {
+  alter(caller: Caller, name: Name, change: (current: Table) => TableChanges, expected?: Expected): Promise<Table> {
     const { entities, formats } = this.#services;
     return retryLostRaces(async () => {
-      const table = await entities.resolveTable(caller, name, 'write', visibility);
+      const table = await entities.resolveTable(caller, name, 'write', expected);
       const changes = change(table);
       const { properties = table.properties, layout = table.layout, location = table.location } = changes;
       if (isTrue(properties.external) !== isTrue(table.properties.external)) {

@@ -10,6 +10,7 @@ import type { Caller } from '../model/caller.js';
 import { asTable, type Entity, lineage, type Table } from '../model/entity.js';
 import { conflict, hasType, LakewardenError } from '../model/errors.js';
 import { formatName, leafOf, type Name, parentName } from '../model/names.js';
+import { nameHasPassed } from './entities.js';
 import { checkNewName, checkSameCatalog } from './entity-writes.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
 
@@ -64,12 +65,14 @@ export class DroppedTables {
   /** Restores the table that was last dropped under a name, or the one with `id`, with its dropped parents. */
   async undrop(caller: Caller, name: Name, options: { readonly as?: Name; readonly id?: number } = {}): Promise<Table> {
     const { db, entities } = this.#services;
-    const { table } =
-      (await this.list(caller, name)).find((found) => (options.id ?? found.table.id) === found.table.id) ?? {};
+    const candidates = await this.list(caller, name);
+    const { table } = candidates.find((found) => (options.id ?? found.table.id) === found.table.id) ?? {};
     if (!table) {
-      await entities.resolve(caller, name, 'read').catch((error: unknown) => {
+      const live = await entities.resolve(caller, name, 'read').catch((error: unknown) => {
         if (hasType(error, 'forbidden')) throw forbidden(caller, 'write', formatName(name));
       });
+      const holder = live ?? candidates[0]?.table;
+      if (holder && options.id !== undefined && holder.id !== options.id) throw nameHasPassed(name, options.id, holder);
       throw notRestorable(name);
     }
     authorize(caller, table, 'write');

@@ -14,7 +14,11 @@ export interface CreateOptions extends CommonOptions {
   readonly property?: Record<string, string>;
 }
 
-export interface AlterOptions extends CommonOptions {
+export interface IdOptions extends CommonOptions {
+  readonly id?: string;
+}
+
+export interface AlterOptions extends IdOptions {
   readonly rename?: string;
   readonly comment?: string;
   readonly location?: string;
@@ -22,7 +26,7 @@ export interface AlterOptions extends CommonOptions {
   readonly unset?: string[];
 }
 
-export interface DropOptions extends CommonOptions {
+export interface DropOptions extends IdOptions {
   readonly purge?: boolean;
   readonly keepFiles?: boolean;
   readonly now?: boolean;
@@ -34,8 +38,12 @@ export function withCreateOptions(command: Command): Command {
     .option('-p, --property <key=value>', 'a property; may be repeated', collectPairs);
 }
 
+export function withIdOption(command: Command): Command {
+  return command.option('--id <id>', 'refuse unless the name still has this id, which `show` prints');
+}
+
 export function withAlterOptions(command: Command): Command {
-  return command
+  return withIdOption(command)
     .option('--rename <name>', 'a new name; no file moves')
     .option('--comment <text>', 'what it is for')
     .option('--set <key=value>', 'set a property; may be repeated', collectPairs)
@@ -43,17 +51,18 @@ export function withAlterOptions(command: Command): Command {
 }
 
 export function withDropOptions(command: Command, purge: string): Command {
-  return command
+  return withIdOption(command)
     .addOption(new Option('--purge', purge).conflicts('keepFiles'))
     .option('--keep-files', 'leave every file where it is')
     .option('--now', "skip the catalog's drop-retention, so that nothing can be restored");
 }
 
-export function dropRequest({ purge, keepFiles, now }: DropOptions): {
+export function dropRequest({ id, purge, keepFiles, now }: DropOptions): {
+  id?: string;
   files: 'auto' | 'keep' | 'purge';
   now?: boolean;
 } {
-  return { files: purge ? 'purge' : keepFiles ? 'keep' : 'auto', now };
+  return { id, files: purge ? 'purge' : keepFiles ? 'keep' : 'auto', now };
 }
 
 export function formatProperties(properties: Properties): string {

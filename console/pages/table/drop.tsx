@@ -59,7 +59,7 @@ function DropDialog({ table, onClose }: { table: TableReply; onClose(): void }):
   const deletes = chosen ?? terms.data?.deletesByDefault ?? false;
   const drop = async (): Promise<string> => {
     const files = !deletes ? 'keep' : terms.data?.deletesByDefault ? 'auto' : 'purge';
-    const { locations } = await client.dropTable({ name: table.name, files });
+    const { locations } = await client.dropTable({ name: table.name, id: table.id, files });
     go(locations.some((each) => each.restorableUntil) ? href(['storage']) : href(['tables']));
     return [`Dropped ${shortName(table.name)}.`, ...new Set(locations.map((each) => OUTCOMES[each.files]))].join(' ');
   };
@@ -103,13 +103,14 @@ function DropDialog({ table, onClose }: { table: TableReply; onClose(): void }):
 }
 
 export function DropButton({ table }: { table: TableReply }): VNode {
-  const [open, setOpen] = useState(false);
+  // The dialog keeps the table that it was opened for, even if the page loads another of that name behind it.
+  const [chosen, setChosen] = useState<TableReply>();
   return (
     <>
-      <button type="button" class="danger" onClick={() => setOpen(true)}>
+      <button type="button" class="danger" onClick={() => setChosen(table)}>
         Drop…
       </button>
-      {open && <DropDialog table={table} onClose={() => setOpen(false)} />}
+      {chosen && <DropDialog table={chosen} onClose={() => setChosen(undefined)} />}
     </>
   );
 }

@@ -9,10 +9,12 @@ import {
   type DropOptions,
   dropRequest,
   formatProperties,
+  type IdOptions,
   reportDrop,
   withAlterOptions,
   withCreateOptions,
   withDropOptions,
+  withIdOption,
 } from '../entity-options.js';
 import { formatFields, formatTable, output } from '../output.js';
 
@@ -45,6 +47,7 @@ function mergeProperties(given: Record<string, string> = {}, options: Shorthands
 function describe(container: ContainerReply): string {
   const fields = formatFields({
     Name: container.name,
+    Id: container.id,
     Comment: container.comment,
     'In use': container.inUse ? undefined : 'no',
     Created: byWhom(container.createdAt, container.createdBy),
@@ -87,9 +90,9 @@ function addContainerCommands(program: Command, kind: ContainerKind): void {
 
   withShorthands(withAlterOptions(verb('alter <name>', `Change a ${kind}`)), kind).action(
     async (name: string, options: AlterOptions & Shorthands) => {
-      const { rename: newName, comment, unset } = options;
+      const { id, rename: newName, comment, unset } = options;
       const set = mergeProperties(options.set, options);
-      output(options, await connect(options)[`alter${title}`]({ name, newName, comment, set, unset }), describe);
+      output(options, await connect(options)[`alter${title}`]({ name, id, newName, comment, set, unset }), describe);
     },
   );
 
@@ -97,8 +100,8 @@ function addContainerCommands(program: Command, kind: ContainerKind): void {
     const [word, description] = inUse
       ? ['enable', `Let a ${kind} be used again`]
       : ['disable', `Stop all use of a ${kind}`];
-    verb(`${word} <name>`, description).action(async (name: string, options: CommonOptions) => {
-      const altered = await connect(options)[`alter${title}`]({ name, inUse });
+    withIdOption(verb(`${word} <name>`, description)).action(async (name: string, options: IdOptions) => {
+      const altered = await connect(options)[`alter${title}`]({ name, id: options.id, inUse });
       output(options, altered, () => `The ${kind} ${altered.name} is ${word}d.`);
     });
   }

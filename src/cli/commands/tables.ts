@@ -9,10 +9,12 @@ import {
   type DropOptions,
   dropRequest,
   formatProperties,
+  type IdOptions,
   reportDrop,
   withAlterOptions,
   withCreateOptions,
   withDropOptions,
+  withIdOption,
 } from '../entity-options.js';
 import { formatFields, formatTable, output } from '../output.js';
 
@@ -31,6 +33,7 @@ interface TableOptions extends CreateOptions {
 function describe(table: TableReply): string {
   const fields = formatFields({
     Name: table.name,
+    Id: table.id,
     Format: table.kind === 'view' ? `${table.format} view` : table.format,
     Comment: table.comment,
     Location: `${table.location} (${table.owned ? 'owned' : 'adopted'})`,
@@ -115,14 +118,19 @@ export function addTableCommands(program: Command): void {
   withAlterOptions(verb('alter <name>', "Change a table's name, comment, properties or location"))
     .option('--location <location>', 'a new location; no file moves, and the old one stays reserved')
     .action(async (name: string, options: AlterOptions) => {
-      const { rename: newName, comment, set, unset } = options;
+      const { id, rename: newName, comment, set, unset } = options;
       const location = options.location && absoluteLocation(options.location);
-      output(options, await connect(options).alterTable({ name, newName, comment, set, unset, location }), describe);
+      output(
+        options,
+        await connect(options).alterTable({ name, id, newName, comment, set, unset, location }),
+        describe,
+      );
     });
 
-  verb('rename <name> <new-name>', 'Rename a table, or move it to another schema. No file moves').action(
-    async (name: string, newName: string, options: CommonOptions) => {
-      output(options, await connect(options).alterTable({ name, newName }), (table) => `Renamed it to ${table.name}.`);
+  withIdOption(verb('rename <name> <new-name>', 'Rename a table, or move it to another schema. No file moves')).action(
+    async (name: string, newName: string, options: IdOptions) => {
+      const renamed = await connect(options).alterTable({ name, id: options.id, newName });
+      output(options, renamed, (table) => `Renamed it to ${table.name}.`);
     },
   );
 

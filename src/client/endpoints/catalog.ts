@@ -52,14 +52,18 @@ const dropReply = z.object({
 });
 
 const named = z.object({ name: nameField });
+const idField = z.string().regex(/^\d{1,15}$/, 'expected the id of a reply, such as 42');
+const identified = named.extend({
+  id: idField.optional().describe('Refuses with 409 if the name now belongs to something with another id'),
+});
 const newEntity = named.extend({ comment: z.string().optional(), properties: propertiesField.optional() });
-const changes = named.extend({
+const changes = identified.extend({
   newName: z.string().optional().describe('A dotted name. Missing leading parts stay as they are'),
   comment: z.string().optional(),
   set: propertiesField.optional(),
   unset: z.array(z.string()).optional(),
 });
-const dropping = named.extend({
+const dropping = identified.extend({
   files: z.enum(['auto', 'keep', 'purge']).optional().describe('auto deletes the owned locations of managed tables'),
   now: z.boolean().optional().describe("Skip the catalog's drop-retention"),
 });
@@ -184,11 +188,7 @@ export const catalogEndpoints = {
     summary: 'Restore a dropped table, with its dropped parents',
     input: named.extend({
       as: z.string().optional().describe('A new dotted name. Missing leading parts stay as they are'),
-      id: z
-        .string()
-        .regex(/^\d{1,15}$/)
-        .optional()
-        .describe('Picks one of several that had the name; else the latest'),
+      id: idField.optional().describe('Picks one of several that had the name; else the latest'),
     }),
     output: table,
   }),

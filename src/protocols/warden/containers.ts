@@ -1,10 +1,11 @@
 import type { Catalog } from '../../catalog/catalog.js';
+import type { ContainerChanges } from '../../catalog/containers.js';
 import { type ContainerKind, containerEndpoints } from '../../client/endpoints/catalog.js';
 import type { Caller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
 import { invalid } from '../../model/errors.js';
 import { DEFAULT_CATALOG, DEFAULT_METALAKE, formatName, leafOf, type Name, parseName } from '../../model/names.js';
-import { changeProperties, containerToWire, dropToWire } from './entity-wire.js';
+import { changeProperties, containerToWire, dropToWire, idFromWire } from './entity-wire.js';
 import { checkSafetyProperties } from './safety-properties.js';
 import type { Warden } from './warden.js';
 
@@ -44,24 +45,25 @@ export function handleContainers(warden: Warden, catalog: Catalog): void {
     warden.handle(get, async ({ name }, caller) =>
       containerToWire(caller, await entities.resolve(caller, parseName(kind, name), 'see')),
     );
-    warden.handle(alter, async ({ name: text, inUse, ...changes }, caller) => {
+    warden.handle(alter, async ({ name: text, id, inUse, ...changes }, caller) => {
       const name = parseName(kind, text);
+      const expected = { id: idFromWire(id) };
       if (inUse !== undefined) {
         if (kind === 'schema') throw invalid('Only metalakes and catalogs can be enabled and disabled');
         if (Object.keys(changes).length > 0) throw invalid('inUse is changed on its own');
-        return containerToWire(caller, await containers.setInUse(caller, name, inUse));
+        return containerToWire(caller, await containers.setInUse(caller, name, inUse, expected));
       }
       checkSafetyProperties(changes.set);
       const newName = changes.newName === undefined ? undefined : renamedLeaf(name, changes.newName);
-      const altered = await containers.alter(caller, name, ({ properties }) => ({
+      const change = ({ properties }: Entity): ContainerChanges => ({
         newName,
         comment: changes.comment,
         properties: changeProperties(properties, changes.set, changes.unset),
-      }));
-      return containerToWire(caller, altered);
+      });
+      return containerToWire(caller, await containers.alter(caller, name, change, expected));
     });
-    warden.handle(drop, async ({ name, ...options }, caller) =>
-      dropToWire(catalog, await drops.drop(caller, parseName(kind, name), options)),
+    warden.handle(drop, async ({ name, id, ...options }, caller) =>
+      dropToWire(catalog, await drops.drop(caller, parseName(kind, name), { ...options, id: idFromWire(id) })),
     );
   }
 }

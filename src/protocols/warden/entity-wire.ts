@@ -82,3 +82,8 @@ export async function dropToWire({ drops }: Catalog, result: DropResult): Promis
 export function changeProperties(current: Properties, set: Properties = {}, unset: readonly string[] = []): Properties {
   return { ...without(current, ...unset), ...set };
 }
+
+/** Ids are text on the wire. */
+export function idFromWire(id: string | undefined): number | undefined {
+  return id === undefined ? undefined : Number(id);
+}

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Catalog } from '../../catalog/catalog.js';
 import { checkLayout } from '../../catalog/layout-rules.js';
+import type { TableChanges } from '../../catalog/tables.js';
 import { catalogEndpoints as api } from '../../client/endpoints/catalog.js';
 import { toTime } from '../../client/fields.js';
 import type { Caller } from '../../model/caller.js';
@@ -11,7 +12,7 @@ import { conflict, invalid } from '../../model/errors.js';
 import { formatName, leafOf, type Name, parseName } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
 import { cutPage, decodePageToken, encodePageToken } from '../../support/page-token.js';
-import { changeProperties, dropToWire, summaryToWire, tableToWire } from './entity-wire.js';
+import { changeProperties, dropToWire, idFromWire, summaryToWire, tableToWire } from './entity-wire.js';
 import { checkSafetyProperties } from './safety-properties.js';
 import type { Warden } from './warden.js';
 
@@ -99,20 +100,23 @@ export function handleTables(warden: Warden, catalog: Catalog): void {
     tableToWire(catalog, caller, await tables.load(caller, await relationName(catalog, caller, name))),
   );
 
-  warden.handle(api.alterTable, async ({ name: text, newName, set, unset, comment, location }, caller) => {
+  warden.handle(api.alterTable, async ({ name: text, id, newName, set, unset, comment, location }, caller) => {
     checkProperties(set);
     const name = await relationName(catalog, caller, text);
-    const altered = await tables.alter(caller, name, ({ properties }) => ({
+    const change = ({ properties }: Table): TableChanges => ({
       name: newName === undefined ? undefined : parseName(name.kind, newName, name),
       properties: changeProperties(properties, set, unset),
       comment,
       location,
-    }));
-    return tableToWire(catalog, caller, altered);
+    });
+    return tableToWire(catalog, caller, await tables.alter(caller, name, change, { id: idFromWire(id) }));
   });
 
-  warden.handle(api.dropTable, async ({ name, ...options }, caller) =>
-    dropToWire(catalog, await drops.drop(caller, await relationName(catalog, caller, name), options)),
+  warden.handle(api.dropTable, async ({ name, id, ...options }, caller) =>
+    dropToWire(
+      catalog,
+      await drops.drop(caller, await relationName(catalog, caller, name), { ...options, id: idFromWire(id) }),
+    ),
   );
 
   warden.handle(api.listDroppedTables, async (input, caller) => ({
@@ -127,10 +131,6 @@ export function handleTables(warden: Warden, catalog: Catalog): void {
   warden.handle(api.undropTable, async (input, caller) => {
     const name = parseName('table', input.name);
     const as = input.as === undefined ? undefined : parseName('table', input.as, name);
-    return tableToWire(
-      catalog,
-      caller,
-      await dropped.undrop(caller, name, { as, id: input.id ? Number(input.id) : undefined }),
-    );
+    return tableToWire(catalog, caller, await dropped.undrop(caller, name, { as, id: idFromWire(input.id) }));
   });
 }

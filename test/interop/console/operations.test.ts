@@ -12,6 +12,26 @@ async function createFilled(client, name) {
   return writePartitions(location.replace(/^file:\/*/, '/'), '');
 }
 
+test('a drop is refused when the name of the open table has passed to another', async () => {
+  const server = await startTestServer();
+  const first = await createFilled(server.client, 'orders');
+  const { dialog, fill, press, sees } = await open(server, '#/tables/orders');
+  await sees('Drop…');
+  await server.client.alterTable({ name: 'orders', newName: 'orders_old' });
+  const second = await createFilled(server.client, 'orders');
+
+  await press('Drop…');
+  await fill('Type orders to confirm', 'orders');
+  for (const _attempt of ['first', 'after the page may have reloaded']) {
+    const refusal = dialog.page().waitForResponse((response) => response.request().method() === 'DELETE');
+    await press('Drop and delete files');
+    expect((await refusal).status()).toBe(409);
+    await sees('belongs to another table', dialog);
+  }
+  expect((await server.client.listTables({})).items).toHaveLength(2);
+  expect([first, second].map((folder) => existsSync(join(folder, 'part-0.csv')))).toEqual([true, true]);
+});
+
 test('a table is dropped, restored, dropped again and reclaimed', async () => {
   const server = await startTestServer();
   await server.client.alterCatalog({ name: 'main', set: { 'drop-retention': '7d' } });
