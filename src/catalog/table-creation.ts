@@ -1,6 +1,9 @@
 // The one way to a new table: prepare (check the request, reserve its paths), write its first files, and publish it in
 // one transaction. The provider is asked only after the checks, and a failure gives back what it issued.
+
+import { entityChanges } from '../events/entity-changes.js';
 import { record } from '../events/record.js';
+import type { SnapshotChanges } from '../formats/iceberg/snapshot-changes.js';
 import type { TableDraft, TableFormat, TableParts } from '../formats/table-format.js';
 import {
   keptLocationsOf,
@@ -69,6 +72,8 @@ export interface CreateSteps {
   readonly earlierPaths?: readonly string[];
   /** Writes the table's first files, in place of the format's `initialize`. */
   write?(place: Place): Promise<TableParts | undefined>;
+  /** For the event. It is called after `write`. */
+  detail?(): SnapshotChanges | undefined;
 }
 
 const NO_LAYOUT: TableLayout = { columns: [], partitioning: [] };
@@ -168,7 +173,8 @@ export async function createTable(
       }
       await runChangeHooks(services, tx, same, table);
       const action = `${name.kind}.${existingData ? 'register' : 'create'}` as const;
-      await record(tx, { caller, action, subject: table, detail: { location: place.location } });
+      const detail = { location: place.location, ...steps.detail?.(), ...entityChanges(same, table) };
+      await record(tx, { caller, action, subject: table, detail });
       return { table, dropped };
     });
     if (dropped) await reclaimer.settle(dropped.dropId);

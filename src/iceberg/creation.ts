@@ -79,7 +79,8 @@ export class Creation<M extends Metadata> {
       const { metadata, metadataLocation, stamp } = file;
       return { ...recordOf(store.kind, metadata), data: { metadataLocation, stamp } };
     };
-    const creating = this.#core.catalog.tables.create(caller, request, { ...steps, write, takeOver: true });
+    const detail: CreateSteps['detail'] = () => file && store.kind.snapshotChanges?.(undefined, file.metadata);
+    const creating = this.#core.catalog.tables.create(caller, request, { ...steps, write, detail, takeOver: true });
     const entity = await creating.catch(async (error) => {
       const unknown = hasType(error, 'unknown-outcome');
       if (file && file !== source && !unknown) await store.discard(file);

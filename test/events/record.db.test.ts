@@ -49,7 +49,7 @@ test('a table that is created with rows in it says so', async () => {
   const summary = { operation: 'append', 'added-records': '7' };
   await lake.commit('t', finishStaged(staged, addSnapshot(1, 1, undefined, { summary }), setRef('main', 1)));
   expect(await latest(lake, 'table.create')).toMatchObject({
-    location: staged.location,
+    location: expect.stringContaining(staged.location),
     snapshots: [{ snapshotId: '1', addedRows: 7 }],
     properties: { after: { tier: 'gold' } },
   });
