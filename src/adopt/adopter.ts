@@ -171,25 +171,9 @@ export class Adopter {
   }
 
   async #registerPartitions(caller: Caller, { name }: Table, adoption: Adoption): Promise<Adoption> {
-    const known = new Set(adoption.skipped.map(({ path }) => path));
-    const twins: Adoption['skipped'][number][] = [];
     try {
-      const { totals, warnings } = await this.#services.partitions.repair(caller, name, {
-        dryRun: false,
-        onRows: (rows) => {
-          for (const { action, partition: path, detail } of rows) {
-            const room = known.size + twins.length < MAX_SKIPPED;
-            if (action === 'SKIP' && room && !known.has(path)) twins.push({ path, reason: detail ?? '' });
-          }
-        },
-      });
-      return {
-        ...adoption,
-        partitions: totals.added,
-        skipped: [...adoption.skipped, ...twins],
-        skippedCount: Math.max(adoption.skippedCount + twins.length, totals.skipped),
-        warnings: [...adoption.warnings, ...warnings],
-      };
+      const { totals } = await this.#services.partitions.repair(caller, name, { dryRun: false, onRows: () => {} });
+      return { ...adoption, partitions: totals.added };
     } catch (error) {
       if (!(error instanceof LakewardenError)) throw error;
       const finish = command('partition', 'repair', shortName(name), '--apply');

@@ -1,6 +1,9 @@
 import { unescapePart } from '../formats/hive/names.js';
-import { DEFAULT_CATALOG, DEFAULT_METALAKE, DEFAULT_SCHEMA, formatName, type Name } from '../model/names.js';
+import { joinLocation } from '../model/location.js';
+import { DEFAULT_CATALOG, DEFAULT_METALAKE, DEFAULT_SCHEMA, formatName, leafOf, type Name } from '../model/names.js';
 import { shellWord } from '../support/shell-word.js';
+import type { FileKind } from './file-formats.js';
+import type { MarkedFolder } from './folder.js';
 
 /** A table's name without the leading parts that go without saying. */
 export function shortName(name: Name): string {
@@ -26,6 +29,39 @@ export function addCommand(name: Name, location: string, ...flags: string[]): st
   // A name that starts with a dash would be taken for a flag.
   const text = shortName(name).startsWith('-') ? formatName(name) : shortName(name);
   return command('table', 'add', text, location, ...flags);
+}
+
+/** The command that adds a folder of plain files, or a comment where none would work as it stands. */
+export function addFilesCommand(name: Name, location: string, kind: FileKind, ...flags: string[]): string {
+  if (kind === 'avro') return `# ${shellWord(location)} holds Avro files, which are not supported`;
+  const line = addCommand(name, location, ...flags);
+  return kind === 'orc' ? `# ORC needs its columns: ${line} --columns COLUMNS` : line;
+}
+
+/** The same for a table with metadata. A folder that has the metadata of several formats gets a line for each. */
+export function addTableCommands(name: Name, location: string, { marks, metadataFiles }: MarkedFolder): string[] {
+  return marks.map((mark, i) => {
+    if (mark === 'paimon') return `# ${shellWord(location)} is a native Paimon table, which is not supported`;
+    const alternative = i > 0 ? '# or: ' : '';
+    if (mark !== 'iceberg')
+      return alternative + addCommand(name, location, ...(marks.length > 1 ? ['--format', mark] : []));
+    const [newest = '', ...older] = metadataFiles;
+    const doubt =
+      older.length > 0 ? `  # the newest of ${metadataFiles.length}; ask its catalog whether it is current` : '';
+    return alternative + addCommand(name, joinLocation(location, 'metadata', newest)) + doubt;
+  });
+}
+
+/** Names tables after their folders. Two such as `a-b` and `a_b` would get one name, so the second gets a number. */
+export function siblingNamer(name: Name): (path: readonly string[]) => Name {
+  const taken = new Set<string>();
+  return (path) => {
+    const first = siblingName(name, path);
+    let sibling = first;
+    for (let n = 2; taken.has(formatName(sibling)); n++) sibling = siblingName(name, [leafOf(first), String(n)]);
+    taken.add(formatName(sibling));
+    return sibling;
+  };
 }
 
 /** The flag that names the levels of a value-only tree, with names for the user to replace. */

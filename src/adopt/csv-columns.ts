@@ -1,111 +1,122 @@
 import { sameKey } from '../formats/hive/scheme.js';
-import { type CsvRows, cellType, columnType, readCsv } from '../formats/text/csv.js';
+import { type CsvRows, hasLabel, isWord, readCsv } from '../formats/text/csv.js';
+import { inferNotation, type SampledColumn } from '../formats/text/csv-notation.js';
+import {
+  CSV_DELIMITER,
+  CSV_ENCODING,
+  CSV_ESCAPE,
+  CSV_HEADER,
+  CSV_SKIP_LINES,
+  type CsvNotation,
+  csvOptionsOf,
+} from '../formats/text/csv-options.js';
+import { columnType } from '../formats/text/csv-values.js';
 import type { TextHead } from '../formats/text/head.js';
 import type { Field } from '../model/columns.js';
 import { invalid } from '../model/errors.js';
-import { isTrue, type Properties } from '../model/properties.js';
-
-/** The names are Paimon's, so that its clients read the files in the same way. */
-export const CSV_HEADER = 'csv.include-header';
-export const CSV_DELIMITER = 'csv.field-delimiter';
-export const CSV_ESCAPE = 'csv.escape-character';
-export const CSV_ENCODING = 'csv.encoding';
-
-export interface CsvFindings {
-  readonly properties: Properties;
-  readonly files: readonly CsvRows[];
-  readonly header: boolean;
-  /** Nothing in the files shows whether the first line is a header. */
-  readonly assumed: boolean;
-}
-
-const isText = (cell: string): boolean => ['string', 'null'].includes(cellType(cell)) || /^(nan|inf)/i.test(cell);
-
-/** A word stands above a column of numbers or dates. */
-function hasLabel({ rows: [first = [], ...rest] }: CsvRows): boolean {
-  return first.some((cell, i) => {
-    const type = columnType(rest, i);
-    return cell.trim() !== '' && isText(cell) && type !== 'string' && type !== 'null';
-  });
-}
+import { isFalse, isTrue, type Properties } from '../model/properties.js';
+import { headerWarnings, rowWarnings, valueWarnings } from './csv-warnings.js';
+import { combine, type FileColumns, sampled, withoutKeys } from './file-columns.js';
+import type { Shape, Target } from './shape.js';
 
 function findHeader(files: readonly CsvRows[], given: readonly Field[] | undefined): boolean {
-  const startsWithData = files.find(({ rows: [first = []] }) => !first.every(isText));
+  const startsWithData = files.find(({ rows: [first = []] }) => !first.every(isWord));
   if (given) {
     const named = (cell: string): boolean => given.some(({ name }) => sameKey(name, cell));
-    return files.every(({ rows: [first = []] }) => first.every(named)) || (!startsWithData && files.some(hasLabel));
+    if (files.every(({ rows: [first = []] }) => first.every(named))) return true;
+    return !startsWithData && files.some(({ rows }) => hasLabel(rows));
   }
   if (!startsWithData) return true;
-  const cell = startsWithData.rows[0]?.find((each) => !isText(each));
+  const cell = startsWithData.rows[0]?.find((each) => !isWord(each));
   throw invalid(
     `${startsWithData.file} seems to have no header, since its first line holds the value ${cell}. Give the columns ` +
       `with --columns 'id long, name string', or, if that line is the header, add --property ${CSV_HEADER}=true`,
   );
 }
 
-/** Works out what the user's properties leave open: the separator, the escape and whether there is a header. */
-export async function examineCsv(
-  heads: readonly TextHead[],
-  stated: Properties,
-  given: readonly Field[] | undefined,
-): Promise<CsvFindings> {
+/** Works out what the user's properties leave open: the separator, the escape, and where the header is, if anywhere. */
+async function examine(heads: readonly TextHead[], { properties: stated, columns }: Target) {
   if (!/^(true|false)$/i.test(stated[CSV_HEADER] ?? 'true')) throw invalid(`${CSV_HEADER} must be true or false`);
   const encoding = heads[0]?.encoding ?? 'utf-8';
   const other = heads.find((head) => head.encoding !== encoding);
   if (other)
     throw invalid(`${other.file} is ${other.encoding}, but ${heads[0]?.file} is ${encoding}. Save all as UTF-8`);
-  const read = await readCsv(heads, { delimiter: stated[CSV_DELIMITER], escape: stated[CSV_ESCAPE] });
-  const files = read.files.filter(({ rows }) => rows.length > 0);
-  const header = CSV_HEADER in stated ? isTrue(stated[CSV_HEADER]) : findHeader(files, given);
-  if (!header && !given) throw invalid('CSV files without a header need --columns');
-  const repeated = files.length > 1 && new Set(files.map(({ rows }) => JSON.stringify(rows[0]))).size < files.length;
-  const { delimiter, escape: escapeCharacter } = read.dialect;
-  return {
-    properties: {
-      [CSV_HEADER]: String(header),
-      [CSV_DELIMITER]: delimiter,
-      ...(encoding === 'utf-8' ? {} : { [CSV_ENCODING]: encoding }),
-      ...(escapeCharacter === '"' ? {} : { [CSV_ESCAPE]: escapeCharacter }),
-    },
-    files,
-    header,
-    assumed: !given && !(CSV_HEADER in stated) && !repeated && !files.some(hasLabel),
+  const { dialect, files } = await readCsv(heads, {
+    delimiter: stated[CSV_DELIMITER],
+    escape: stated[CSV_ESCAPE],
+    skipLines: CSV_SKIP_LINES in stated || isFalse(stated[CSV_HEADER]) ? csvOptionsOf(stated).skipLines : undefined,
+    maybeHeadless: columns !== undefined && !isTrue(stated[CSV_HEADER]),
+  });
+  const header = CSV_HEADER in stated ? isTrue(stated[CSV_HEADER]) : findHeader(files, columns);
+  if (!header && !columns) throw invalid('CSV files without a header need --columns');
+  const skipLines = files[0]?.skipLines;
+  const properties: Properties = {
+    [CSV_HEADER]: String(header),
+    [CSV_DELIMITER]: dialect.delimiter,
+    ...(encoding === 'utf-8' ? {} : { [CSV_ENCODING]: encoding }),
+    ...(dialect.escape === '"' ? {} : { [CSV_ESCAPE]: dialect.escape }),
+    ...(skipLines ? { [CSV_SKIP_LINES]: String(skipLines) } : {}),
   };
+  return { properties, files, header };
 }
 
-export function headerFields({ file, rows: [header = [], ...rest] }: CsvRows): Field[] {
+function headerNames({ file, rows: [header = [], ...rest] }: CsvRows): string[] {
   const seen = new Set<string>();
   return header.map((cell, i) => {
-    const type = columnType(rest, i);
     // pandas leaves its index unnamed, and a spreadsheet its empty columns. Spark calls these `_c0`, `_c1` and so on.
-    const name = cell.trim() || (i === 0 || type === 'null' ? `_c${i}` : '');
+    const name = cell.trim() || (i === 0 || rest.every((row) => !row[i]?.trim()) ? `_c${i}` : '');
     if (!name) {
       throw invalid(
-        `The first line of ${file} has no name for column ${i + 1}. Remove any title above the header, or give --columns`,
+        `The first line of ${file} has no name for column ${i + 1}. If it is a title, add --property ` +
+          `${CSV_SKIP_LINES}=N for the lines above the header. Otherwise give --columns`,
       );
     }
     if (seen.has(name.toLowerCase())) throw invalid(`The header of ${file} names '${name}' twice. Give --columns`);
     seen.add(name.toLowerCase());
-    return { name, type, nullable: true };
+    return name;
   });
 }
 
-/** Numbers and dates as a locale writes them: `1.234,5`, `31/01/2026`. */
-const LOCAL_NOTATION = /^-?(\d{1,3}([., ']\d{3})+([.,]\d+)?|\d+,\d+|\d\d?([./-])\d\d?\4\d{4}|\d{4}\/\d\d\/\d\d)$/;
+function headerFields(file: CsvRows, notation: CsvNotation): Field[] {
+  const cellsOf = (i: number): string[] => file.rows.slice(1).map((row) => row[i] ?? '');
+  return headerNames(file).map((name, i) => ({ name, type: columnType(cellsOf(i), notation), nullable: true }));
+}
 
-/** Text loses nothing, but the user should hear of a column that was probably meant to be numbers or dates. */
-export function textColumnWarnings(files: readonly CsvRows[], fields: readonly Field[]): string[] {
-  return fields.flatMap(({ name, type }) => {
-    if (type !== 'string') return [];
-    const cells = files.flatMap(({ rows: [header = [], ...rest] }) => {
-      const index = header.findIndex((cell) => sameKey(cell.trim(), name));
-      return rest.map((row) => row[index]?.trim() ?? '').filter(Boolean);
-    });
-    const text = cells.filter((cell) => cellType(cell) === 'string');
-    const words = text.filter((cell) => !LOCAL_NOTATION.test(cell));
-    // Digits that start with a zero are a code, which is rightly text.
-    const example = text.find((cell) => !/^\d+$/.test(cell));
-    if (example === undefined || words.length * 2 >= cells.length) return [];
-    return `The column ${name} is text, because of values such as '${example.slice(0, 40)}'`;
-  });
+/** The columns that the user gave may or may not include the partition keys. */
+function givenFields(files: readonly CsvRows[], columns: readonly Field[], shape: Shape): readonly Field[] {
+  const fields = files[0]?.rows[0]?.length === columns.length ? columns : withoutKeys(columns, shape);
+  const odd = files.find(({ rows }) => rows[0]?.length !== fields.length);
+  if (odd) throw invalid(`${odd.file} has ${odd.rows[0]?.length} columns, but --columns gives ${fields.length}`);
+  return fields;
+}
+
+function sampleColumns(files: readonly CsvRows[], header: boolean, given?: readonly Field[]): SampledColumn[] {
+  const columns = new Map<string, Omit<SampledColumn, 'cells'> & { cells: Set<string> }>();
+  for (const file of files) {
+    const rows = file.rows.slice(Number(header));
+    for (const [i, name] of (given?.map((field) => field.name) ?? headerNames(file)).entries()) {
+      const column = columns.get(name.toLowerCase()) ?? { name, type: given?.[i]?.type, cells: new Set() };
+      columns.set(name.toLowerCase(), column);
+      for (const row of rows) column.cells.add(row[i]?.trim() ?? '');
+    }
+  }
+  return [...columns.values()].map((column) => ({ ...column, cells: [...column.cells].filter(Boolean) }));
+}
+
+export async function csvColumns(heads: readonly TextHead[], target: Target, shape: Shape): Promise<FileColumns> {
+  const { properties: found, files, header } = await examine(heads, target);
+  const given = target.columns && givenFields(files, target.columns, shape);
+  const columns = sampleColumns(files, header, given);
+  const { properties: formats, doubts } = inferNotation(columns, { ...found, ...target.properties });
+  const properties = { ...found, ...formats };
+  const options = csvOptionsOf({ ...properties, ...target.properties });
+  const describe = (rows: CsvRows) => ({ file: sampled(shape, rows.file), fields: headerFields(rows, options) });
+  const { fields, vary } = given ? { fields: given, vary: false } : combine(target, shape, files.map(describe));
+  const warnings = [
+    ...valueWarnings(columns, doubts, options),
+    ...headerWarnings(files, header, given, target.properties),
+    ...rowWarnings(files, target.properties),
+    ...(vary ? ['The headers of the files differ. An engine that reads CSV by position will mix up columns'] : []),
+  ];
+  return { fields, vary, properties, warnings, quirks: new Set(files.flatMap(({ quirks }) => quirks)) };
 }

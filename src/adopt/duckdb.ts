@@ -1,9 +1,10 @@
 import { HIVE_NULL_NAME, isIgnored } from '../formats/hive/names.js';
 import { sameKey } from '../formats/hive/scheme.js';
-import type { ColumnType, Field } from '../model/columns.js';
-import { isTrue, type Properties } from '../model/properties.js';
-import type { FileColumns } from './columns.js';
-import { CSV_DELIMITER, CSV_ENCODING, CSV_ESCAPE, CSV_HEADER } from './csv-columns.js';
+import type { Field } from '../model/columns.js';
+import type { Properties } from '../model/properties.js';
+import { type Reader, readerOf } from './duckdb-readers.js';
+import { duckType, identifier, literal, typeMap } from './duckdb-text.js';
+import { type FileColumns, named } from './file-columns.js';
 import { suffixOf } from './file-formats.js';
 import type { KeyEvidence } from './keys.js';
 import { groupBy, type Shape } from './shape.js';
@@ -22,41 +23,6 @@ export interface QueryFacts {
   readonly inFiles: FileColumns;
   readonly properties: Properties;
   readonly hiddenFiles: readonly string[];
-}
-
-const TYPES = new Map([
-  ['byte', 'TINYINT'],
-  ['short', 'SMALLINT'],
-  ['long', 'BIGINT'],
-  ['timestamp_tz', 'TIMESTAMPTZ'],
-  ['binary', 'BLOB'],
-  ['fixed', 'BLOB'],
-  ...['boolean', 'integer', 'float', 'double', 'date', 'time', 'timestamp', 'uuid'].map(
-    (type) => [type, type.toUpperCase()] as const,
-  ),
-]);
-
-function literal(text: string): string {
-  return `'${text.replaceAll("'", "''")}'`;
-}
-
-function identifier(name: string): string {
-  return `"${name.replaceAll('"', '""')}"`;
-}
-
-function duckType(type: ColumnType): string {
-  if (typeof type === 'string') {
-    if (type.startsWith('decimal')) return type.toUpperCase();
-    return (type.endsWith(' unsigned') ? 'U' : '') + (TYPES.get(type.replace(/[ (].*/, '')) ?? 'VARCHAR');
-  }
-  if (type.type === 'list') return `${duckType(type.elementType)}[]`;
-  if (type.type === 'map') return `MAP(${duckType(type.keyType)}, ${duckType(type.valueType)})`;
-  if (type.type !== 'struct') return 'VARCHAR';
-  return `STRUCT(${type.fields.map((field) => `${identifier(field.name)} ${duckType(field.type)}`).join(', ')})`;
-}
-
-function typeMap(fields: readonly Field[]): string {
-  return `{${fields.map(({ name, type }) => `${literal(name)}: ${literal(duckType(type))}`).join(', ')}}`;
 }
 
 function globText(text: string): string {
@@ -91,38 +57,6 @@ function globs({ root, shape, keys, hiddenFiles }: QueryFacts): string {
   return patterns.length === 1 ? patterns.join() : `[${patterns.join(', ')}]`;
 }
 
-function character(text: string): string {
-  return text === '\t' ? "'\\t'" : text.length === 1 && text < ' ' ? `chr(${text.charCodeAt(0)})` : literal(text);
-}
-
-function reader({ shape, inFiles, properties, keys }: QueryFacts): readonly string[] | undefined {
-  const columns = `columns = ${typeMap(inFiles.fields)}`;
-  switch (shape.format) {
-    case 'parquet':
-      return ['read_parquet', ...(inFiles.vary ? ['union_by_name = true'] : [])];
-    case 'json': {
-      const own = inFiles.fields.filter(({ name }) => !keys.some((key) => sameKey(key.name, name)));
-      return ['read_ndjson', `columns = ${typeMap(own)}`];
-    }
-    case 'text':
-      return ['read_csv', 'auto_detect = false', 'header = false', "delim = ''", "quote = ''", "escape = ''", columns];
-    case 'csv': {
-      const { [CSV_DELIMITER]: delimiter = ',', [CSV_ESCAPE]: escapeText = '"', [CSV_ENCODING]: encoding } = properties;
-      // DuckDB's own detection looks at one file, and misreads the others if only they have quotes.
-      const dialect = [
-        `header = ${isTrue(properties[CSV_HEADER])}`,
-        ...(delimiter === ',' && !inFiles.vary ? [] : [`delim = ${character(delimiter)}`]),
-        ...(escapeText === '"' && !inFiles.vary ? [] : [`quote = '"'`, `escape = ${character(escapeText)}`]),
-        ...(encoding ? [`encoding = ${literal(encoding.toLowerCase().replace('latin1', 'latin-1'))}`] : []),
-        inFiles.vary ? 'union_by_name = true' : 'auto_detect = false',
-      ];
-      return ['read_csv', dialect.join(', '), inFiles.vary ? `types = ${typeMap(inFiles.fields)}` : columns];
-    }
-    case 'orc':
-      return undefined;
-  }
-}
-
 /** Whether DuckDB's own reading of `k=v` directories gives the values that the catalog has. */
 function readsLikeHive({ root, shape, keys }: QueryFacts): boolean {
   const usual = ({ name, evidence: { prefixes, nullNames, hasNullWord }, hasMisfits }: QueryKey): boolean =>
@@ -141,17 +75,15 @@ function keyFromPath({ root, shape }: QueryFacts, { evidence }: QueryKey, level:
   return [...evidence.nullNames].reduce((inner, nullName) => `nullif(${inner}, ${literal(nullName)})`, text);
 }
 
-/** A query that reads a table of plain files with the catalog's columns. DuckDB has no reader for ORC. */
-export function filesQuery(facts: QueryFacts): string | undefined {
-  const [call, ...options] = reader(facts) ?? [];
-  if (call === undefined) return undefined;
+/** What the reader gives, with the partition keys. */
+function readerQuery(facts: QueryFacts, { call, options }: Reader): string {
   const from = (...more: string[]): string => {
     const parts = [globs(facts), ...options, ...more];
     return `${call}(${parts.join(parts.join().length > 60 ? ',\n  ' : ', ')})`;
   };
   const { keys } = facts;
-  if (readsLikeHive(facts)) return `SELECT * FROM ${keys.length > 0 ? from(`hive_types = ${typeMap(keys)}`) : from()};`;
-  if (keys.length === 0) return `SELECT * FROM ${from('hive_partitioning = false')};`;
+  if (readsLikeHive(facts)) return `SELECT * FROM ${keys.length > 0 ? from(`hive_types = ${typeMap(keys)}`) : from()}`;
+  if (keys.length === 0) return `SELECT * FROM ${from('hive_partitioning = false')}`;
   const hidden = ['_file', ...keys.map(({ name }) => name.toLowerCase())].map(literal).join(', ');
   const selected = [
     `COLUMNS(lambda c: lower(c) NOT IN (${hidden}))`,
@@ -163,7 +95,24 @@ export function filesQuery(facts: QueryFacts): string | undefined {
     return hasHiddenNull(facts.shape, key) ? `(${value} IS NULL OR ${value} NOT SIMILAR TO '[._].*')` : [];
   });
   const where = fitting.length > 0 ? `\nWHERE ${fitting.join('\n  AND ')}` : '';
-  return `SELECT ${selected.join(',\n  ')}\nFROM ${from('hive_partitioning = false', "filename = '_file'")}${where};`;
+  return `SELECT ${selected.join(',\n  ')}\nFROM ${from('hive_partitioning = false', "filename = '_file'")}${where}`;
+}
+
+/** A query that reads a table of plain files with the catalog's columns. */
+export function filesQuery(facts: QueryFacts): string | undefined {
+  const { inFiles, shape, keys, properties } = facts;
+  const reader = readerOf(inFiles, shape, properties);
+  if (!reader) return undefined;
+  const { convert, where } = reader;
+  const query = readerQuery(facts, reader);
+  if (!convert) return `${query};`;
+  const selected = [...inFiles.fields, ...keys.filter(({ name }) => !named(inFiles.fields, name))].map((field) => {
+    const name = identifier(field.name);
+    const value = named(keys, field.name) ? name : convert(field);
+    return value === name ? name : `${value} AS ${name}`;
+  });
+  const source = query.startsWith('SELECT * FROM ') ? query.slice('SELECT * FROM '.length) : `(${query})`;
+  return `SELECT ${selected.join(',\n  ')}\nFROM ${source}${where ? `\nWHERE ${where}` : ''};`;
 }
 
 const SCANS = new Map([

@@ -26,6 +26,29 @@ export function isIcebergMetadata(name: string): boolean {
   return /\.metadata\.json(\.gz)?$/.test(name) && !/(^|\/)\.[^/]*$/.test(name);
 }
 
+/** The names of the metadata files in a folder, from the highest version down. */
+export async function icebergMetadataFiles({ storage, signal }: Source, folder: string): Promise<string[]> {
+  const versionOf = (file: string): number => Number(/^v?(\d+)[.-]/.exec(file)?.[1] ?? -1);
+  return (await storage.list(folder, { signal }))
+    .flatMap((entry) => (entry.kind === 'file' && isIcebergMetadata(entry.name) ? entry.name : []))
+    .sort((a, b) => versionOf(b) - versionOf(a) || (a < b ? 1 : -1));
+}
+
+/** A folder that is a table with metadata of its own. */
+export interface MarkedFolder {
+  readonly marks: readonly TableMark[];
+  /** For an Iceberg table, the names of its metadata files. */
+  readonly metadataFiles: readonly string[];
+}
+
+export async function markedFolder(source: Source, location: string, { marks }: Folder): Promise<MarkedFolder> {
+  const isIceberg = marks.includes('iceberg');
+  return {
+    marks,
+    metadataFiles: isIceberg ? await icebergMetadataFiles(source, joinLocation(location, 'metadata')) : [],
+  };
+}
+
 const MARKS: readonly { mark: TableMark; directory: string; proof?: (name: string) => boolean }[] = [
   { mark: 'delta', directory: DELTA_LOG },
   { mark: 'hudi', directory: '.hoodie' },

@@ -1,8 +1,8 @@
 import { isFileFormat } from '../formats/hive/scheme.js';
 import { capitalize, invalid } from '../model/errors.js';
 import { joinLocation, parentLocation } from '../model/location.js';
-import { addCommand, listed } from './commands.js';
-import { isIcebergMetadata, isKeyed, readFolder, type Source, type TableMark } from './folder.js';
+import { addTableCommands, listed } from './commands.js';
+import { isIcebergMetadata, isKeyed, markedFolder, readFolder, type Source, type TableMark } from './folder.js';
 import { type Finding, inspectPlainFiles } from './plain-files.js';
 import type { Target } from './shape.js';
 import { icebergCandidates, inspectDelta, inspectHudi, inspectLance } from './table-folders.js';
@@ -28,11 +28,11 @@ async function refuseIfPartOfTable(source: Source, { name, root }: Subject, mayR
     const leaf = inner.slice(inner.lastIndexOf('/') + 1);
     if (!(isKeyed(leaf) || leaf === 'data') || !(await mayRead(outer))) return;
     // The server may be allowed to list the table's folder and nothing above it.
-    const [mark] = (await readFolder(source, outer).catch(() => undefined))?.marks ?? [];
-    if (mark) {
-      throw invalid(
-        `${root} is part of a ${capitalize(mark)} table. Add all of it:${listed([addCommand(name, outer)])}`,
-      );
+    const folder = await readFolder(source, outer).catch(() => undefined);
+    const [mark] = folder?.marks ?? [];
+    if (folder && mark) {
+      const commands = addTableCommands(name, outer, await markedFolder(source, outer, folder));
+      throw invalid(`${root} is part of a ${capitalize(mark)} table. Add all of it:${listed(commands)}`);
     }
   }
 }
@@ -48,7 +48,7 @@ export async function inspectFolder(source: Source, subject: Subject, mayRead: M
   const marks = top.marks.some((mark) => mark === format) ? top.marks.filter((mark) => mark === format) : top.marks;
   const [mark] = marks;
   if (marks.length > 1) {
-    const commands = marks.map((each) => addCommand(name, root, '--format', each));
+    const commands = addTableCommands(name, root, await markedFolder(source, root, top));
     throw invalid(`${root} holds metadata of ${marks.join(' and ')}. Say which its writers use:${listed(commands)}`);
   }
   if (mark === undefined) {

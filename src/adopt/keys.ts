@@ -2,6 +2,7 @@ import { isNullName, splitSegment, unescapePart } from '../formats/hive/names.js
 import type { PartitionScheme } from '../formats/hive/scheme.js';
 import { isEpochDay, type ValueType, valueTypeOf } from '../formats/hive/values.js';
 import type { ColumnType } from '../model/columns.js';
+import { Diff } from '../partitions/repair/diff.js';
 import { type Folder, type Skipped, scanPartitions } from '../partitions/repair/scan.js';
 import { pacer } from '../support/pacing.js';
 import type { Source } from './folder.js';
@@ -64,7 +65,10 @@ export class KeyEvidence {
 export interface KeyScan {
   readonly partitions: number;
   readonly skipped: readonly Skipped[];
+  readonly warnings: readonly string[];
 }
+
+async function* noneRegistered(): AsyncGenerator<never> {}
 
 /** Shows the name of every partition directory to the evidence of its level. */
 export async function scanKeys(
@@ -73,7 +77,7 @@ export async function scanKeys(
   scheme: PartitionScheme,
   evidence: readonly KeyEvidence[],
 ): Promise<KeyScan> {
-  if (scheme.keys.length === 0) return { partitions: 0, skipped: [] };
+  if (scheme.keys.length === 0) return { partitions: 0, skipped: [], warnings: [] };
   const scan = await scanPartitions(storage, root, scheme, { scope: [], signal, onProgress: () => {} });
   const pause = pacer(signal);
   let count = 0;
@@ -85,5 +89,15 @@ export async function scanKeys(
     }
   };
   await visit(scan.folders, 0);
-  return { partitions: scan.leafCount, skipped: scan.skipped };
+  // The repair that registers the partitions makes this same comparison, so a preview says what it will do.
+  const diff = new Diff(scan, 'ADD');
+  const skipped: Skipped[] = [];
+  let partitions = 0;
+  for await (const changes of diff.changes(noneRegistered(), scheme.keys.length, pause)) {
+    for (const { action, name: path, detail } of changes) {
+      if (action === 'SKIP') skipped.push({ path, reason: detail ?? '' });
+      else partitions++;
+    }
+  }
+  return { partitions, skipped, warnings: diff.warnings };
 }

@@ -1,11 +1,12 @@
 import { identityLayout } from '../formats/external.js';
 import { HIVE_NULL_NAME, PAIMON_NULL_NAME } from '../formats/hive/names.js';
-import { NULL_NAME_PROPERTY, sameKey, schemeOf, VALUE_ONLY_PROPERTY } from '../formats/hive/scheme.js';
+import { NULL_NAME_PROPERTY, schemeOf, VALUE_ONLY_PROPERTY } from '../formats/hive/scheme.js';
 import type { Field, TableLayout } from '../model/columns.js';
 import type { Properties } from '../model/properties.js';
 import type { Skipped } from '../partitions/repair/scan.js';
 import { findColumns } from './columns.js';
 import { filesQuery } from './duckdb.js';
+import { named } from './file-columns.js';
 import type { Folder, Source } from './folder.js';
 import { KeyEvidence, scanKeys } from './keys.js';
 import { sampleTree } from './sample.js';
@@ -22,13 +23,6 @@ export interface Finding {
   readonly skipped: readonly Skipped[];
   readonly warnings: readonly string[];
   readonly duckdb?: string;
-}
-
-export function named<T extends { readonly name: string }>(
-  items: readonly T[] | undefined,
-  name: string,
-): T | undefined {
-  return items?.find((item) => sameKey(item.name, name));
 }
 
 /** A key that is among the columns keeps its place, and the others come last. */
@@ -86,7 +80,7 @@ export async function inspectPlainFiles(
     properties,
     partitions: keys.length > 0 ? scan.partitions : undefined,
     skipped: [...scan.skipped, ...strays, ...links],
-    warnings: [...inFiles.warnings, ...(deeper ? [nested] : [])],
+    warnings: [...inFiles.warnings, ...scan.warnings, ...(deeper ? [nested] : [])],
     duckdb: filesQuery({ root: target.root, shape, keys, inFiles, properties, hiddenFiles: sample.hiddenFiles }),
   };
 }

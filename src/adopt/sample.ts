@@ -1,5 +1,14 @@
 import { type FileKind, kindOfFile, suffixOf } from './file-formats.js';
-import { below, type Folder, isKeyed, looksLikeValue, readFolder, type Source, type TableMark } from './folder.js';
+import {
+  below,
+  type Folder,
+  isKeyed,
+  looksLikeValue,
+  type MarkedFolder,
+  markedFolder,
+  readFolder,
+  type Source,
+} from './folder.js';
 
 export interface SampledFile {
   /** The directories between the root and the file. */
@@ -14,7 +23,7 @@ export interface SampledFile {
 export interface Sample {
   readonly files: readonly SampledFile[];
   /** Folders below the root that are tables with metadata of their own. */
-  readonly tables: readonly { readonly path: readonly string[]; readonly marks: readonly TableMark[] }[];
+  readonly tables: readonly (MarkedFolder & { readonly path: readonly string[] })[];
   /** Directories with none below them, which give the keys of a tree that holds no file yet. */
   readonly leaves: readonly (readonly string[])[];
   /** Paths below the root. */
@@ -74,7 +83,7 @@ class Sampler implements Sample {
     if (this.exhausted || path.length > MAX_DEPTH) return false;
     const folder = await readFolder(this.#source, below(this.#root, path));
     if (folder.marks.length === 0) return this.visit(path, folder, budget);
-    this.tables.push({ path, marks: folder.marks });
+    this.tables.push({ path, ...(await markedFolder(this.#source, below(this.#root, path), folder)) });
     return true;
   }
 

@@ -5,7 +5,7 @@ import type { Field } from '../model/columns.js';
 import { invalid, type LakewardenError } from '../model/errors.js';
 import type { Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
-import { addCommand, listed, partitionByFlag, siblingName } from './commands.js';
+import { addCommand, addFilesCommand, addTableCommands, listed, partitionByFlag, siblingNamer } from './commands.js';
 import { below, isKeyed, looksLikeValue } from './folder.js';
 import type { Sample, SampledFile } from './sample.js';
 
@@ -72,19 +72,25 @@ function severalDatasets({ name, root }: Target, sample: Sample, files: readonly
     const path = datasetOf(group[0] as SampledFile);
     const rests = group.map((file) => file.path.slice(path.length));
     const depth = rests.some((rest) => rest.some(isKeyed)) ? 0 : Math.max(...rests.map((rest) => rest.length));
-    return path.length === 0 ? [] : [{ path, flags: depth > 0 ? partitionByFlag(depth) : [] }];
+    const { kind } = group[0] as SampledFile;
+    const unclear = kind === 'text' || group.some((file) => file.kind !== kind);
+    const flags = [...(unclear ? ['--format', kind] : []), ...(depth > 0 ? partitionByFlag(depth) : [])];
+    return path.length === 0 ? [] : [{ path, kind, flags }];
   });
-  const all = [...datasets, ...sample.tables.map(({ path }) => ({ path, flags: [] }))];
+  const all = [...datasets, ...sample.tables].sort((a, b) => (a.path.join('/') < b.path.join('/') ? -1 : 1));
   const alone = all.length === 1 && datasets.length === groups.length;
-  const commands = all.map(({ path, flags }) =>
-    addCommand(alone ? name : siblingName(name, path), below(root, path), ...flags),
+  const nameOf = alone ? () => name : siblingNamer(name);
+  const commands = all.flatMap((each) =>
+    'marks' in each
+      ? addTableCommands(nameOf(each.path), below(root, each.path), each)
+      : addFilesCommand(nameOf(each.path), below(root, each.path), each.kind, ...each.flags),
   );
   const count = `${sample.exhausted ? 'at least ' : ''}${all.length} dataset${all.length === 1 ? '' : 's'}`;
   const loose = datasets.length < groups.length ? ' and files of its own' : '';
   const lines = [
     alone
       ? `${root} holds no data of its own, but a folder below it does:${listed(commands)}`
-      : `${root} holds ${count}${loose}. Add each as a table of its own:${listed(commands.sort())}`,
+      : `${root} holds ${count}${loose}. Add each as a table of its own:${listed(commands)}`,
   ];
   const couldBeOne = !alone && sample.tables.length === 0 && !files.some(({ path }) => path.some(isKeyed));
   if (couldBeOne && new Set(files.map(({ kind }) => kind)).size === 1) {
@@ -126,7 +132,7 @@ function formatOf({ name, root, format }: Target, files: readonly SampledFile[])
   if (!first) throw invalid(`${root} holds Avro files. A table of plain files is Parquet, ORC, CSV, JSON or text`);
   if (groups.length === 1) return first;
   const examples = groups.map((file) => `${file.kind} (${[...file.path, file.name].join('/')})`).join(' and ');
-  const commands = usable.map((kind) => addCommand(name, root, '--format', kind));
+  const commands = usable.map((kind) => addFilesCommand(name, root, kind, '--format', kind));
   throw invalid(`${root} mixes formats: ${examples}. Say which one is the table's:${listed(commands)}`);
 }
 

@@ -1,6 +1,7 @@
 import { readDeltaTable } from '../formats/delta/log.js';
 import { identityLayout } from '../formats/external.js';
 import { readHudiTable } from '../formats/hudi/table-config.js';
+import { readHudiColumns } from '../formats/hudi/timeline.js';
 import { layoutOf as icebergLayout } from '../formats/iceberg/layout.js';
 import type { TableMetadata } from '../formats/iceberg/metadata.js';
 import { columnOf } from '../formats/lance/columns.js';
@@ -12,10 +13,11 @@ import type { Name } from '../model/names.js';
 import { findColumns } from './columns.js';
 import { addCommand, listed } from './commands.js';
 import { tableQuery } from './duckdb.js';
-import { type Folder, isIcebergMetadata, type Source } from './folder.js';
+import { GIVE_COLUMNS, named } from './file-columns.js';
+import { type Folder, icebergMetadataFiles, type Source } from './folder.js';
 import { type Finding, layoutOf } from './plain-files.js';
 import { sampleTree } from './sample.js';
-import type { Target } from './shape.js';
+import type { Shape, Target } from './shape.js';
 
 const MAX_CANDIDATES = 10;
 
@@ -35,16 +37,28 @@ export async function inspectLance({ storage, signal }: Source, { root }: Target
   return { ...finding('lance', root, layout), properties: { 'lance.register': 'true' } };
 }
 
-/** The partition keys come from the table's configuration, and the columns from its Parquet base files. */
+async function baseFileColumns(source: Source, target: Target, top: Folder, keys: Shape['keys']) {
+  const files = (await sampleTree(source, target.root, top)).files.filter(({ kind }) => kind === 'parquet');
+  if (files.length === 0) {
+    throw invalid(
+      `The Hudi table ${target.root} has no schema in its commits or in hoodie.properties, and no Parquet base file. ${GIVE_COLUMNS}`,
+    );
+  }
+  return findColumns(source, target, { format: 'parquet', keys, valueOnly: false, files, strays: [] });
+}
+
+/** Base files keep the columns that they were written with, so they are asked only if the table's metadata has none. */
 export async function inspectHudi(source: Source, target: Target, top: Folder): Promise<Finding> {
+  const { storage, signal } = source;
   const { root } = target;
-  const table = await readHudiTable(source.storage, root, { signal: source.signal });
+  const table = await readHudiTable(storage, root, { signal });
   if (!table) throw invalid(`${root} has a .hoodie folder, but no hoodie.properties in it`);
   const keys = table.partitionFields.map((name) => ({ name }));
-  const files = (await sampleTree(source, root, top)).files.filter(({ kind }) => kind === 'parquet');
-  const shape = { format: 'parquet' as const, keys, valueOnly: false, files, strays: [] };
-  const { fields, warnings } = await findColumns(source, target, shape);
-  const typed = keys.map(({ name }) => fields.find((field) => field.name === name) ?? { name, type: 'string' });
+  const known = target.columns ?? (await readHudiColumns(storage, root, table, { signal }));
+  const { fields, warnings } = known
+    ? { fields: known, warnings: [] }
+    : await baseFileColumns(source, target, top, keys);
+  const typed = keys.map(({ name }) => named(fields, name) ?? { name, type: 'string' });
   return { ...finding('hudi', root, layoutOf(fields, typed)), warnings };
 }
 
@@ -58,10 +72,7 @@ export async function icebergCandidates(
   name: Name,
   folder: string,
 ): Promise<LakewardenError> {
-  const versionOf = (file: string): number => Number(/^v?(\d+)[.-]/.exec(file)?.[1] ?? -1);
-  const files = (await storage.list(folder, { signal }))
-    .flatMap((entry) => (entry.kind === 'file' && isIcebergMetadata(entry.name) ? entry.name : []))
-    .sort((a, b) => versionOf(b) - versionOf(a) || (a < b ? 1 : -1));
+  const files = await icebergMetadataFiles({ storage, signal }, folder);
   const lines = await Promise.all(
     files.slice(0, MAX_CANDIDATES).map(async (file) => {
       const location = joinLocation(folder, file);

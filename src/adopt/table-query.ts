@@ -2,20 +2,21 @@ import { isFileFormat, schemeOf } from '../formats/hive/scheme.js';
 import type { Table } from '../model/entity.js';
 import { hasType, invalid } from '../model/errors.js';
 import { normalizeLocation } from '../model/location.js';
-import { type FileColumns, findColumns } from './columns.js';
+import { findColumns } from './columns.js';
 import { tableQuery } from './duckdb.js';
+import { type FileColumns, named } from './file-columns.js';
 import { readFolder, type Source } from './folder.js';
-import { inspectPlainFiles, named } from './plain-files.js';
+import { inspectPlainFiles } from './plain-files.js';
 import type { Shape, Target } from './shape.js';
 
-/** Files that name their columns may differ in order and number. The types are the catalog's either way. */
+/** CSV files that name their columns may differ in order and number. The types are the catalog's either way. */
 async function columnsOfTable(source: Source, target: Target, shape: Shape): Promise<FileColumns> {
-  if (shape.format === 'csv' || shape.format === 'parquet') {
+  if (shape.format === 'csv') {
     const found = await findColumns(source, { ...target, columns: undefined }, shape).catch((error: unknown) => {
       if (!hasType(error, 'invalid')) throw error;
     });
     const fields = found?.fields.flatMap(({ name }) => named(target.columns, name) ?? []) ?? [];
-    if (found && (shape.format === 'parquet' || fields.length === found.fields.length)) return { ...found, fields };
+    if (found && fields.length === found.fields.length) return { ...found, fields };
   }
   return findColumns(source, target, shape);
 }

@@ -40,15 +40,15 @@ describe('CSV', () => {
         '2026-01-01T10:00:00.5Z;TRUE;1;\n1;10115;1;2;;;;false;x;\n',
     });
     expect(described(added.columns)).toBe(
-      '_c0 long, zip string, big string, comma string, us string, at timestamp, utc timestamp_tz, on boolean, ' +
+      '_c0 long, zip string, big string, comma double, us string, at timestamp, utc timestamp_tz, on boolean, ' +
         'mixed string, none string',
     );
     const spoiled = await add({ 'a.csv': 'price,inf,name\n1.5,NaN,7\nn/a,-Infinity,Bo\n2,1,Cy\n' });
     expect(described(spoiled.columns)).toBe('price string, inf double, name string');
     expect([...added.warnings, ...spoiled.warnings]).toEqual([
-      "The column comma is text, because of values such as '1,5'",
-      "The column us is text, because of values such as '01/02/2026'",
-      "The column price is text, because of values such as 'n/a'",
+      "The column us is text, because of values such as '01/02/2026'. They can be read in more than one way. " +
+        'To say how, add --property csv.date-format=d/M/yyyy or --property csv.date-format=M/d/yyyy',
+      "The column price is text, because of values such as 'n/a'. If that means null, add --property csv.null-literal=n/a",
     ]);
   });
 
@@ -58,8 +58,13 @@ describe('CSV', () => {
     const headless = { 'dt=1/a.csv': '1,Ada\n2,Bo\n' };
     const years = { 'a.csv': 'land,2025,2026\nNO,1,2\n' };
     for (const [files, options, message] of [
-      [{ 'a.csv': `Orders\n${clean}` }, {}, 'most lines have 4 fields, but line 1 has 1. Remove any title'],
-      [{ 'a.csv': `Orders,,,\n${clean}` }, {}, 'has no name for column 2'],
+      [{ 'a.csv': 'a,b\nx,y,z\nu,v,w\n' }, {}, 'line 1 has 2. If it is a title, add --property csv.skip-lines=N'],
+      [{ 'a.csv': 'a,,c\n1,2,3\n' }, {}, 'has no name for column 2'],
+      [{ 'a.csv': `Orders\n${clean}`, 'b.csv': clean }, {}, 'A table has one csv.skip-lines'],
+      [{ 'a.csv': `Orders\n\n${clean}` }, { properties: { 'csv.skip-lines': '1' } }, 'Set csv.skip-lines=2'],
+      [{ 'a.csv': clean }, { properties: { 'csv.skip-lines': '-1' } }, 'must be a number of lines'],
+      [{ 'a.csv': clean }, { properties: { 'csv.date-format': 'DD/MM/YYYY' } }, 'must be a pattern such as'],
+      [{ 'a.csv': clean }, { properties: { 'csv.number-format': 'German' } }, 'must show how 1234.5 is written'],
       [{ 'a.csv': `${clean}3,Cy\n` }, {}, 'line 4 has 2'],
       [{ 'a.csv': `${clean}3,"Cy` }, {}, 'Quote Not Closed'],
       [{ 'a.csv': 'id,ID\n1,2\n' }, {}, "names 'ID' twice"],
@@ -108,7 +113,7 @@ describe('JSON lines', () => {
     expect(described(added.columns)).toBe(
       'id long, price double, note string, tags list<string>, at struct<x: long, y: boolean>, none string, huge double, k integer',
     );
-    expect(added.warnings).toEqual([expect.stringContaining('byte order mark')]);
+    expect(added.warnings).toEqual([]);
   });
 
   it('may have a first line that is longer than the usual sample', async () => {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Field } from '../../model/columns.js';
-import { invalid } from '../../model/errors.js';
+import { hasType, invalid } from '../../model/errors.js';
 import { joinLocation } from '../../model/location.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
 import { JSON_LIMITS, parseJson } from '../../support/json.js';
@@ -19,6 +19,8 @@ export interface DeltaTable {
 
 /** A commit, or a checkpoint: whole, one of several parts, or named by a UUID. */
 const LOG_FILE = /^(\d{20})\.(?:json|checkpoint(?:\.[\da-f.-]+)?\.(?:parquet|json))$/;
+
+const isCommit = (name: string): boolean => !name.includes('.checkpoint');
 
 const metadataSchema = z.object({
   schemaString: z.string(),
@@ -54,16 +56,23 @@ export async function readDeltaTable(
   }
   if (files.size === 0) throw invalid(`The Delta log ${log} holds no commit`);
   const version = [...files.keys()].reduce((a, b) => Math.max(a, b));
+  // A checkpoint only saves reading the commits before it, so a damaged one matters only if those are gone.
+  let damage: unknown;
   for (let at = version; at >= 0; at--) {
-    const names = files.get(at);
-    if (!names) throw invalid(`The Delta log ${log} lacks version ${at}, and has no checkpoint after it`);
+    const names = files.get(at) ?? [];
     for (const name of names.sort().reverse()) {
       const file = joinLocation(log, name);
-      const action = await metadataAction(storage, file, options);
+      const action = await metadataAction(storage, file, options).catch((error: unknown) => {
+        if (isCommit(name) || !hasType(error, 'invalid')) throw error;
+        damage ??= error;
+      });
       if (!action) continue;
       const { schemaString, partitionColumns, description } = validate(metadataSchema, action, `metadata in ${file}`);
       const columns = deltaFields(schemaString, file);
       return { version, columns, partitionColumns: partitionColumns ?? [], description: description || undefined };
+    }
+    if (!names.some(isCommit)) {
+      throw damage ?? invalid(`The Delta log ${log} lacks version ${at}, and has no checkpoint after it`);
     }
   }
   throw invalid(`The Delta log ${log} holds no table metadata`);

@@ -82,7 +82,11 @@ function applyUpdate(table: TableMetadata, update: TableUpdate, progress: Progre
       return patch(table, { 'format-version': version });
     }
     case 'add-schema': {
-      checkSchema(update.schema, table['format-version']);
+      checkSchema(
+        update.schema,
+        table['format-version'],
+        schemas.find((schema) => schema['schema-id'] === table['current-schema-id']),
+      );
       const { list, id } = addSchema(schemas, update.schema);
       progress.schema = id;
       const last = Math.max(table['last-column-id'], highestFieldId(update.schema), update['last-column-id'] ?? 0);

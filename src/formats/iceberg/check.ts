@@ -67,7 +67,7 @@ export function checkTable(table: TableMetadata): void {
     'sort order',
     table['sort-orders'].map((order) => order['order-id']),
   );
-  for (const schema of table.schemas) checkSchema(schema, table['format-version']);
+  for (const schema of table.schemas) checkSchema(schema, table['format-version'], schema);
   checkCommitted(table);
   const highestId = highestFieldId(currentSchema(table));
   if (highestId > table['last-column-id']) {

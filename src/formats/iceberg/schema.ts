@@ -59,7 +59,10 @@ function fieldProblem(field: NestedField, version: FormatVersion): string | unde
     const value = stringifyJson(field['initial-default']);
     return `Invalid initial default for ${name}: non-null default (${value}) is not supported until v3`;
   }
-  if (typeof field.type !== 'string') return undefined;
+  if (typeof field.type !== 'string') {
+    const hasDefault = field['initial-default'] !== undefined || field['write-default'] !== undefined;
+    return hasDefault ? `Invalid default for ${name}: a ${field.type.type} can have none but null` : undefined;
+  }
   const primitive = primitiveType(field.type);
   if (!primitive) return `Invalid type for ${name}: '${field.type}' is not an Iceberg type`;
   if (version < primitive.since)
@@ -83,8 +86,17 @@ function identifierProblem(id: number, field: NestedField | undefined): string |
   return always ? undefined : `${opening}: it must be required, and nested only in required structs`;
 }
 
-/** Refuses a schema that clients could not load at this format version. */
-export function checkSchema(schema: Schema, version: FormatVersion): void {
+/**
+ * Refuses a schema that clients could not load, or that this format version does not allow. Some writers put what
+ * version 3 brought, such as a default, into older tables, and clients load those. So a field that is as in `existing`
+ * may stay.
+ */
+export function checkSchema(schema: Schema, version: FormatVersion, existing?: Schema): void {
+  const known = existing && fieldsById(existing);
+  const isKept = (field: NestedField): boolean => {
+    const old = known?.get(field.id);
+    return old !== undefined && old['initial-default'] === field['initial-default'] && old.type === field.type;
+  };
   const fields = allFields(schema);
   const byId = new Map(fields.map((field) => [field.id, field]));
   const repeatedId = firstRepeat(fields.map(({ id }) => id));
@@ -92,7 +104,7 @@ export function checkSchema(schema: Schema, version: FormatVersion): void {
   const problems = [
     repeatedId !== undefined && `Multiple fields have the id ${repeatedId}`,
     repeatedName !== undefined && `Multiple fields have the name ${repeatedName}`,
-    ...fields.map((field) => fieldProblem(field, version)),
+    ...fields.map((field) => fieldProblem(field, isKept(field) ? 3 : version)),
     ...(schema['identifier-field-ids'] ?? []).map((id) => identifierProblem(id, byId.get(id))),
   ].filter(Boolean);
   if (problems.length > 0) throw invalid(`Invalid schema for v${version}:\n- ${problems.slice(0, 20).join('\n- ')}`);

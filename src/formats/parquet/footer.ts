@@ -1,4 +1,5 @@
-import type { AsyncBuffer, FileMetaData } from 'hyparquet';
+import { brotliDecompressSync, gunzipSync } from 'node:zlib';
+import type { AsyncBuffer, Compressors, FileMetaData } from 'hyparquet';
 import type { Field } from '../../model/columns.js';
 import { invalid, LakewardenError, messageOf, notFound } from '../../model/errors.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
@@ -61,7 +62,16 @@ export function readParquetFooter(
   });
 }
 
-/** The values of one top-level column that are not null. The file must be uncompressed or use Snappy. */
+async function decompressors(): Promise<Compressors> {
+  const { decompress } = await import('fzstd');
+  return {
+    ZSTD: (input, length) => decompress(input, new Uint8Array(length)),
+    GZIP: (input, length) => gunzipSync(input, { maxOutputLength: length || 1 }),
+    BROTLI: (input, length) => brotliDecompressSync(input, { maxOutputLength: length || 1 }),
+  };
+}
+
+/** The values of one top-level column that are not null. The file may use Snappy, zstd, gzip or Brotli. */
 export function readParquetColumn(
   storage: Storage,
   file: string,
@@ -70,7 +80,12 @@ export function readParquetColumn(
 ): Promise<unknown[]> {
   return withMetadata(storage, file, options, async (metadata, bytes, { parquetSchema, parquetReadObjects }) => {
     if (!parquetSchema(metadata).children.some(({ element }) => element.name === column)) return [];
-    const rows = await parquetReadObjects({ file: bytes, metadata, columns: [column] });
+    const rows = await parquetReadObjects({
+      file: bytes,
+      metadata,
+      columns: [column],
+      compressors: await decompressors(),
+    });
     return rows.map((row): unknown => row[column]).filter((value) => value !== null && value !== undefined);
   });
 }

@@ -56,3 +56,7 @@ export async function readHead(
   }
   throw invalid(`The first line of ${file} is longer than ${MAX_HEAD_BYTES / 2 ** 20} MB`);
 }
+
+export function hasMixedLineEnds(text: string): boolean {
+  return new Set(text.match(/\r\n?|\n/g)).size > 1;
+}

@@ -22,6 +22,18 @@ export class Diff {
     this.#mode = mode;
   }
 
+  /** Complete once all changes have been read. */
+  get warnings(): string[] {
+    const { twins, foreign } = this;
+    return [
+      twins > 0 &&
+        `Duplicate directories, whose files are not part of any registered partition: ${twins}. The SKIP rows name them`,
+      foreign.count > 0 &&
+        `Directories that Paimon clients cannot rebuild from the partition's values, and would read as empty: ${foreign.count}, ` +
+          `such as ${foreign.example}. Engines that list the files or use the stored location are not affected`,
+    ].filter((warning) => warning !== false);
+  }
+
   /** What to do, at most a batch at a time. Yields regularly, even when there is nothing. */
   async *changes(
     registered: AsyncIterable<readonly PartitionIdentity[]>,

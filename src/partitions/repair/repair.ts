@@ -88,17 +88,7 @@ export class Repair {
       this.#options.onProgress?.({ phase: 'compare', done: diff.found, total: scan.leafCount });
     }
     this.#totals.found = diff.found;
-    if (diff.twins > 0) {
-      this.#warnings.push(
-        `Duplicate directories, whose files are not part of any registered partition: ${diff.twins}. The SKIP rows name them`,
-      );
-    }
-    if (diff.foreign.count > 0) {
-      this.#warnings.push(
-        `Directories that Paimon clients cannot rebuild from the partition's values, and would read as empty: ${diff.foreign.count}, ` +
-          `such as ${diff.foreign.example}. Engines that list the files or use the stored location are not affected`,
-      );
-    }
+    this.#warnings.push(...diff.warnings);
   }
 
   async #statistics(root: string): Promise<void> {

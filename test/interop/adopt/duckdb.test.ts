@@ -84,6 +84,24 @@ it('the printed query and that of the console give the rows of the table, howeve
       { 'a.csv': csv, 'b.csv': 'id,name\n2,"a ""b"", c"\n' },
       [row, { id: 2, name: 'a "b", c' }],
     ],
+    'a title, and local dates and numbers': [
+      { 'k=1/a.csv': 'sep=;\nOrders\n\nid;day;price\n1;31 Jan 2026;1.234,5\n;;\n' },
+      [{ id: 1, day: '2026-01-31', price: 1234.5, k: 1 }],
+    ],
+    'untidy lines': [{ 'a.csv': 'id , name\r\n  \n1 , Müller\n' }, [row]],
+    'JSON keys in two cases': [
+      { 'a.json': '{"id":1,"city":"Oslo","stops":[{"n":1}]}\n{"id":2,"City":"Lima","stops":[{"N":2}]}\n' },
+      [
+        { id: 1, city: 'Oslo', stops: [{ n: 1 }] },
+        { id: 2, city: 'Lima', stops: [{ n: 2 }] },
+      ],
+    ],
+    'JSON with a byte order mark': [{ 'a.json': `\ufeff${JSON.stringify(row)}\r\n` }, [row]],
+    'columns that Parquet lacks': [
+      { 'a.parquet': withKey },
+      [{ id: 1, note: null }],
+      { columns: 'id long, note string' },
+    ],
     text: [{ 'k=1/a.log': 'a,"b";\tc\n' }, [{ value: 'a,"b";\tc', k: 1 }], { format: 'text' }],
   };
   const queries = {};

@@ -6,6 +6,7 @@ import deltalake
 import lance
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 from common import STRING_ROWS, TYPED_ROWS, connect
 from pyarrow import fs
 
@@ -44,4 +45,13 @@ for root in sys.argv[1:]:
     options = {"aws_endpoint": endpoint, "aws_access_key_id": access, "aws_secret_access_key": secret}
     options = {**options, "aws_region": "us-east-1", "allow_http": "true"} if remote else None
     deltalake.write_deltalake(f"{root}/tables/delta", typed, partition_by=["dt", "hr"], storage_options=options)
+    # A checkpoint that is compressed with zstd, and is all that is left of the log's first version.
+    compressed = f"{root}/tables/delta-zstd"
+    deltalake.write_deltalake(compressed, typed, partition_by=["dt", "hr"], storage_options=options)
+    deltalake.DeltaTable(compressed, storage_options=options).create_checkpoint()
+    log = f"{compressed.removeprefix('s3://')}/_delta_log"
+    checkpoint = f"{log}/{0:020}.checkpoint.parquet"
+    pq.write_table(pq.read_table(checkpoint, filesystem=files), checkpoint, filesystem=files, compression="zstd")
+    for name in ("_last_checkpoint", f"{0:020}.json"):
+        files.delete_file(f"{log}/{name}")
     lance.write_dataset(typed, f"{root}/tables/items.lance", storage_options=options)

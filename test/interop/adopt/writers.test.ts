@@ -39,6 +39,7 @@ const trees = {
   'spark/headless': { ...typed, options: given },
   'spark/orc': { ...typed, options: given },
   'tables/delta': typed,
+  'tables/delta-zstd': typed,
   'tables/items.lance': typed,
 };
 
