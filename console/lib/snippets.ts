@@ -156,6 +156,9 @@ function byPath({ entry: { format, location, partitionedBy, properties } }: Subj
     isFileFormat(format)
       ? "# Reads every file in the folder directly, without the catalog's types"
       : '# Reads the files directly',
+    format === 'csv' &&
+      Number(properties['csv.skip-lines']) > 0 &&
+      '# Spark cannot skip the lines above the header, so this misreads the files. Use the DuckDB query',
     isFileFormat(format) &&
       partitionedBy.length > 0 &&
       !unkeyed &&

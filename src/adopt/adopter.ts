@@ -126,6 +126,16 @@ export class Adopter {
     return this.#registerPartitions(caller, table, adoption);
   }
 
+  /** A table of the catalog in the shape of an adoption. Its files are not read. */
+  async describe(caller: Caller, name: Name): Promise<Adoption> {
+    const { format, location, layout, properties } = await this.#services.catalog.entities.resolveTable(
+      caller,
+      name,
+      'read',
+    );
+    return { format, location, layout, properties, skipped: [], skippedCount: 0, warnings: [] };
+  }
+
   async duckdbQuery(caller: Caller, name: Name): Promise<string | undefined> {
     const { storage, catalog } = this.#services;
     return duckdbQueryOf({ storage, signal: caller.signal }, await catalog.entities.resolveTable(caller, name, 'read'));

@@ -8,7 +8,11 @@ import { shellWord } from '../support/shell-word.js';
 import { type CommonOptions, collect, collectPairs, connect } from './cli.js';
 import { formatTable, output, warn } from './output.js';
 
-export interface CreateOptions extends CommonOptions {
+export interface IfNotExistsOption {
+  readonly ifNotExists?: boolean;
+}
+
+export interface CreateOptions extends CommonOptions, IfNotExistsOption {
   readonly comment?: string;
   readonly location?: string;
   readonly property?: Record<string, string>;
@@ -32,8 +36,17 @@ export interface DropOptions extends IdOptions {
   readonly now?: boolean;
 }
 
+export function withIfNotExists(command: Command): Command {
+  return command.option('--if-not-exists', 'if the name is taken, change nothing and succeed');
+}
+
+/** What `--if-not-exists` says, for `what` such as "policy week". */
+export function leftAsItIs(what: string): string {
+  return `The ${what} already exists, and was left as it is.`;
+}
+
 export function withCreateOptions(command: Command): Command {
-  return command
+  return withIfNotExists(command)
     .option('--comment <text>', 'what it is for')
     .option('-p, --property <key=value>', 'a property; may be repeated', collectPairs);
 }

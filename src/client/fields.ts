@@ -9,6 +9,11 @@ export const ageField = z
 export const propertiesField = z.record(z.string(), z.string());
 export const metalakeField = z.string().default(DEFAULT_METALAKE).describe('One name, never in backticks');
 export const warningsField = z.array(z.string());
+export const ifNotExistsField = z
+  .boolean()
+  .optional()
+  .describe('If the name is taken, change nothing and show what has it');
+export const existedField = z.boolean().optional().describe('True if ifNotExists found the name taken');
 export const sizeField = z.object({
   files: z.int(),
   bytes: z.number(),

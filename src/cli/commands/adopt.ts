@@ -3,7 +3,7 @@ import type { Client } from '../../client/client.js';
 import { ADOPTED_FORMATS } from '../../client/endpoints/adopt.js';
 import { plural } from '../../support/plural.js';
 import { absoluteLocation, addVerb, connect } from '../cli.js';
-import { type CreateOptions, withCreateOptions } from '../entity-options.js';
+import { type CreateOptions, leftAsItIs, withCreateOptions } from '../entity-options.js';
 import { formatTable, output, warn } from '../output.js';
 
 type Added = Awaited<ReturnType<Client['addTable']>>;
@@ -36,6 +36,7 @@ function describeQuery({ duckdb, format, location }: Added): string {
 
 function describeAdded(added: Added): string {
   const { name, format, location, columns, partitionedBy, partitionCount } = added;
+  if (added.existed) return leftAsItIs(`table ${name} at ${location}`);
   const found = [
     plural(columns.length, 'column'),
     ...(partitionCount === undefined ? [] : [plural(partitionCount, 'partition')]),
@@ -79,6 +80,7 @@ export function addAdoptCommands(program: Command): void {
         comment,
         properties,
         dryRun,
+        ifNotExists: options.ifNotExists,
       });
       output(options, added, describeAdded);
       warn(added.warnings);

@@ -10,6 +10,7 @@ import {
   dropRequest,
   formatProperties,
   type IdOptions,
+  leftAsItIs,
   reportDrop,
   withAlterOptions,
   withCreateOptions,
@@ -64,7 +65,13 @@ function addContainerCommands(program: Command, kind: ContainerKind): void {
   if (kind === 'catalog') create.option('--provider <name>', 'the location provider, which cannot be changed later');
   create.action(async (name: string, options: CreateOptions & Shorthands) => {
     const properties = mergeProperties(options.property, options);
-    const created = await connect(options)[`create${title}`]({ name, comment: options.comment, properties });
+    const created = await connect(options)[`create${title}`]({
+      name,
+      comment: options.comment,
+      properties,
+      ifNotExists: options.ifNotExists,
+    });
+    if (created.existed) return output(options, created, () => leftAsItIs(`${kind} ${created.name}`));
     const final =
       kind === 'catalog' && !properties['drop-retention']
         ? ' It has no --retention, so its drops cannot be undone.'

@@ -3,6 +3,7 @@ import type { PlanEntry, PolicyReply } from '../../client/endpoints/policies.js'
 import { invalid } from '../../model/errors.js';
 import { formatName, parseNameIn } from '../../model/names.js';
 import { addVerb, collect, collectPairs, connect, type MetalakeOptions, UsageError, withMetalake } from '../cli.js';
+import { type IfNotExistsOption, leftAsItIs, withIfNotExists } from '../entity-options.js';
 import { formatFields, formatTable, output, tell } from '../output.js';
 
 type Pairs = Record<string, string>;
@@ -18,7 +19,7 @@ interface ContentOptions extends Options {
   readonly comment?: string;
 }
 
-interface CreateOptions extends ContentOptions {
+interface CreateOptions extends ContentOptions, IfNotExistsOption {
   readonly disabled?: boolean;
 }
 
@@ -91,7 +92,9 @@ function renderEntries(entries: readonly PlanEntry[]): string {
 async function create(name: string, type: string, settings: Pairs, options: CreateOptions): Promise<void> {
   const { metalake, comment, option, disabled } = options;
   const request = { metalake, name, type, comment, content: contentOf({}, settings, option), enabled: !disabled };
-  output(options, await connect(options).createPolicy(request), renderPolicy);
+  const policy = await connect(options).createPolicy({ ...request, ifNotExists: options.ifNotExists });
+  if (policy.existed) return output(options, policy, () => leftAsItIs(`policy ${name}`));
+  output(options, policy, renderPolicy);
   tell('It does nothing until you attach it with `lakewarden policy attach`.');
 }
 
@@ -160,7 +163,7 @@ export function addPolicyCommands(program: Command): void {
       .option('--comment <text>', 'what it is for')
       .addHelpText('after', SETTINGS_HELP);
 
-  contentVerb('create <name> <type>', 'Create a policy. It does nothing until it is attached')
+  withIfNotExists(contentVerb('create <name> <type>', 'Create a policy. It does nothing until it is attached'))
     .option('--disabled', 'so that `policy plan` can show what it would do first')
     .action(create);
   objectVerb('list', 'List policies: all, or those that a catalog, schema or table has').action(list);

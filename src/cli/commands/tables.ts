@@ -10,6 +10,7 @@ import {
   dropRequest,
   formatProperties,
   type IdOptions,
+  leftAsItIs,
   reportDrop,
   withAlterOptions,
   withCreateOptions,
@@ -94,7 +95,9 @@ export function addTableCommands(program: Command): void {
         properties,
         partitionBy,
         location,
+        ifNotExists: options.ifNotExists,
       });
+      if (table.existed) return output(options, table, () => leftAsItIs(`table ${table.name} at ${table.location}`));
       const adopted = table.owned
         ? ''
         : '\nThat location already holds files, so it is adopted, and a drop will keep them.';

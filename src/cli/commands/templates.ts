@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { TemplateReply } from '../../client/endpoints/jobs.js';
 import type { JobTemplate } from '../../client/job-template.js';
 import { addVerb, connect, type MetalakeOptions, withMetalake } from '../cli.js';
+import { type IfNotExistsOption, leftAsItIs, withIfNotExists } from '../entity-options.js';
 import { formatTable, output, print } from '../output.js';
 
 async function read(file: string): Promise<JobTemplate> {
@@ -32,9 +33,14 @@ export function addTemplateCommands(program: Command): void {
   const verb = (usage: string, description: string): Command =>
     withMetalake(addVerb(program, 'template', usage, description));
 
-  verb('register <file>', 'Register a template from a YAML or JSON file').action(
-    async (file: string, options: MetalakeOptions) => {
-      const shown = await connect(options).registerTemplate({ metalake: options.metalake, template: await read(file) });
+  withIfNotExists(verb('register <file>', 'Register a template from a YAML or JSON file')).action(
+    async (file: string, options: MetalakeOptions & IfNotExistsOption) => {
+      const shown = await connect(options).registerTemplate({
+        metalake: options.metalake,
+        template: await read(file),
+        ifNotExists: options.ifNotExists,
+      });
+      if (shown.existed) return output(options, shown, () => leftAsItIs(`template ${shown.template.name}`));
       output(options, shown, () => `Registered the template ${shown.template.name}\n${formatParameters(shown)}`);
     },
   );

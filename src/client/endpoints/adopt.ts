@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { nameField, propertiesField, warningsField } from '../fields.js';
+import { existedField, ifNotExistsField, nameField, propertiesField, warningsField } from '../fields.js';
 
 export const ADOPTED_FORMATS = ['parquet', 'orc', 'csv', 'json', 'text', 'lance', 'delta', 'hudi', 'iceberg'] as const;
 
@@ -17,11 +17,13 @@ export const adoptEndpoints = {
       partitionBy: z.string().optional().describe("Partition keys with optional types, such as 'dt date, region'"),
       comment: z.string().optional(),
       properties: propertiesField.optional(),
+      ifNotExists: ifNotExistsField,
       dryRun: z.boolean().optional().describe('Report what would be added, and change nothing'),
     }),
     output: z.object({
       name: z.string(),
       dryRun: z.boolean(),
+      existed: existedField,
       format: z.string(),
       location: z.string(),
       columns: z.array(z.object({ name: z.string(), type: z.string(), nullable: z.boolean() })),

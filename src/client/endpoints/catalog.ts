@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Endpoint, endpoint } from '../endpoint.js';
-import { nameField, propertiesField, timeField } from '../fields.js';
+import { existedField, ifNotExistsField, nameField, propertiesField, timeField } from '../fields.js';
 import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
 
 const entityFields = {
@@ -56,7 +56,12 @@ const idField = z.string().regex(/^\d{1,15}$/, 'expected the id of a reply, such
 const identified = named.extend({
   id: idField.optional().describe('Refuses with 409 if the name now belongs to something with another id'),
 });
-const newEntity = named.extend({ comment: z.string().optional(), properties: propertiesField.optional() });
+const newEntity = named.extend({
+  comment: z.string().optional(),
+  properties: propertiesField.optional(),
+  ifNotExists: ifNotExistsField,
+});
+const createdContainer = container.extend({ existed: existedField });
 const changes = identified.extend({
   newName: z.string().optional().describe('A dotted name. Missing leading parts stay as they are'),
   comment: z.string().optional(),
@@ -76,7 +81,7 @@ const containers = listOf(container);
 /** Metalakes, catalogs and schemas have the same five routes. */
 export interface ContainerEndpoints {
   readonly list: Endpoint<typeof listing, typeof containers>;
-  readonly create: Endpoint<typeof newEntity, typeof container>;
+  readonly create: Endpoint<typeof newEntity, typeof createdContainer>;
   readonly get: Endpoint<typeof named, typeof container>;
   readonly alter: Endpoint<typeof altering, typeof container>;
   readonly drop: Endpoint<typeof cascading, typeof dropReply>;
@@ -87,7 +92,7 @@ function endpointsOf(kind: string): ContainerEndpoints {
   const one = `${all}/:name`;
   return {
     list: { method: 'GET', path: all, summary: `List ${kind}s`, input: listing, output: containers },
-    create: { method: 'POST', path: all, summary: `Create a ${kind}`, input: newEntity, output: container },
+    create: { method: 'POST', path: all, summary: `Create a ${kind}`, input: newEntity, output: createdContainer },
     get: { method: 'GET', path: one, summary: `Show a ${kind}`, input: named, output: container },
     alter: { method: 'PATCH', path: one, summary: `Change a ${kind}`, input: altering, output: container },
     drop: { method: 'DELETE', path: one, summary: `Drop a ${kind}`, input: cascading, output: dropReply },
@@ -152,7 +157,7 @@ export const catalogEndpoints = {
       partitionBy: z.string().optional().describe('Some of those columns, separated by commas'),
       location: z.string().optional(),
     }),
-    output: table,
+    output: table.extend({ existed: existedField }),
   }),
   getTable: endpoint({
     method: 'GET',

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
 import {
+  existedField,
+  ifNotExistsField,
   metalakeField as metalake,
   nameField,
   propertiesField,
@@ -71,8 +73,8 @@ export const jobEndpoints = {
     method: 'POST',
     path: '/templates',
     summary: 'Register a job template',
-    input: z.object({ metalake, template: jobTemplateSchema }),
-    output: shownTemplateSchema,
+    input: z.object({ metalake, template: jobTemplateSchema, ifNotExists: ifNotExistsField }),
+    output: shownTemplateSchema.extend({ existed: existedField }),
   }),
   getTemplate: endpoint({
     method: 'GET',

@@ -1,7 +1,14 @@
 import { z } from 'zod';
 import { DEFAULT_METALAKE } from '../../model/names.js';
 import { endpoint } from '../endpoint.js';
-import { metalakeField as metalake, nameField, propertiesField, timeField } from '../fields.js';
+import {
+  existedField,
+  ifNotExistsField,
+  metalakeField as metalake,
+  nameField,
+  propertiesField,
+  timeField,
+} from '../fields.js';
 import { listOf } from '../pages.js';
 import { POLICY_KINDS } from '../policy-content.js';
 
@@ -70,8 +77,9 @@ export const policyEndpoints = {
       comment: z.string().optional(),
       enabled: z.boolean().default(true),
       content: content.default({}),
+      ifNotExists: ifNotExistsField,
     }),
-    output: policy,
+    output: policy.extend({ existed: existedField }),
   }),
   alterPolicy: endpoint({
     method: 'PATCH',

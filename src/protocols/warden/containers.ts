@@ -6,6 +6,7 @@ import type { Entity } from '../../model/entity.js';
 import { invalid } from '../../model/errors.js';
 import { DEFAULT_CATALOG, DEFAULT_METALAKE, formatName, leafOf, type Name, parseName } from '../../model/names.js';
 import { changeProperties, containerToWire, dropToWire, idFromWire } from './entity-wire.js';
+import { createOrShow } from './if-not-exists.js';
 import { checkSafetyProperties } from './safety-properties.js';
 import type { Warden } from './warden.js';
 
@@ -38,9 +39,14 @@ export function handleContainers(warden: Warden, catalog: Catalog): void {
     warden.handle(list, async ({ parent }, caller) => ({
       items: (await listChildren(catalog, caller, kind, parent)).map((entity) => containerToWire(caller, entity)),
     }));
-    warden.handle(create, async ({ name, ...rest }, caller) => {
+    warden.handle(create, async ({ name: text, ifNotExists, ...rest }, caller) => {
       checkSafetyProperties(rest.properties);
-      return containerToWire(caller, await containers.create(caller, { name: parseName(kind, name), ...rest }));
+      const name = parseName(kind, text);
+      return createOrShow(
+        ifNotExists,
+        async () => containerToWire(caller, await containers.create(caller, { name, ...rest })),
+        async () => containerToWire(caller, await entities.resolve(caller, name, 'see')),
+      );
     });
     warden.handle(get, async ({ name }, caller) =>
       containerToWire(caller, await entities.resolve(caller, parseName(kind, name), 'see')),

@@ -11,6 +11,7 @@ import { parseNameIn } from '../../model/names.js';
 import { parseDuration } from '../../support/duration.js';
 import { cutPage } from '../../support/page-token.js';
 import { withAbort } from '../../support/time-limit.js';
+import { createOrShow } from './if-not-exists.js';
 import type { Warden } from './warden.js';
 
 export function runToWire({ creator, ...run }: JobRun): RunReply {
@@ -51,8 +52,12 @@ export function handleJobs(warden: Warden, jobs: Jobs, stopping: AbortSignal): v
   warden.handle(api.listTemplates, async ({ metalake }, caller) => ({
     items: (await templates.list(caller, metalake)).map(templateToWire),
   }));
-  warden.handle(api.registerTemplate, async ({ metalake, template }, caller) =>
-    templateToWire(await templates.register(caller, metalake, template)),
+  warden.handle(api.registerTemplate, ({ metalake, template, ifNotExists }, caller) =>
+    createOrShow(
+      ifNotExists,
+      async () => templateToWire(await templates.register(caller, metalake, template)),
+      async () => templateToWire(await templates.get(caller, metalake, template.name)),
+    ),
   );
   warden.handle(api.getTemplate, async ({ metalake, name }, caller) =>
     templateToWire(await templates.get(caller, metalake, name)),

@@ -6,6 +6,7 @@ import type { Maintenance } from '../../maintenance/maintenance.js';
 import type { Policy } from '../../maintenance/policies.js';
 import { notFound } from '../../model/errors.js';
 import { formatName, leafOf, parseName } from '../../model/names.js';
+import { createOrShow } from './if-not-exists.js';
 import type { Warden } from './warden.js';
 
 function toWire(policy: Policy | AttachedPolicy): PolicyReply {
@@ -36,8 +37,12 @@ export function handlePolicies(warden: Warden, { policies, attachments, schedule
     );
     return { ...toWire(await policies.get(caller, metalake, name)), attachedTo };
   });
-  warden.handle(api.createPolicy, async ({ metalake, name, type, ...rest }, caller) =>
-    toWire(await policies.create(caller, metalake, { name, policyType: type, ...rest })),
+  warden.handle(api.createPolicy, ({ metalake, name, type, ifNotExists, ...rest }, caller) =>
+    createOrShow(
+      ifNotExists,
+      async () => toWire(await policies.create(caller, metalake, { name, policyType: type, ...rest })),
+      async () => toWire(await policies.get(caller, metalake, name)),
+    ),
   );
   warden.handle(api.alterPolicy, async ({ metalake, name, newName, ...rest }, caller) =>
     toWire(await policies.alter(caller, metalake, name, { name: newName, ...rest })),

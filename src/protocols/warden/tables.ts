@@ -13,6 +13,7 @@ import { formatName, leafOf, type Name, parseName } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
 import { cutPage, decodePageToken, encodePageToken } from '../../support/page-token.js';
 import { changeProperties, dropToWire, idFromWire, summaryToWire, tableToWire } from './entity-wire.js';
+import { createOrShow } from './if-not-exists.js';
 import { checkSafetyProperties } from './safety-properties.js';
 import type { Warden } from './warden.js';
 
@@ -82,17 +83,18 @@ export function handleTables(warden: Warden, catalog: Catalog): void {
     return { ...page, items: page.items.map(summaryToWire) };
   });
 
-  warden.handle(api.createTable, async ({ name, columns, partitionBy = '', ...rest }, caller) => {
+  warden.handle(api.createTable, async ({ name: text, columns, partitionBy = '', ifNotExists, ...rest }, caller) => {
     checkProperties(rest.properties);
     const layout = {
       columns: columns === undefined ? [] : parseColumns(columns),
       partitioning: parsePartitioning(partitionBy),
     };
     checkLayout(layout);
-    return tableToWire(
-      catalog,
-      caller,
-      await tables.create(caller, { name: parseName('table', name), layout, ...rest }),
+    const name = parseName('table', text);
+    return createOrShow(
+      ifNotExists,
+      async () => tableToWire(catalog, caller, await tables.create(caller, { name, layout, ...rest })),
+      async () => tableToWire(catalog, caller, await catalog.entities.resolveTable(caller, name, 'read')),
     );
   });
 
