@@ -122,6 +122,7 @@ describe('a new table', () => {
     [2, struct(field(1, 'a', 'int', { 'initial-default': 0 })), 'non-null default (0) is not supported until v3'],
     [3, struct(field(1, 'a', 'int', { 'initial-default': 2 ** 31 })), 'Invalid default for a: 2147483648'],
     [3, struct(field(1, 'a', 'decimal(9,2)', { 'write-default': '1.5' })), 'Invalid default for a: "1.5"'],
+    [3, struct(field(1, 'a', 'date', { 'write-default': '2026-02-29' })), 'Invalid default for a: "2026-02-29"'],
     [3, struct(field(1, 'a', 'date', { 'write-default': 19000 })), 'Invalid default for a: 19000'],
     [3, struct(field(1, 'a', 'unknown', { required: true })), 'unknown cannot be required'],
     [2, struct(field(1, 'a', 'varchar')), "'varchar' is not an Iceberg type"],

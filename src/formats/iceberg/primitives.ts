@@ -15,10 +15,21 @@ const isNumber = (value: unknown): boolean => typeof value === 'bigint' || Numbe
 const isHex = text(/^([0-9a-f]{2})*$/i);
 const never = (): boolean => false;
 
-const DATE = '[+-]?\\d{4,}-(0[1-9]|1[0-2])-(0[1-9]|[12]\\d|3[01])';
+const DATE = '([+-]?\\d{4,})-(0[1-9]|1[0-2])-(0[1-9]|[12]\\d|3[01])';
 const TIME = '([01]\\d|2[0-3]):[0-5]\\d(:[0-5]\\d(\\.\\d{1,9})?)?';
-const isTimestamp = text(new RegExp(`^${DATE}T${TIME}$`));
-const isInstant = text(new RegExp(`^${DATE}T${TIME}(Z|\\+00:00)$`));
+
+/** A day that the calendar has, and then `rest`. Java cannot load a table whose default is the 30th of February. */
+function dayAnd(rest: string): (value: unknown) => boolean {
+  const pattern = new RegExp(`^${DATE}${rest}$`);
+  return (value) => {
+    const [, year, month, day] = (typeof value === 'string' && pattern.exec(value)) || [];
+    // The calendar repeats every 400 years, and `Date` does not reach every year.
+    return new Date(Date.UTC(2000 + (Number(year) % 400), Number(month) - 1, Number(day))).getUTCDate() === Number(day);
+  };
+}
+
+const isTimestamp = dayAnd(`T${TIME}`);
+const isInstant = dayAnd(`T${TIME}(Z|\\+00:00)`);
 
 const hashed = ['identity', 'bucket'];
 const cut = [...hashed, 'truncate'];
@@ -38,7 +49,7 @@ const primitives = new Map<string, Primitive>(
         text(new RegExp(`^-?\\d+(${scale ? `\\.\\d{${scale}}` : ''}|[.\\d]*E[+-]?\\d+)$`))(value),
       transforms: cut,
     },
-    date: { since: 1, accepts: text(new RegExp(`^${DATE}$`)), transforms: dated },
+    date: { since: 1, accepts: dayAnd(''), transforms: dated },
     time: { since: 1, accepts: text(new RegExp(`^${TIME}$`)), transforms: hashed },
     timestamp: { since: 1, accepts: isTimestamp, transforms: timed },
     timestamptz: { since: 1, accepts: isInstant, transforms: timed },
