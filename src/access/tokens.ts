@@ -5,6 +5,8 @@ import { ReadCache } from '../db/read-cache.js';
 import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
 import { LakewardenError, notFound } from '../model/errors.js';
+import { digestOf } from '../thrift/sasl.js';
+import { credentialsOf } from '../thrift/token-file.js';
 import { requireServerAdmin } from './authorize.js';
 import { checkUserName } from './principals.js';
 
@@ -17,10 +19,13 @@ declare module '../events/record.js' {
 
 interface TokensTable {
   id: string;
-  /** SHA-256 of the whole token. Its secret is 256 random bits, so a slow hash would add nothing. */
+  /**
+   * SHA-256 of the whole token. Its secret is 256 random bits, so a slow hash would add nothing.
+   * For a `hive` token it is the digest that its sign-in needs, which is enough to sign in on the Hive port.
+   */
   hash: string;
   /** A `session` is what a client gets in exchange for an `api` token. A `job` token reaches one table. */
-  kind: 'api' | 'session' | 'job';
+  kind: 'api' | 'session' | 'job' | 'hive';
   principal: string;
   is_admin: number;
   /** The `api` token that a session ends with. */
@@ -52,8 +57,12 @@ export interface NewToken {
   /** Milliseconds. Without it, the token lasts until it is revoked. */
   readonly lifetime?: number;
   readonly comment?: string;
+  /** For the Hive port, and no other. */
+  readonly hive?: boolean;
 }
 
+/** The kinds that people create and revoke. */
+const LISTED = ['api', 'hive'] as const;
 const TOKEN = /^lw_([0-9a-f]{12})_[\w-]{43}$/;
 /** A job's token is renewed while the job runs, so it outlives a dead server by no more than this. */
 const JOB_TOKEN_LIFETIME = 5 * 60_000;
@@ -76,8 +85,9 @@ async function issue(
 ): Promise<IssuedToken> {
   const id = randomBytes(6).toString('hex');
   const secret = `lw_${id}_${randomBytes(32).toString('base64url')}`;
-  await db.sql.deleteFrom('tokens').where('expires_at', '<', Date.now()).where('kind', '!=', 'api').execute();
-  const values = { ...fields, id, hash: hashOf(secret), created_at: Date.now() };
+  await db.sql.deleteFrom('tokens').where('expires_at', '<', Date.now()).where('kind', 'not in', LISTED).execute();
+  const hash = fields.kind === 'hive' ? digestOf(credentialsOf(secret)) : hashOf(secret);
+  const values = { ...fields, id, hash, created_at: Date.now() };
   return { secret, row: await db.sql.insertInto('tokens').values(values).returningAll().executeTakeFirstOrThrow() };
 }
 
@@ -90,13 +100,13 @@ export class Tokens {
     this.#cache = new ReadCache(db);
   }
 
-  create(caller: Caller, { principal, admin = false, lifetime, comment }: NewToken): Promise<IssuedToken> {
+  create(caller: Caller, { principal, admin = false, lifetime, comment, hive }: NewToken): Promise<IssuedToken> {
     requireServerAdmin(caller, 'create tokens');
     checkUserName(principal);
     return this.#db.transaction(async (tx) => {
       const expires_at = lifetime === undefined ? null : Date.now() + lifetime;
       const fields = { principal, comment, expires_at, is_admin: Number(admin), created_by: caller.principal };
-      const issued = await issue(tx, { ...fields, kind: 'api' });
+      const issued = await issue(tx, { ...fields, kind: hive ? 'hive' : 'api' });
       await record(tx, { caller, action: 'token.create', subject: principal, detail: { id: issued.row.id, admin } });
       return issued;
     });
@@ -104,7 +114,7 @@ export class Tokens {
 
   list(caller: Caller): Promise<TokenRow[]> {
     requireServerAdmin(caller, 'list tokens');
-    return this.#db.sql.selectFrom('tokens').selectAll().where('kind', '=', 'api').orderBy('created_at').execute();
+    return this.#db.sql.selectFrom('tokens').selectAll().where('kind', 'in', LISTED).orderBy('created_at').execute();
   }
 
   /** Its sessions end with it, on every server at once. */
@@ -123,12 +133,18 @@ export class Tokens {
   async verify(secret: string): Promise<TokenRow> {
     const id = TOKEN.exec(secret)?.[1];
     const row = id === undefined ? undefined : await this.#read(id);
-    const matches = row && timingSafeEqual(Buffer.from(row.hash), Buffer.from(hashOf(secret)));
+    const matches = row && row.kind !== 'hive' && timingSafeEqual(Buffer.from(row.hash), Buffer.from(hashOf(secret)));
     if (!matches || (row.parent_id !== null && !(await this.#read(row.parent_id)))) {
       throw unauthenticated('The token is unknown, or has been revoked');
     }
     if (row.expires_at !== null && row.expires_at <= Date.now()) throw unauthenticated('The token has expired');
     return row;
+  }
+
+  /** The row of a `hive` token that is valid now. */
+  async findForHive(id: string | undefined): Promise<TokenRow | undefined> {
+    const row = id === undefined ? undefined : await this.#read(id);
+    return row?.kind === 'hive' && (row.expires_at === null || row.expires_at > Date.now()) ? row : undefined;
   }
 
   /** Trades an API token, or a session that is about to expire, for a new session. */

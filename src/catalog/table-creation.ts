@@ -172,7 +172,7 @@ export async function createTable(
         await allocator.activate(tx, { ...reservation, owned }, table.id);
       }
       await runChangeHooks(services, tx, same, table);
-      const action = `${name.kind}.${existingData ? 'register' : 'create'}` as const;
+      const action = `${name.kind}.${existingData && !request.ownsFiles ? 'register' : 'create'}` as const;
       const detail = { location: place.location, ...steps.detail?.(), ...entityChanges(same, table) };
       await record(tx, { caller, action, subject: table, detail });
       return { table, dropped };

@@ -1,21 +1,19 @@
 import type { Catalog } from '../catalog/catalog.js';
 import { checkLayout } from '../catalog/layout-rules.js';
+import type { TableChanges } from '../catalog/tables.js';
 import { changesFromHive } from '../formats/hive/changes.js';
-import { fromHiveTable, isExternal } from '../formats/hive/from-hive.js';
+import { fromHiveTable, icebergPointerOf, isExternal, isView } from '../formats/hive/from-hive.js';
 import { HIVE_FORMATS, toHiveTable } from '../formats/hive/to-hive.js';
+import { ICEBERG } from '../formats/iceberg/kinds.js';
+import type { Iceberg } from '../iceberg/iceberg.js';
 import type { Caller } from '../model/caller.js';
 import type { Table } from '../model/entity.js';
-import { alreadyExists, conflict } from '../model/errors.js';
+import { alreadyExists, unsupported } from '../model/errors.js';
 import { formatName, leafOf, type Name } from '../model/names.js';
 import type { Storage } from '../storage/storage.js';
 import type { HiveTable } from '../thrift/structs.js';
 import type { DatabaseFolders } from './folders.js';
-
-/** The value that a parameter must still have for a change to go ahead. */
-export interface Expectation {
-  readonly key: string;
-  readonly value: string;
-}
+import { commitThroughHive, type Expectation, modified } from './iceberg-tables.js';
 
 export interface TableAlteration {
   readonly sent: HiveTable;
@@ -24,50 +22,63 @@ export interface TableAlteration {
   readonly expected?: Expectation;
 }
 
-/** Iceberg's clients know a lost race by these words alone. */
-export function modified(key: string, found: string | undefined, expected: string | undefined): Error {
-  return conflict(
-    `The table has been modified. The parameter value for key '${key}' is '${found}'. The expected was value was '${expected}'`,
-  );
+export interface HiveTableServices {
+  readonly catalog: Catalog;
+  readonly storage: Storage;
+  readonly iceberg: Iceberg;
 }
 
-/** Creates and changes tables as Hive clients describe them. */
+const VISIBLE = { formats: HIVE_FORMATS };
+
+/** Creates and changes tables and views as Hive clients describe them. */
 export class HiveTables {
-  readonly #catalog: Catalog;
-  readonly #storage: Storage;
+  readonly #services: HiveTableServices;
   readonly #folders: DatabaseFolders;
 
-  constructor({ catalog, storage }: { catalog: Catalog; storage: Storage }, folders: DatabaseFolders) {
-    this.#catalog = catalog;
-    this.#storage = storage;
+  constructor(services: HiveTableServices, folders: DatabaseFolders) {
+    this.#services = services;
     this.#folders = folders;
   }
 
-  async create(caller: Caller, given: Name, sent: HiveTable): Promise<Table> {
-    const { entities, tables } = this.#catalog;
-    const { schema, occupant } = await entities.resolveNew(caller, given);
+  async create(caller: Caller, given: Name, sent: HiveTable): Promise<void> {
+    const { catalog, storage, iceberg } = this.#services;
+    const { schema, occupant } = await catalog.entities.resolveNew(caller, given);
     if (occupant) throw alreadyExists(occupant.name.kind, formatName(occupant.name));
-    const { kind, location, ...record } = fromHiveTable(sent);
-    checkLayout(record.layout);
-    const request = { ...record, name: { kind, path: given.path } };
-    if (location === undefined || isExternal(sent) || !this.#folders.isIssued(schema, location, leafOf(given))) {
-      return tables.create(caller, { ...request, location });
-    }
-    // The client put a managed table where it always does, so it has asked for no location in particular.
-    if (await this.#storage.isEmpty(location, caller)) return tables.create(caller, request);
+    const name: Name = { kind: isView(sent) ? 'view' : 'table', path: given.path };
+    const isDefault = (location: string): boolean => this.#folders.isIssued(schema, location, leafOf(name));
+    const mayOwn = async (location: string): Promise<boolean> =>
+      isDefault(location) && !(await this.#folders.holdsKeptFiles(location));
 
-    // It wrote the table's files first, as CREATE TABLE AS SELECT does. The provider may keep the place or refuse it.
-    return tables.create(caller, { ...request, location, ownsFiles: !(await this.#folders.holdsKeptFiles(location)) });
+    const pointer = icebergPointerOf(sent);
+    if (pointer) return iceberg.publish(caller, name, pointer, mayOwn);
+
+    const { location, ...record } = fromHiveTable(sent);
+    checkLayout(record.layout);
+    const create = (more: object): Promise<Table> => catalog.tables.create(caller, { ...record, name, ...more });
+    if (location === undefined || isExternal(sent) || !isDefault(location)) await create({ location });
+    // The client put a managed table where it always does, so it has asked for no location in particular.
+    else if (await storage.isEmpty(location, caller)) await create({});
+    // It wrote the files first, as CREATE TABLE AS SELECT does. The provider may keep the place or refuse it.
+    else await create({ location, ownsFiles: await mayOwn(location) });
   }
 
-  alter(caller: Caller, name: Name, { sent, newName, expected }: TableAlteration): Promise<Table> {
-    const change = (table: Table) => {
-      const found = expected && toHiveTable(table, sent.dbName).parameters?.[expected.key];
-      if (expected && found !== expected.value) throw modified(expected.key, found, expected.value);
+  async alter(caller: Caller, name: Name, { sent, newName, expected }: TableAlteration): Promise<void> {
+    const { catalog, iceberg } = this.#services;
+    const found = await catalog.entities.resolveTable(caller, name, 'write', VISIBLE);
+    if (found.format === ICEBERG && !newName) return commitThroughHive(iceberg, caller, found, sent, expected);
+
+    const change = (table: Table): TableChanges => {
+      const value = expected && toHiveTable(table, sent.dbName).parameters?.[expected.key];
+      if (expected && value !== expected.value) throw modified(expected.key, value, expected.value);
+      // The pointer that comes with a rename is the one that the client last read, and may be old by now.
+      if (table.format === ICEBERG) return { name: newName };
+      if (icebergPointerOf(sent)) {
+        throw unsupported(`${formatName(name)} cannot become an Iceberg table this way. Use: lakewarden table convert`);
+      }
       const changes = changesFromHive(table, sent, newName !== undefined);
       if (changes.layout) checkLayout(changes.layout);
       return { ...changes, name: newName };
     };
-    return this.#catalog.tables.alter(caller, name, change, { formats: HIVE_FORMATS });
+    await catalog.tables.alter(caller, name, change, VISIBLE);
   }
 }

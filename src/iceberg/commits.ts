@@ -3,11 +3,11 @@ import type { TablePaths } from '../catalog/table-paths.js';
 import type { TableCommit } from '../catalog/tables.js';
 import type { Transaction } from '../db/database.js';
 import { ICEBERG, type Metadata, recordOf } from '../formats/iceberg/kinds.js';
-import { pathsOfUpdates, placeUpdates } from '../formats/iceberg/paths.js';
+import { pathsOfProperties, pathsOfUpdates, placeUpdates } from '../formats/iceberg/paths.js';
 import type { TableUpdate } from '../formats/iceberg/updates.js';
 import type { ViewUpdate } from '../formats/iceberg/view-commit.js';
 import type { Caller } from '../model/caller.js';
-import { hasType } from '../model/errors.js';
+import { hasType, invalid } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import { KeyedQueue } from '../support/keyed-queue.js';
 import type { MetadataFile } from './metadata-store.js';
@@ -24,6 +24,15 @@ export interface Change<M, U> {
   accept?(base: Loaded<M>): Promise<void>;
   /** Checks the requirements and applies the updates. It is called again if someone else commits first. */
   apply(base: Loaded<M>, updates: readonly U[]): M;
+}
+
+/** A commit by a client that writes its metadata files itself. */
+export interface PointerSwap {
+  /** The metadata file that the client started from. */
+  readonly base: string;
+  readonly file: string;
+  /** The error for a table that has moved on to another file than `base`. */
+  stale(current: string): Error;
 }
 
 export type InTransaction = (tx: Transaction) => Promise<void>;
@@ -68,6 +77,41 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
       else await paths.abandon();
     }
     return steps.map(({ base, next }) => ({ ...base, ...next }));
+  }
+
+  /** Points at a client's file, which is never deleted here. Sent again after it has landed, it changes nothing. */
+  async swapPointer(caller: Caller, name: Name, swap: PointerSwap): Promise<void> {
+    const { catalog } = this.#core;
+    const { store } = this.#relations;
+    const paths = catalog.tables.paths(caller);
+    const attempt = async (): Promise<void> => {
+      const base = await this.#relations.load(caller, name, 'write');
+      if (base.metadataLocation === swap.file) return;
+      if (base.metadataLocation !== swap.base) throw swap.stale(base.metadataLocation);
+      const next = await store.readForeign(swap.file);
+      store.kind.checkSuccessor(base.metadata, base.metadataLocation, next.metadata);
+      await this.#reserveWritten(base, next, paths);
+      await catalog.tables.commit(caller, [this.#toCommit({ base, next, paths })]);
+      store.remember(base.entity, next);
+    };
+    await this.#queue.run([formatName(name)], () => retryLostRaces(attempt)).finally(() => paths.abandon());
+  }
+
+  /** The file is written already, so the provider may keep or refuse its new paths, but not replace them. */
+  async #reserveWritten(base: Loaded<M>, next: MetadataFile<M>, paths: TablePaths): Promise<void> {
+    const pathsOf = ({ location, properties }: M): string[] => [location, ...pathsOfProperties(properties)];
+    const before = pathsOf(base.metadata);
+    const wanted = pathsOf(next.metadata).filter((path) => !before.includes(path));
+    const { name, parent: schema } = base.entity;
+    paths.live = await this.#core.catalog.tables.locations(base.entity);
+    await paths
+      .reserve({ name, schema, format: ICEBERG, properties: next.metadata.properties }, wanted)
+      .catch(asBadRequest);
+    const replaced = wanted.find((path) => paths.placed(path) !== path);
+    if (replaced) throw invalid(`The location provider would replace ${replaced}, which the metadata file names`);
+    if (!(await paths.holderOf(next.metadataLocation))) {
+      throw invalid(`The metadata file ${next.metadataLocation} lies outside the locations of ${formatName(name)}`);
+    }
   }
 
   async #plan(caller: Caller, change: Change<M, U>, paths: TablePaths): Promise<Step<M>> {

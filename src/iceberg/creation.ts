@@ -12,6 +12,8 @@ import { asBadRequest } from './names.js';
 import type { Loaded, Relations } from './relations.js';
 import type { IcebergCore } from './services.js';
 
+export type MayOwn = (location: string) => Promise<boolean>;
+
 function locate<M extends Metadata>(draft: M, requested: string | undefined, { location, placed }: Place): M {
   return {
     ...draft,
@@ -47,15 +49,25 @@ export class Creation<M extends Metadata> {
     return { ...metadata, 'table-uuid': uuid };
   }
 
-  /** Points at a file as it is, and adopts its locations. `overwrite` replaces what has the name, and keeps its files. */
-  async register(caller: Caller, name: Name, metadataFile: string, overwrite = false): Promise<Loaded<M>> {
+  /**
+   * Points at a file as it is, and adopts its locations. `overwrite` replaces what has the name, and keeps its files.
+   * A table that its client has only just made owns its location, if `mayOwn` agrees.
+   */
+  async register(
+    caller: Caller,
+    name: Name,
+    metadataFile: string,
+    overwrite = false,
+    mayOwn?: MayOwn,
+  ): Promise<Loaded<M>> {
     // The caller's rights are checked before the server reads a file for them.
     const found = await this.#core.catalog.entities.resolveNew(caller, name);
     if (found.occupant && !overwrite) await this.#relations.refuseIfTaken(caller, name);
     const file = await this.#relations.store.readForeign(metadataFile);
     const { location } = file.metadata;
     const replacing = { ifExists: overwrite ? 'replace' : 'fail', replacedFiles: 'keep' } as const;
-    const request = { ...this.describe(name, file.metadata, location), ...replacing, existingData: true };
+    const ownsFiles = this.#relations.store.kind.history(file.metadata).length === 0 && (await mayOwn?.(location));
+    const request = { ...this.describe(name, file.metadata, location), ...replacing, existingData: true, ownsFiles };
     return this.save(caller, request, { found, earlierPaths: [location] }, file);
   }
 

@@ -27,8 +27,8 @@ import { conflict, invalid, LakewardenError, messageOf } from '../model/errors.j
 import { formatName, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
 import { firstRepeat } from '../support/first-repeat.js';
-import { type Change, Commits, type InTransaction } from './commits.js';
-import { Creation } from './creation.js';
+import { type Change, Commits, type InTransaction, type PointerSwap } from './commits.js';
+import { Creation, type MayOwn } from './creation.js';
 import { MetadataStore } from './metadata-store.js';
 import { dotted, NameTaken } from './names.js';
 import { type Loaded, Relations } from './relations.js';
@@ -129,6 +129,16 @@ export class Iceberg {
 
   register(caller: Caller, name: Name, metadataFile: string, overwrite = false): Promise<LoadedTable> {
     return this.#tableCreation.register(caller, name, metadataFile, overwrite);
+  }
+
+  /** Takes in a table or view whose first metadata file a client wrote, as those of the Hive Metastore do. */
+  async publish(caller: Caller, name: Name, metadataFile: string, mayOwn: MayOwn): Promise<void> {
+    const creation = name.kind === 'view' ? this.#viewCreation : this.#tableCreation;
+    await creation.register(caller, name, metadataFile, false, mayOwn);
+  }
+
+  swapPointer(caller: Caller, name: Name, swap: PointerSwap): Promise<void> {
+    return (name.kind === 'view' ? this.#viewCommits : this.#tableCommits).swapPointer(caller, name, swap);
   }
 
   /** Drops a table and keeps its files. The result holds every commit that was ever acknowledged. */

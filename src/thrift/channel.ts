@@ -11,6 +11,7 @@ const NOTHING: Buffer = Buffer.alloc(0);
 
 /** Messages over a socket. It reads only while a message is wanted, so a sender cannot pile them up in memory. */
 export class Channel {
+  limits: MessageLimits;
   /** After a SASL sign-in, each message is preceded by its length. */
   framed = false;
   /** The header of the message that is arriving, to which a refusal can be addressed. */
@@ -19,7 +20,6 @@ export class Channel {
   onBytes: ((count: number) => void) | undefined;
 
   readonly #socket: Socket;
-  readonly #limits: MessageLimits;
   /** `#held` is the start of this. */
   #store = NOTHING;
   #held = NOTHING;
@@ -28,7 +28,7 @@ export class Channel {
 
   constructor(socket: Socket, limits: MessageLimits) {
     this.#socket = socket;
-    this.#limits = limits;
+    this.limits = limits;
     const end = (error?: Error): void => {
       this.#ended ??= error ?? invalid('The connection ended before a whole message had come');
       this.#wake?.();
@@ -56,11 +56,11 @@ export class Channel {
   async receive(): Promise<Message> {
     this.header = undefined;
     const frame = this.framed ? (await this.take(4)).readUInt32BE() : undefined;
-    if (frame !== undefined && frame > this.#limits.bytes) throw tooLarge(this.#limits);
+    if (frame !== undefined && frame > this.limits.bytes) throw tooLarge(this.limits);
     let scanner: Scanner | undefined;
     for (;;) {
       this.header ??= readHeader(this.#held);
-      scanner ??= this.header && new Scanner(this.#limits, this.header.end, WIRE.struct);
+      scanner ??= this.header && new Scanner(this.limits, this.header.end, WIRE.struct);
       const end = scanner?.end(this.#held);
       if (frame !== undefined && (end === undefined ? this.#held.length >= frame : end !== frame)) {
         throw invalid('The message does not end where its frame does');
@@ -105,7 +105,7 @@ export class Channel {
     if (this.#held.length === 0) this.#store = chunk;
     else {
       if (length > this.#store.length) {
-        this.#store = Buffer.allocUnsafe(Math.max(length, Math.min(2 * length, this.#limits.bytes)));
+        this.#store = Buffer.allocUnsafe(Math.max(length, Math.min(2 * length, this.limits.bytes)));
         this.#held.copy(this.#store);
       }
       chunk.copy(this.#store, this.#held.length);

@@ -1,16 +1,21 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { type ConnectionOptions, connect as connectTls } from 'node:tls';
 import { invalid, messageOf, unavailable } from '../model/errors.js';
 import { Channel } from './channel.js';
 import { decode } from './decode.js';
 import { encodeMessage, MESSAGE } from './encode.js';
 import { APPLICATION_ERRORS, applicationException, type Method, ThriftException } from './method.js';
+import { type Credentials, signIn } from './sasl.js';
 import type { Writable } from './types.js';
 
 export interface ClientOptions {
   /** How long the server may stay silent, in milliseconds. */
   readonly timeout?: number;
   readonly signal?: AbortSignal;
+  /** Signs in with these. */
+  readonly credentials?: Credentials;
+  readonly tls?: ConnectionOptions;
 }
 
 const DEFAULT_PORT = 9083;
@@ -27,13 +32,20 @@ export class ThriftClient {
   #last: Promise<unknown> = Promise.resolve();
 
   /** `uri` is `thrift://host:port`. */
-  static async connect(uri: string, { timeout = DEFAULT_TIMEOUT, signal }: ClientOptions = {}): Promise<ThriftClient> {
+  static async connect(
+    uri: string,
+    { timeout = DEFAULT_TIMEOUT, signal, credentials, tls }: ClientOptions = {},
+  ): Promise<ThriftClient> {
     const url = URL.canParse(uri) ? new URL(uri) : undefined;
     if (url?.protocol !== 'thrift:' || !url.hostname) throw invalid(`'${uri}' is not a URI such as thrift://host:9083`);
     const address = { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || DEFAULT_PORT) };
-    const socket = connect({ ...address, signal, noDelay: true });
+    const plain = connect({ ...address, signal, noDelay: true });
+    const socket = tls ? connectTls({ host: address.host, ...tls, socket: plain }) : plain;
     const client = new ThriftClient(uri, socket, timeout);
-    await client.#talk(() => once(socket, 'connect'));
+    await client.#talk(async () => {
+      await once(socket, tls ? 'secureConnect' : 'connect');
+      if (credentials) await signIn(client.#channel, credentials);
+    });
     return client;
   }
 

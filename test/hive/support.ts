@@ -2,6 +2,7 @@ import { onTestFinished } from 'vitest';
 import { CLASSES, storageOf } from '../../src/formats/hive/storage.js';
 import { ThriftClient } from '../../src/thrift/client.js';
 import { databaseMethods } from '../../src/thrift/database-methods.js';
+import { lockMethods } from '../../src/thrift/lock-methods.js';
 import { otherMethods } from '../../src/thrift/other-methods.js';
 import { tableMethods } from '../../src/thrift/table-methods.js';
 import { startTestServer } from '../support/server.js';
@@ -9,6 +10,7 @@ import { startTestServer } from '../support/server.js';
 export const allMethods = {
   ...databaseMethods,
   ...tableMethods,
+  ...lockMethods,
   ...otherMethods,
 };
 

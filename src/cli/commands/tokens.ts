@@ -1,5 +1,9 @@
+import { open, rm } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { TokenReply } from '../../client/endpoints/access.js';
+import { codeOf, invalid, messageOf } from '../../model/errors.js';
+import { tokenFile } from '../../thrift/token-file.js';
 import { addVerb, type CommonOptions, connect, withCommonOptions } from '../cli.js';
 import { formatTable, output, tell, warn } from '../output.js';
 import { type StoreOptions, sourcesOf, withStoreOptions } from '../store-options.js';
@@ -9,27 +13,58 @@ interface TokenOptions extends CommonOptions, StoreOptions {
   readonly expiresIn?: string;
   readonly comment?: string;
   readonly local?: boolean;
+  readonly hiveFile?: string;
+}
+
+type Created = TokenReply & { token: string; store?: string; warnings?: string[] };
+
+/** The file comes first, so that a path which cannot be written leaves no token behind. */
+async function createInFile(path: string, create: () => Promise<Created>): Promise<Created> {
+  const file = await open(path, 'wx', 0o600).catch((error) => {
+    throw invalid(
+      codeOf(error) === 'EEXIST'
+        ? `${path} exists already. Remove it first`
+        : `Cannot write ${path}: ${messageOf(error)}`,
+    );
+  });
+  try {
+    const created = await create();
+    await file.writeFile(tokenFile(created.token));
+    return created;
+  } catch (error) {
+    await rm(path);
+    throw error;
+  } finally {
+    await file.close();
+  }
 }
 
 async function createToken(user: string, options: TokenOptions, command: Command): Promise<void> {
-  const { admin, expiresIn, comment } = options;
-  const request = { user, admin, expiresIn, comment };
+  const { admin, expiresIn, comment, hiveFile } = options;
+  const request = { user, admin, expiresIn, comment, hive: hiveFile === undefined ? undefined : true };
   const local = options.local || options.dataDir !== undefined || command.getOptionValueSource('config') === 'cli';
-  const created: TokenReply & { token: string; store?: string; warnings?: string[] } = local
-    ? await (await import('../../server/offline.js')).createTokenLocally(sourcesOf(options), request)
-    : await connect(options).createToken(request);
+  const create = async (): Promise<Created> =>
+    local
+      ? (await import('../../server/offline.js')).createTokenLocally(sourcesOf(options), request)
+      : connect(options).createToken(request);
+  const created = await (hiveFile === undefined ? create() : createInFile(hiveFile, create));
   warn(created.warnings);
   const rights = admin ? 'a server administrator' : 'who has only the roles that `lakewarden role grant` gives';
-  tell(
-    `Created the token ${created.id} in ${created.store ?? options.url} for ${user}, ${rights}. It is shown only once.`,
-  );
-  output(options, created, ({ token }) => token);
+  const made = `Created the token ${created.id} in ${created.store ?? options.url} for ${user}, ${rights}.`;
+  if (hiveFile === undefined) {
+    tell(`${made} It is shown only once.`);
+    return output(options, created, ({ token }) => token);
+  }
+  const file = resolve(hiveFile);
+  const use = `Start Spark with HADOOP_TOKEN_FILE_LOCATION=${file} and hive.metastore.sasl.enabled=true.`;
+  output(options, { ...created, token: undefined, file }, () => `${made}\n${use}`);
 }
 
 export function addTokenCommands(program: Command): void {
   withStoreOptions(addVerb(program, 'token', 'create <user>', 'Create an API token, and print it'))
     .option('--admin', 'make it a server administrator')
     .option('--expires-in <duration>', 'such as 90d (default: never)')
+    .option('--hive-file <file>', 'make it a token for the Hive port, and write it to a file that Spark signs in with')
     .option('--comment <text>', 'what it is for')
     .option(
       '--local',
@@ -40,7 +75,7 @@ export function addTokenCommands(program: Command): void {
   addVerb(program, 'token', 'list', 'List API tokens').action(async (options: CommonOptions) => {
     const { items } = await connect(options).listTokens({});
     const rows = items.map((token) => [
-      token.id,
+      token.hive ? `${token.id} (Hive)` : token.id,
       token.user,
       token.admin ? 'yes' : 'no',
       token.createdAt,

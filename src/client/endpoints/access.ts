@@ -8,6 +8,7 @@ const token = z.object({
   id: z.string(),
   user: z.string(),
   admin: z.boolean(),
+  hive: z.boolean().optional().describe('It signs in on the Hive port, and nowhere else'),
   comment: z.string().optional(),
   createdBy: z.string(),
   createdAt: timeField,
@@ -19,6 +20,7 @@ const newToken = z.object({
   admin: z.boolean().optional().describe('A server administrator, who may do everything'),
   expiresIn: z.string().optional().describe('Such as 90d. Without it, the token lasts until it is revoked'),
   comment: z.string().max(1000).optional(),
+  hive: z.boolean().optional().describe('A token for the Hive port, and no other'),
 });
 
 const grant = z.object({
@@ -38,6 +40,11 @@ const event = z.object({
   detail: z.string().optional().describe('What changed, as JSON. Its fields depend on the action'),
 });
 
+const hivePort = z
+  .object({ port: z.int(), catalog: z.string(), tls: z.boolean(), needsSignIn: z.boolean() })
+  .describe('How to reach the Hive Metastore, if it is served');
+
+export type HivePort = z.output<typeof hivePort>;
 export type TokenReply = z.output<typeof token>;
 export type NewTokenRequest = z.output<typeof newToken>;
 export type GrantRequest = z.output<typeof grant>;
@@ -48,7 +55,7 @@ export const accessEndpoints = {
     path: '/whoami',
     summary: 'Who the server takes the caller for',
     input: z.object({}),
-    output: z.object({ user: z.string(), admin: z.boolean(), authentication: z.boolean() }),
+    output: z.object({ user: z.string(), admin: z.boolean(), authentication: z.boolean(), hive: hivePort.optional() }),
   }),
   createToken: endpoint({
     method: 'POST',

@@ -10,6 +10,7 @@ import type { TableMetadata } from './metadata.js';
 import { parseTableMetadata } from './parse.js';
 import { stringifyTableMetadata, stringifyViewMetadata } from './serialize.js';
 import { type SnapshotChanges, snapshotChanges } from './snapshot-changes.js';
+import { checkTableSuccessor, checkViewSuccessor } from './successor.js';
 import { checkView, currentVersion, parseViewMetadata, schemaOfVersion, type ViewMetadata } from './view.js';
 
 export const ICEBERG = 'iceberg';
@@ -30,6 +31,8 @@ export interface Kind<M extends Metadata> {
   layout(metadata: M): TableLayout;
   /** The earlier metadata files that it names. */
   history(metadata: M): string[];
+  /** Refuses a client's own file, unless it could follow `base`, which is in `baseFile`. */
+  checkSuccessor(base: M, baseFile: string, next: M): void;
   snapshotChanges?(before: M | undefined, after: M): SnapshotChanges;
 }
 
@@ -38,6 +41,7 @@ export const tableKind: Kind<TableMetadata> = {
   defaultCodec: 'none',
   parse: parseTableMetadata,
   check: checkTable,
+  checkSuccessor: checkTableSuccessor,
   stringify: stringifyTableMetadata,
   layout: layoutOf,
   history: (table) => table['metadata-log'].map((entry) => entry['metadata-file']),
@@ -49,6 +53,7 @@ export const viewKind: Kind<ViewMetadata> = {
   defaultCodec: 'gzip',
   parse: parseViewMetadata,
   check: checkView,
+  checkSuccessor: (base, _file, next) => checkViewSuccessor(base, next),
   stringify: stringifyViewMetadata,
   layout: (view) => ({ columns: columnsOf(schemaOfVersion(view, currentVersion(view))), partitioning: [] }),
   history: () => [],

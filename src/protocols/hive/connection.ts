@@ -42,6 +42,7 @@ export class Connection {
   readonly #session: Session = {};
   readonly #gone = new AbortController();
   #busy = false;
+  #signedOut = false;
   #draining = false;
 
   constructor(socket: Socket, options: ConnectionOptions) {
@@ -86,8 +87,8 @@ export class Connection {
   async #answerCalls(identify: Identify): Promise<void> {
     const [socket, channel] = [this.#socket, this.#channel];
     for (let calls = 1; !this.#draining; calls++) {
-      // Engines keep idle connections in pools for hours.
-      socket.setTimeout(0);
+      // Engines keep idle connections in pools for hours. A stranger may not.
+      socket.setTimeout(this.#signedOut ? this.#options.stallLimit : 0);
       const account = this.#options.meter();
       channel.onBytes = account.add;
       try {
@@ -121,6 +122,7 @@ export class Connection {
       const error =
         thrown instanceof ThriftException ? thrown : shownError(thrown, log, { requestId, method: message.name });
       status = error instanceof LakewardenError ? error.status : 400;
+      this.#signedOut ||= status === 401;
       return service.fail(message, error);
     } finally {
       observe(service.has(message.name) ? message.name : 'none', status, (performance.now() - start) / 1000);

@@ -1,4 +1,4 @@
-import type { Expectation } from '../../hive/tables.js';
+import type { Expectation } from '../../hive/iceberg-tables.js';
 import type { Caller } from '../../model/caller.js';
 import { hasType, unsupported } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';

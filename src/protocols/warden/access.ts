@@ -1,6 +1,11 @@
 import type { TokenRow, Tokens } from '../../access/tokens.js';
 import type { Catalog } from '../../catalog/catalog.js';
-import { accessEndpoints as api, type NewTokenRequest, type TokenReply } from '../../client/endpoints/access.js';
+import {
+  accessEndpoints as api,
+  type HivePort,
+  type NewTokenRequest,
+  type TokenReply,
+} from '../../client/endpoints/access.js';
 import { toTime } from '../../client/fields.js';
 import type { Caller } from '../../model/caller.js';
 import { invalid } from '../../model/errors.js';
@@ -12,25 +17,40 @@ import type { Warden } from './warden.js';
 function tokenToWire(row: TokenRow): TokenReply {
   const { id, principal: user, created_by: createdBy } = row;
   const times = { createdAt: toTime(row.created_at), expiresAt: toTime(row.expires_at) };
-  return { id, user, admin: row.is_admin === 1, comment: row.comment ?? undefined, createdBy, ...times };
+  return {
+    id,
+    user,
+    admin: row.is_admin === 1,
+    hive: row.kind === 'hive' || undefined,
+    comment: row.comment ?? undefined,
+    createdBy,
+    ...times,
+  };
 }
 
 export async function createToken(
   tokens: Tokens,
   caller: Caller,
-  { user, admin, expiresIn, comment }: NewTokenRequest,
+  { user, admin, expiresIn, comment, hive }: NewTokenRequest,
 ): Promise<TokenReply & { token: string }> {
   const lifetime = expiresIn === undefined ? undefined : parseDuration(expiresIn, 'The expiry');
   if (lifetime === 0) throw invalid('The expiry must be longer than 0. Leave it out for a token that does not expire');
-  const { row, secret } = await tokens.create(caller, { principal: user, admin, lifetime, comment });
+  const { row, secret } = await tokens.create(caller, { principal: user, admin, lifetime, comment, hive });
   return { ...tokenToWire(row), token: secret };
 }
 
-export function handleAccess(warden: Warden, catalog: Catalog, tokens: Tokens, authentication: boolean): void {
+export function handleAccess(
+  warden: Warden,
+  catalog: Catalog,
+  tokens: Tokens,
+  authentication: boolean,
+  hivePort: () => HivePort | undefined,
+): void {
   warden.handle(api.whoAmI, async (_, { principal, grants }) => ({
     user: principal,
     admin: grants === 'all',
     authentication,
+    hive: hivePort(),
   }));
   warden.handle(api.createToken, (request, caller) => createToken(tokens, caller, request));
   warden.handle(api.listTokens, async (_, caller) => ({ items: (await tokens.list(caller)).map(tokenToWire) }));

@@ -1,12 +1,15 @@
 import type { Histogram } from 'prom-client';
+import type { HivePort } from '../../client/endpoints/access.js';
 import { hiveFormat } from '../../formats/hive/hive-format.js';
 import { DatabaseFolders } from '../../hive/folders.js';
+import { HiveLocks } from '../../hive/locks.js';
 import { Spellings } from '../../hive/spellings.js';
 import { HiveTables } from '../../hive/tables.js';
-import { parseName } from '../../model/names.js';
+import { formatName, parseName } from '../../model/names.js';
 import type { HiveContext } from '../../protocols/hive/context.js';
 import { handleDatabases } from '../../protocols/hive/databases.js';
 import { HiveListener } from '../../protocols/hive/listener.js';
+import { handleLocks } from '../../protocols/hive/locks.js';
 import { HiveNames } from '../../protocols/hive/names.js';
 import { handleOtherCalls } from '../../protocols/hive/other-calls.js';
 import { HiveService } from '../../protocols/hive/service.js';
@@ -26,10 +29,11 @@ export interface HiveServices {
     readonly service: HiveService;
     /** Known once the server has started, if `hive.port` is set. */
     uri(): string | undefined;
+    port(): HivePort | undefined;
   };
 }
 
-async function listenForHive(core: Core, service: HiveService, port: number): Promise<string> {
+async function listenForHive(core: Core, service: HiveService, port: number): Promise<number> {
   const { config, log, metrics } = core;
   const budget = new BodyBudget(config.limits.bodySize);
   const requests = metrics.getSingleMetric(REQUEST_METRIC) as Histogram;
@@ -52,7 +56,7 @@ async function listenForHive(core: Core, service: HiveService, port: number): Pr
   // Added last, so that calls end before tasks do.
   core.onStop(() => listener.closeAll());
   core.onStop(() => listener.drain());
-  return `thrift://${reachableHost(host)}:${bound}`;
+  return bound;
 }
 
 export function setUpHive(services: Core & IcebergServices & PartitionsServices): HiveServices {
@@ -62,22 +66,31 @@ export function setUpHive(services: Core & IcebergServices & PartitionsServices)
   // Also while this server has no Hive port, since another may, or this one later.
   catalog.onChange((...change) => folders.onChange(...change));
 
+  const served = parseName('catalog', config.hive.catalog);
   const service = new HiveService();
-  const names = new HiveNames(
-    parseName('catalog', config.hive.catalog),
-    catalog.entities,
-    new Spellings(db, catalog.entities),
-  );
+  const names = new HiveNames(served, catalog.entities, new Spellings(db, catalog.entities));
   const context: HiveContext = { service, names, catalog, folders, tables: new HiveTables(services, folders) };
   handleDatabases(context);
   handleTableReads(context);
   handleTableLists(context);
   handleTableWrites(context);
+  handleLocks(context, new HiveLocks(db, config.hive.lockTimeout));
   handleOtherCalls(context);
 
-  let uri: string | undefined;
+  let port: number | undefined;
   services.onStart(async () => {
-    if (config.hive.port !== undefined) uri = await listenForHive(services, service, config.hive.port);
+    if (config.hive.port !== undefined) port = await listenForHive(services, service, config.hive.port);
   });
-  return { hive: { service, uri: () => uri } };
+  const access = {
+    catalog: formatName(served),
+    tls: config.hive.tls ?? config.tls.certFile !== undefined,
+    needsSignIn: config.auth.enabled && config.hive.user === undefined,
+  };
+  return {
+    hive: {
+      service,
+      uri: () => (port === undefined ? undefined : `thrift://${reachableHost(hiveHost(config))}:${port}`),
+      port: () => (port === undefined ? undefined : { port, ...access }),
+    },
+  };
 }
