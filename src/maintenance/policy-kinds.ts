@@ -13,12 +13,12 @@ import { measureTable, type TableFiles } from '../formats/iceberg/files/measure.
 import { planExpiry } from '../formats/iceberg/files/retention.js';
 import type { TableMetadata } from '../formats/iceberg/metadata.js';
 import { readMetadataOf } from '../iceberg/current-metadata.js';
+import { planCompaction } from '../iceberg/upkeep/compaction/policy-plan.js';
 import type { Table } from '../model/entity.js';
 import { disablesGc } from '../model/entity.js';
 import { whyUnmanaged } from '../partitions/managed.js';
 import { parseDuration } from '../support/duration.js';
 import { plural } from '../support/plural.js';
-import { planCompaction } from './compaction.js';
 import { GC_DISABLED, type MaintenanceContext } from './context.js';
 import type { Policy } from './policies.js';
 import { REWRITE_DATA_FILES } from './spark-templates.js';

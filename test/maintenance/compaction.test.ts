@@ -2,9 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { parsePolicyRules } from '../../src/client/policy-content.js';
 import { measureTable } from '../../src/formats/iceberg/files/measure.js';
 import { partitionLabel } from '../../src/formats/iceberg/files/partition-values.js';
-import { planCompaction } from '../../src/maintenance/compaction.js';
-import { fileStatistics } from '../../src/maintenance/file-statistics.js';
-import { whereClause } from '../../src/maintenance/where-clause.js';
+import { planCompaction } from '../../src/iceberg/upkeep/compaction/policy-plan.js';
+import { whereClause } from '../../src/iceberg/upkeep/compaction/where-clause.js';
+import { fileStatistics } from '../../src/iceberg/upkeep/file-statistics.js';
 import { MIB, metadataOf, newTable, smallFiles, storage } from './built-table.js';
 
 function measured(add, options = {}) {

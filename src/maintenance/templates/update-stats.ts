@@ -1,9 +1,9 @@
 import { measureTable } from '../../formats/iceberg/files/measure.js';
 import { readMetadataOf } from '../../iceberg/current-metadata.js';
+import { fileStatistics, partitionStatistics } from '../../iceberg/upkeep/file-statistics.js';
 import type { BuiltIn } from '../../jobs/built-in.js';
 import { plural } from '../../support/plural.js';
 import type { MaintenanceContext } from '../context.js';
-import { fileStatistics, partitionStatistics } from '../file-statistics.js';
 import { isStorablePartition, type Statistics, WHOLE_TABLE } from '../statistics.js';
 import { tableTemplate } from './table-template.js';
 

@@ -1,7 +1,7 @@
 // Gravitino's file statistics. assets/spark/iceberg_maintenance.py computes the same ones.
-import { FileTally, type PartitionFiles } from '../formats/iceberg/files/measure.js';
-import { valueText } from '../formats/iceberg/files/partition-values.js';
-import type { TableMetadata } from '../formats/iceberg/metadata.js';
+import { FileTally, type PartitionFiles } from '../../formats/iceberg/files/measure.js';
+import { valueText } from '../../formats/iceberg/files/partition-values.js';
+import type { TableMetadata } from '../../formats/iceberg/metadata.js';
 
 const MSE_TARGET_BYTES = 128 * 1024 * 1024;
 

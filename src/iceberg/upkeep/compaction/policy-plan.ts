@@ -1,11 +1,11 @@
 // Which partitions to compact: Gravitino's trigger and score, less those that Spark's rewrite would leave as they are.
 import { createHash } from 'node:crypto';
-import type { CompactionContent } from '../client/policy-content.js';
-import type { FileTally, PartitionFiles } from '../formats/iceberg/files/measure.js';
-import { wholeNumberProperty } from '../formats/iceberg/files/retention.js';
-import { isTrue, type Properties } from '../model/properties.js';
-import { plural } from '../support/plural.js';
-import { dataFileMse } from './file-statistics.js';
+import type { CompactionContent } from '../../../client/policy-content.js';
+import type { FileTally, PartitionFiles } from '../../../formats/iceberg/files/measure.js';
+import { wholeNumberProperty } from '../../../formats/iceberg/files/retention.js';
+import { isTrue, type Properties } from '../../../model/properties.js';
+import { plural } from '../../../support/plural.js';
+import { dataFileMse } from '../file-statistics.js';
 import { whereClause } from './where-clause.js';
 
 const DEFAULT_TARGET_BYTES = 512 * 1024 * 1024;

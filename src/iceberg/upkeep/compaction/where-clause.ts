@@ -4,8 +4,8 @@ import {
   type PartitionValue,
   periodStart,
   valueText,
-} from '../formats/iceberg/files/partition-values.js';
-import { quote } from '../model/names.js';
+} from '../../../formats/iceberg/files/partition-values.js';
+import { quote } from '../../../model/names.js';
 
 /** Pure ASCII, so it survives any locale. `$` is escaped because Spark expands `${...}` even inside a literal. */
 function stringLiteral(text: string): string {
