@@ -64,7 +64,7 @@ export interface CreateSteps {
   readonly found?: { readonly schema: Entity; readonly occupant: Table | undefined };
   /** Takes over the paths that an unfinished create of the same name has reserved. */
   readonly takeOver?: boolean;
-  /** The UUID of the table, which `Tables.stage` returned if the create was staged. */
+  /** The UUID of the table, which `CatalogTables.stage` returned if the create was staged. */
   readonly stagedAs?: string;
   /** The client has written the table's files already, so the create is refused if they may have been deleted. */
   readonly clientWrote?: boolean;

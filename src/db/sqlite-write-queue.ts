@@ -5,7 +5,7 @@ export interface Writer {
   run(text: string): void;
 }
 
-/** The sole use of the writer, until one of these is called. Both settle only once all that the turn saw is on disk. */
+/** A transaction's use of the writer. Both ways to end it return only once every write that it could read is on disk. */
 export interface Turn {
   keep(): Promise<void>;
   undo(): Promise<void>;
@@ -32,7 +32,7 @@ class Group {
  * transactions of one pass of the event loop share a commit, each under a savepoint of its own.
  */
 export class WriteQueue {
-  /** Moves in the same tick as what other handles can read. */
+  /** Goes up in the same tick as a commit becomes visible to readers, so a cache that compares it is never stale. */
   generation = 0;
   readonly #writer: Writer;
   #last: Promise<void> = Promise.resolve();
@@ -52,7 +52,7 @@ export class WriteQueue {
       throw error;
     }
     const group = this.#group ?? this.#open();
-    /** Returns whether the group lives on. */
+    /** Returns whether the shared transaction is still open. */
     const leave = (...statements: string[]): boolean => {
       try {
         // SQLite rolls everything back by itself after some errors, such as a full disk.
@@ -76,7 +76,7 @@ export class WriteQueue {
           this.#fail(new Error('The transaction was rolled back'));
           pass();
         } else if (leave('rollback to turn', 'release turn')) {
-          // It may have been refused because of an earlier write of the group, which is no reason until it is on disk.
+          // The caller may have been refused because of an earlier write of this group, so it waits until that is saved.
           await group.committed;
         }
       },

@@ -31,7 +31,7 @@ export interface TableFormat {
   ): Promise<TableParts | undefined>;
   /** What the files say now, when it differs from the record. A load stores the result. */
   refresh?(table: Table, signal: AbortSignal): Promise<TableParts | undefined>;
-  /** Refuses a change that came through `Tables.alter`. Renames and comments come here too. */
+  /** Refuses a change that came through `CatalogTables.alter`. Renames and comments come here too. */
   checkAlter?(before: Table, after: Table): void;
   /**
    * The files that are provably this table's, in the order to delete them, or an error. Without it, an adopted

@@ -1,6 +1,7 @@
 import type { Database } from '../db/database.js';
 import { messageOf } from '../model/errors.js';
 import { chunks } from '../support/chunks.js';
+import { KeyedQueue } from '../support/keyed-queue.js';
 import type { Log } from '../support/log.js';
 import { rowIdOf } from './run-store.js';
 import type { Staging } from './staging/staging.js';
@@ -14,7 +15,7 @@ export class Sweeper {
   readonly #retention: number;
   readonly #log: Log;
   #timer: NodeJS.Timeout | undefined;
-  #last: Promise<void> = Promise.resolve();
+  readonly #sweeps = new KeyedQueue();
 
   constructor(db: Database, staging: Staging, retention: number, log: Log) {
     this.#db = db;
@@ -29,16 +30,14 @@ export class Sweeper {
 
   async stop(): Promise<void> {
     clearInterval(this.#timer);
-    await this.#last;
+    await this.#sweeps.run(['all'], async () => {});
   }
 
   /** Never throws: what fails is tried again by the next sweep. */
   sweep(): Promise<void> {
-    this.#last = this.#last
-      .then(() => this.#removeRows())
-      .then(() => this.#removeDirectories())
+    return this.#sweeps
+      .run(['all'], () => this.#removeRows().then(() => this.#removeDirectories()))
       .catch((error: unknown) => this.#log.warn({ error: messageOf(error) }, 'Cannot remove expired job runs'));
-    return this.#last;
   }
 
   async #removeRows(): Promise<void> {

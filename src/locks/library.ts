@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import { LRUCache } from 'lru-cache';
 import { invalid, messageOf } from '../model/errors.js';
 import { isPrintable } from '../model/names.js';
 import { defined } from '../support/defined.js';
@@ -41,9 +42,8 @@ export interface Lock {
 
 type Connection = Pick<LockOptions, 'dynamodb' | 'hudiConfig' | 'leaseMs'>;
 
-/** One provider for each lock table, so that its connections, its check of the table and its timings are kept. */
-const providers = new Map<string, LockProvider>();
-const MAX_PROVIDERS = 64;
+/** One for each lock table, so that its connections are reused. It is bounded, since rotating credentials add more. */
+const providers = new LRUCache<string, LockProvider>({ max: 64 });
 
 /** The provider, lease and key options that a caller's settings come to. */
 export async function openDynamoDb(
@@ -54,8 +54,6 @@ export async function openDynamoDb(
   const settings = resolveSettings({ ...file?.dynamodb, ...defined(options.dynamodb ?? {}) }, leaseMs);
   const id = JSON.stringify(settings);
   const provider = providers.get(id) ?? new DynamoDbLockProvider(settings);
-  // Short-lived credentials make new settings for ever.
-  if (providers.size >= MAX_PROVIDERS) providers.clear();
   providers.set(id, provider);
   return { provider, leaseMs, keyOptions: file ? { hudi: true, ...file.keys } : {} };
 }

@@ -7,7 +7,7 @@ export function innerSchema(schema: z.core.$ZodType): z.core.$ZodType {
   return 'innerType' in def ? innerSchema(def.innerType as z.core.$ZodType) : schema;
 }
 
-/** Reads text from a query or the environment as the type that a schema wants. What does not fit is left to fail it. */
+/** Converts text from a query or the environment to a schema's type. Other text is returned for the schema to refuse. */
 export function coerceText(schema: z.core.$ZodType, text: string): unknown {
   const trimmed = text.trim();
   switch (innerSchema(schema)._zod.def.type) {

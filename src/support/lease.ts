@@ -2,7 +2,7 @@ import { messageOf } from '../model/errors.js';
 import { backOff } from './back-off.js';
 import { formatDuration } from './duration.js';
 
-/** The share of a lease that a holder relies on. The rest is its time to stop. */
+/** A lease that is not renewed counts as lost after this share of it, which leaves the holder time to stop working. */
 const TRUSTED_SHARE = 0.8;
 
 export interface LeaseOptions {

@@ -12,7 +12,7 @@ function describe(issue: z.core.$ZodIssue): string {
 const MAX_FULLY_CHECKED = 10_000;
 const stopEarly: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
-/** How much of `room` is left after the values in `value`. It stops counting below 0. */
+/** `room` less the number of values nested in `value`. Counting stops as soon as the result is negative. */
 function roomAfter(value: unknown, room: number): number {
   let left = room - 1;
   if (typeof value !== 'object' || value === null) return left;

@@ -20,11 +20,14 @@ export class ClaimedTask {
     this.#db = db;
     this.#row = row;
     this.#leaseTime = leaseTime;
+    // The lease has a controller of its own, so that a task which was told to stop stays ours until it has ended.
+    const lost = new AbortController();
+    lost.signal.addEventListener('abort', () => this.#controller.abort(lost.signal.reason));
     this.#lease = new Lease({
       leaseMs: leaseTime,
       startedAt: claimedAt,
       renew: () => this.#renew(db),
-      lost: this.#controller,
+      lost,
       lostError: (reason = TAKEN_OVER) => stopped(reason),
     });
   }
@@ -37,6 +40,7 @@ export class ClaimedTask {
     this.#controller.abort(stopped(reason));
   }
 
+  /** Throws unless this worker still has the task. Inside a transaction, it then keeps it until the commit. */
   async confirm(db: Queryable = this.#db): Promise<void> {
     const sentAt = performance.now();
     if (await this.#renew(db)) return this.#lease.extend(sentAt);

@@ -132,3 +132,23 @@ test('a stop hands running tasks back, without a failure or a takeover', async (
   await tasks.stop();
   expect(await stored(db)).toMatchObject([{ lease: null, attempts: 0, taken_over: 0 }]);
 });
+
+test('a task that is slow to stop keeps its lease, so no other server takes it over meanwhile', async () => {
+  const { db } = await openTestDatabase();
+  let [started, finish] = [false, () => {}];
+  const run = () =>
+    new Promise((resolve) => {
+      [started, finish] = [true, resolve];
+    });
+  const { tasks, enqueue } = await startWorker(db, { run }, { lease: 6000 });
+  await enqueue(null);
+  await expect.poll(() => started).toBe(true);
+  const stopping = tasks.stop();
+  const [{ due_at }] = await stored(db);
+  try {
+    await expect.poll(async () => (await stored(db))[0].due_at).toBeGreaterThan(due_at);
+  } finally {
+    finish();
+    await stopping;
+  }
+});

@@ -71,7 +71,7 @@ function toLockRecord(row: LockRecordsTable): LockRecord {
 
 /**
  * A token above all earlier ones. It is at least the time in milliseconds, so that it also rises across a restore from
- * a backup. The row stays locked until the transaction ends, which puts locks in one order.
+ * a backup. The row stays locked until the transaction ends, so tokens rise in the order that locks are taken.
  */
 export async function nextFencingToken(tx: Transaction): Promise<number> {
   const { token } = await tx.sql
@@ -146,7 +146,7 @@ export async function liveLockRecords(db: Queryable): Promise<(LockRecord & { re
   return rows.map((row) => ({ ...toLockRecord(row), expiresAt: row.expires_at }));
 }
 
-/** Removes what holders that died left behind. A late release still finds its lock for an hour. */
+/** Removes what holders that died left behind. Records stay for an hour, so that a late release finds its own. */
 export async function sweepLockRecords(db: Queryable): Promise<void> {
   const longAgo = sql<number>`${db.now} - 3600000`;
   await db.sql.deleteFrom('lock_keys').where('expires_at', '<', longAgo).execute();

@@ -23,7 +23,7 @@ export interface Store {
   readonly endpoint?: string;
 }
 
-/** What the properties of a catalog and a table come to. */
+/** Where and how a table is locked, given its properties and its catalog's. */
 export interface LockChoice {
   readonly store: Store;
   readonly keyOptions: HudiLockSettings['keys'];
@@ -118,7 +118,7 @@ export class LockStores {
     return [this.#database.together(guards), ...keys.map((key) => ({ provider, key }))];
   }
 
-  /** The stores where someone may hold keys without the server. */
+  /** The stores that writers can reach directly, and so may hold locks that the server has no record of. */
   shared(): Store[] {
     const plugins = [...this.#named.keys()].filter((name) => name !== 'database').map((provider) => ({ provider }));
     if (!this.#dynamodb) return plugins;
