@@ -41,6 +41,12 @@ module.exports = {
       pathNot: '^src/protocols/$1/',
     }),
     forbid('formats-know-no-database', '^src/formats/', { path: '^src/(db|tasks)/|/kysely/' }),
+    {
+      name: 'only-the-gate-deletes',
+      severity: 'error',
+      from: { path: '^src/', pathNot: '^src/(storage/|ledger/gate/|ledger/confine\\.ts|server/server\\.ts)' },
+      to: { path: '^src/storage/(deleting|create-storage|local-storage|s3-storage)\\.ts' },
+    },
     forbid('client-runs-in-a-browser', '^src/client/', { dependencyTypes: ['core'] }),
     forbid('cli-loads-the-server-lazily', '^src/cli/', {
       path: '^src/server/',

@@ -1,7 +1,10 @@
 import type { EventRow } from '../events/trail.js';
-import { Formats } from '../formats/table-format.js';
+import type { Formats } from '../formats/table-format.js';
 import { Allocator } from '../ledger/allocator.js';
-import { Reclaimer, type ReclaimerOptions } from '../ledger/reclaimer.js';
+import { Deletions } from '../ledger/gate/deletions.js';
+import { Reclaimer } from '../ledger/reclaimer.js';
+import { References } from '../ledger/references/references.js';
+import type { LocationServices } from '../ledger/services.js';
 import type { Caller } from '../model/caller.js';
 import type { Name } from '../model/names.js';
 import { type AuditFilter, searchAudit } from './audit-trail.js';
@@ -9,7 +12,8 @@ import { Containers } from './containers.js';
 import { DeletionPause } from './deletion-pause.js';
 import { Drops } from './drops.js';
 import { Entities } from './entities.js';
-import { LedgerMender } from './locations/actions.js';
+import { LocationActions } from './locations/actions.js';
+import { Borrowers } from './locations/borrowers.js';
 import { type Finding, StorageCheck } from './locations/check.js';
 import { LedgerReader } from './locations/reader.js';
 import { Roles } from './roles.js';
@@ -25,19 +29,22 @@ export interface Catalog {
   readonly drops: Drops;
   readonly dropped: DroppedTables;
   readonly ledger: LedgerReader;
-  readonly mender: LedgerMender;
+  readonly locationActions: LocationActions;
   readonly pause: DeletionPause;
   readonly roles: Roles;
   readonly formats: Formats;
   readonly reclaimer: Reclaimer;
-  checkStorage(caller: Caller, catalog?: Name): Promise<Finding[]>;
+  readonly deletions: Deletions;
+  readonly references: References;
+  readonly borrowers: Borrowers;
+  checkStorage(caller: Caller, catalog?: Name, full?: boolean): Promise<Finding[]>;
   searchAudit(caller: Caller, filter: AuditFilter): Promise<EventRow[]>;
   /** Adds a check to every create, change and undrop. What has happened is in the events. */
   onChange(hook: ChangeHook): void;
-  close(): void;
+  close(): Promise<void>;
 }
 
-export function createCatalog(options: ReclaimerOptions): Catalog {
+export function createCatalog(options: LocationServices): Catalog {
   const reclaimer = new Reclaimer(options);
   const changeHooks: ChangeHook[] = [];
   const services: CatalogServices = {
@@ -45,11 +52,13 @@ export function createCatalog(options: ReclaimerOptions): Catalog {
     reclaimer,
     changeHooks,
     entities: new Entities(options.db),
-    formats: new Formats(),
+    references: new References(options),
+    deletions: new Deletions(options),
     allocator: new Allocator(options, reclaimer),
   };
   const drops = new Drops(services);
-  const ledger = new LedgerReader(services);
+  const borrowers = new Borrowers(services);
+  const ledger = new LedgerReader(services, borrowers);
   return {
     entities: services.entities,
     containers: new Containers(services),
@@ -62,11 +71,17 @@ export function createCatalog(options: ReclaimerOptions): Catalog {
     pause: new DeletionPause(options.db, (caller) =>
       new StorageCheck(services, ledger, caller, undefined).icebergOnly(),
     ),
-    mender: new LedgerMender(services, ledger),
-    checkStorage: (caller, catalog) => new StorageCheck(services, ledger, caller, catalog).run(),
+    locationActions: new LocationActions(services, ledger),
+    checkStorage: (caller, catalog, full) => new StorageCheck(services, ledger, caller, catalog).run(full),
     formats: services.formats,
     reclaimer,
+    deletions: services.deletions,
+    references: services.references,
+    borrowers,
     onChange: (hook) => changeHooks.push(hook),
-    close: () => services.allocator.close(),
+    close() {
+      services.allocator.close();
+      return services.references.close();
+    },
   };
 }

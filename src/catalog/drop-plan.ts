@@ -1,9 +1,12 @@
+import type { OwnFile } from '../formats/table-format.js';
+import type { Draft } from '../ledger/gate/deletions.js';
 import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
+import type { Caller } from '../model/caller.js';
 import { blocksDeletion, type Table } from '../model/entity.js';
 import { hasType, LakewardenError, messageOf, unsupported } from '../model/errors.js';
-import { contains, normalizeLocation, parseLocation, withSlash } from '../model/location.js';
 import { formatName } from '../model/names.js';
 import { isTrue, nonBlank, type Properties } from '../model/properties.js';
+import { FileLocator, liesBelow } from '../storage/file-set.js';
 import { parseDuration } from '../support/duration.js';
 import type { CatalogServices } from './services.js';
 
@@ -36,26 +39,22 @@ export function reasonToKeep(
 
 /** The files that a purge may delete in adopted locations. */
 export interface Proof {
-  /** By ledger row, with resolved paths. */
-  readonly files: ReadonlyMap<string, readonly string[]>;
-  /** Files that the table uses outside its locations. They stay. */
-  readonly outside: readonly string[];
+  /** By ledger row. */
+  readonly drafts: ReadonlyMap<string, Draft>;
+  readonly outside: OutsideFiles;
 }
 
-export const NO_PROOF: Proof = { files: new Map(), outside: [] };
-
-/** Where a file lies in a location, whichever of its spellings the file uses. */
-export function placeIn(row: Pick<LedgerRow, 'location' | 'resolved'>, file: string): string | undefined {
-  if (row.location === null || row.resolved === null) return undefined;
-  const path = normalizeLocation(file);
-  const base = [row.resolved, normalizeLocation(row.location)].find(
-    (spelling) => path !== spelling && contains(spelling, path),
-  );
-  return base === undefined ? undefined : withSlash(row.resolved) + path.slice(withSlash(base).length);
+/** Files that a purged table used outside its locations. They stay. */
+export interface OutsideFiles {
+  readonly count: number;
+  readonly examples: readonly string[];
 }
+
+export const NO_PROOF: Proof = { drafts: new Map(), outside: { count: 0, examples: [] } };
+const MAX_EXAMPLES = 100;
 
 /** Deletion rule 2: the purge of an adopted location is proven, or refused, before anything changes. */
-export async function provePurge(services: CatalogServices, table: Table, signal: AbortSignal): Promise<Proof> {
+export async function provePurge(services: CatalogServices, caller: Caller, table: Table): Promise<Proof> {
   const rows = (await rowsOfTable(services.db, table.id)).filter((row) => row.state === 'live');
   const adopted = rows.filter((row) => !row.owned);
   if (adopted.length === 0 || blocksDeletion(table)) return NO_PROOF;
@@ -67,28 +66,21 @@ export async function provePurge(services: CatalogServices, table: Table, signal
   if (adopted.some((row) => row.deletes_data))
     throw unsupported(refusal('its provider would delete all that lies there'));
   if (!format.ownFiles) throw unsupported(refusal(`nothing in a ${table.format} table proves which files are its own`));
-  const own = await format.ownFiles(table, signal).catch((error) => {
+
+  const drafts = new Map(adopted.map((row) => [row.id, services.deletions.draft(caller, table, 'drop')]));
+  const outside = { count: 0, examples: [] as string[] };
+  const locator = new FileLocator(services.storage);
+  const sort = async (files: readonly OwnFile[]): Promise<void> => {
+    const located = await locator.locate(files.map(({ location }) => location));
+    const homes = located.map((file) => rows.find(({ resolved }) => file && resolved && liesBelow(resolved, file)));
+    for (const [id, draft] of drafts) await draft.add(files.filter((_, i) => homes[i]?.id === id));
+    for (const { location } of files.filter((_, i) => !homes[i])) {
+      if (outside.count++ < MAX_EXAMPLES) outside.examples.push(location);
+    }
+  };
+  await format.ownFiles(table, caller.signal, sort).catch((error) => {
     const type = hasType(error, 'unavailable', 'unsupported') ? error.type : 'invalid';
     throw new LakewardenError(type, refusal(`its files cannot be listed: ${messageOf(error)}`), { cause: error });
   });
-
-  const files = new Map(adopted.map((row): [string, string[]] => [row.id, []]));
-  const outside: string[] = [];
-  for (const file of own) {
-    const row = isLocation(file) ? rows.find((candidate) => placeIn(candidate, file)) : undefined;
-    const path = row && placeIn(row, file);
-    if (row && path) files.get(row.id)?.push(path);
-    else outside.push(file);
-  }
-  return { files, outside };
-}
-
-/** Metadata may name files on storage that we do not know. */
-function isLocation(file: string): boolean {
-  try {
-    parseLocation(file);
-    return true;
-  } catch {
-    return false;
-  }
+  return { drafts, outside };
 }

@@ -4,18 +4,20 @@ import { sql } from 'kysely';
 import type { Transaction } from '../db/database.js';
 import { holdAgainstDrop, toEntity } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
-import { contextOf, type LedgerContext, type LedgerRow, rowsOfTable, transition } from '../ledger/rows.js';
+import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
+import { deletedIn } from '../ledger/search.js';
+import { markDropped } from '../ledger/transitions.js';
 import type { Caller } from '../model/caller.js';
-import { blocksDeletion, type Entity, enclosing, isTable, lineage, type Table } from '../model/entity.js';
+import { type Entity, enclosing, isTable, type Table } from '../model/entity.js';
 import { LakewardenError } from '../model/errors.js';
-import { formatName, identifierOf, isRelation, type Name } from '../model/names.js';
+import { formatName, isRelation, type Name } from '../model/names.js';
 import { isTrue } from '../model/properties.js';
-import { chunks } from '../support/chunks.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import {
   type FileMode,
   type KeepReason,
   NO_PROOF,
+  type OutsideFiles,
   type Proof,
   provePurge,
   reasonToKeep,
@@ -35,9 +37,7 @@ export interface DropOptions extends Expected {
   readonly cascade?: boolean;
 }
 
-export interface DroppedLocation {
-  /** Of the ledger row. */
-  readonly id: string;
+export interface DroppedLocation extends Pick<LedgerRow, 'id' | 'table_id' | 'resolved'> {
   readonly table: Name;
   readonly location: string;
   /** Undefined when the files are to be deleted. */
@@ -51,8 +51,7 @@ export interface DropResult {
   /** As it was. */
   readonly entity: Entity;
   readonly locations: readonly DroppedLocation[];
-  /** Files that a purged table used outside its locations. They stay. */
-  readonly outside: readonly string[];
+  readonly outside: OutsideFiles;
 }
 
 interface Drop {
@@ -63,7 +62,7 @@ interface Drop {
   readonly proof: Proof;
 }
 
-/** Takes entities out of the catalog, and commits the duty to reclaim their storage with that. */
+/** Takes entities out of the catalog, and schedules the reclaim of their storage in the same transaction. */
 export class Drops {
   readonly #services: CatalogServices;
   readonly #forget: TaskQueue<null>;
@@ -98,12 +97,8 @@ export class Drops {
   }
 
   /** The locations of a drop whose files are gone by now. */
-  async deleted({ dropId }: DropResult): Promise<Set<string>> {
-    const rows = this.#services.db.sql.selectFrom('ledger').select('id').where('drop_id', '=', dropId);
-    const gone = rows.where((is) =>
-      is('data_deleted', '=', 1).or(is('deletes_data', '=', 1).and('purge', '=', 1).and('told', '=', 1)),
-    );
-    return new Set((await gone.execute()).map(({ id }) => id));
+  deleted({ dropId }: DropResult): Promise<Set<string>> {
+    return deletedIn(this.#services.db, dropId);
   }
 
   /** Does the reading that a drop needs, and returns the drop itself, to be run in a transaction. */
@@ -113,7 +108,7 @@ export class Drops {
     options: DropOptions,
   ): Promise<(tx: Transaction) => Promise<DropResult>> {
     const purged = options.files === 'purge' && isTable(entity);
-    const proof = purged ? await provePurge(this.#services, entity, caller.signal) : NO_PROOF;
+    const proof = purged ? await provePurge(this.#services, caller, entity) : NO_PROOF;
     return (tx) => this.#drop(tx, entity, { id: randomUUID(), at: Date.now(), caller, options, proof });
   }
 
@@ -164,28 +159,20 @@ export class Drops {
       table.name.kind === 'table' && this.#services.formats.get(table.format).keepsFilesOnDrop === true;
     const locations: DroppedLocation[] = [];
     for (const row of await rowsOfTable(tx, table.id)) {
-      const files = proof.files.get(row.id);
-      const keptBecause = reasonToKeep(table, row, { mode, keepsFilesOnDrop, proven: files !== undefined });
-      const ended = await transition(tx, row.id, 'live', {
-        state: keptBecause ? 'kept' : retention > 0 ? 'restorable' : 'reclaiming',
-        purge: Number(!keptBecause),
-        reason: 'dropped',
-        drop_id: drop.id,
-        table_name: formatName(table.name),
-        context: JSON.stringify(contextAtDrop(row, table)),
-        ended_at: drop.at,
-        ended_by: caller.principal,
-        due_at: dueAt,
+      const draft = proof.drafts.get(row.id);
+      const keptBecause = reasonToKeep(table, row, { mode, keepsFilesOnDrop, proven: draft !== undefined });
+      const end = { id: drop.id, at: drop.at, by: caller.principal, retention, keepFiles: keptBecause !== undefined };
+      if (!(await markDropped(tx, this.#services.reclaimer, row, table, end))) continue;
+      if (!keptBecause) await draft?.attachTo(tx, row.id);
+      locations.push({
+        id: row.id,
+        table: table.name,
+        location: row.location ?? '',
+        keptBecause,
+        dueAt,
+        table_id: table.id,
+        resolved: row.resolved,
       });
-      if (!ended) continue;
-      for (const some of chunks(keptBecause ? [] : (files ?? []), 1000)) {
-        await tx.sql
-          .insertInto('ledger_files')
-          .values(some.map((location) => ({ ledger_id: row.id, location })))
-          .execute();
-      }
-      await this.#services.reclaimer.schedule(tx, ended, retention);
-      locations.push({ id: row.id, table: table.name, location: row.location ?? '', keptBecause, dueAt });
     }
     const detail = { locations: locations.map(({ location, keptBecause }) => ({ location, keptBecause })), dueAt };
     await record(tx, {
@@ -202,21 +189,6 @@ export class Drops {
     const { reclaimer, providers } = this.#services;
     void reclaimer.settle(dropId).then(() => providers.retire(catalog.id));
   }
-}
-
-function contextAtDrop(row: LedgerRow, table: Table): LedgerContext {
-  return {
-    ...contextOf(row),
-    tableIdentifier: identifierOf(table.name),
-    tableProperties: { ...table.properties, location: row.location ?? table.location },
-    schemaProperties: table.parent.properties,
-    deletionBlocked: blocksDeletion(table),
-    dropped: {
-      ancestors: lineage(table.parent).map(({ id }) => id),
-      catalogProperties: enclosing(table, 'catalog').properties,
-      location: table.location,
-    },
-  };
 }
 
 function notEmpty({ name }: Entity, content: string): LakewardenError {

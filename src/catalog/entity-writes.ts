@@ -118,6 +118,7 @@ export async function updateEntity(
     version: entity.version + 1,
     modified_by: caller.principal,
     modified_at: Date.now(),
+    unread: columns.data === undefined ? undefined : 1,
     name: move && leafOf(move.name),
     parent_id: move && (move.parent?.id ?? ROOT_ID),
     ...columns,

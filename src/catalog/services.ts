@@ -1,7 +1,8 @@
 import type { Transaction } from '../db/database.js';
-import type { Formats } from '../formats/table-format.js';
 import type { Allocator } from '../ledger/allocator.js';
+import type { Deletions } from '../ledger/gate/deletions.js';
 import type { Reclaimer } from '../ledger/reclaimer.js';
+import type { References } from '../ledger/references/references.js';
 import type { LocationServices } from '../ledger/services.js';
 import type { Entity } from '../model/entity.js';
 import type { Entities } from './entities.js';
@@ -12,7 +13,8 @@ export type ChangeHook = (tx: Transaction, before: Entity | undefined, after: En
 /** What the parts of the catalog work with. */
 export interface CatalogServices extends LocationServices {
   readonly entities: Entities;
-  readonly formats: Formats;
+  readonly references: References;
+  readonly deletions: Deletions;
   readonly allocator: Allocator;
   readonly reclaimer: Reclaimer;
   readonly changeHooks: readonly ChangeHook[];

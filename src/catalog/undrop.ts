@@ -5,7 +5,8 @@ import { holdAgainstDrop, notInUse, ROOT_ID, toEntity, withParents } from '../db
 import { readFlag } from '../db/flags.js';
 import { record } from '../events/record.js';
 import { checkBase, checkClaim } from '../ledger/claims.js';
-import { type LedgerRow, rowsOfTable, transition } from '../ledger/rows.js';
+import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
+import { markRestored } from '../ledger/transitions.js';
 import type { Caller } from '../model/caller.js';
 import { asTable, type Entity, lineage, type Table } from '../model/entity.js';
 import { conflict, hasType, LakewardenError } from '../model/errors.js';
@@ -88,7 +89,7 @@ export class DroppedTables {
       const parent = newParent ?? (await this.#restoreParents(tx, caller, table));
       const row = await tx.sql
         .updateTable('entities')
-        .set({ ...restored, parent_id: parent?.id, name: leafOf(target), version: sql`version + 1` })
+        .set({ ...restored, parent_id: parent?.id, name: leafOf(target), unread: 1, version: sql`version + 1` })
         .where('id', '=', table.id)
         .where('version', '=', table.version)
         .where('restorable_until', '>', await expiryHorizon(tx))
@@ -168,10 +169,7 @@ export class DroppedTables {
       throw refuse('is being reclaimed, or has been');
     }
     if (row.state === 'kept' && row.resolved) await checkClaim(tx, boundaries, row.id, row.resolved);
-    const ending = { reason: null, drop_id: null, ended_at: null, ended_by: null, due_at: null, purge: 0 };
-    const revived = await transition(tx, row.id, row.state, { ...ending, state: 'live', table_name: formatName(name) });
-    if (!revived || !(await reclaimer.cancel(tx, row.id))) throw refuse('is being reclaimed, or has been');
-    await tx.sql.deleteFrom('ledger_files').where('ledger_id', '=', row.id).execute();
+    if (!(await markRestored(tx, reclaimer, row, name))) throw refuse('is being reclaimed, or has been');
   }
 }
 

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Client } from '../client/client.js';
 import type { DropReply } from '../client/endpoints/catalog.js';
+import { describeBorrowers } from '../client/endpoints/locations.js';
 import type { Properties } from '../model/properties.js';
 import { formatDuration } from '../support/duration.js';
 import { plural } from '../support/plural.js';
@@ -109,6 +110,15 @@ function describeFiles({ id, location, files, keptBecause, restorableUntil = '' 
   return `The table's files at ${location} will be deleted at ${restorableUntil}, within ${wait}.`;
 }
 
+function describeLocation(dropped: Dropped): string {
+  const { id, neededBy, keptBecause } = dropped;
+  if (!neededBy) return describeFiles(dropped);
+  const fate = keptBecause
+    ? ''
+    : ` Those stay until they are needed no more, or until: lakewarden location reclaim --force ${id}`;
+  return `${describeFiles(dropped)}\nFiles there are still needed by ${describeBorrowers(neededBy)}.${fate}`;
+}
+
 const MAX_LOCATIONS_SHOWN = 20;
 
 /** Says what happens to the files, and when. */
@@ -116,7 +126,7 @@ function describeDrop({ name, locations, outsideFiles, outsideFileCount }: DropR
   const tables = new Set(locations.map(({ table }) => table));
   const cascaded = tables.size > 0 && !tables.has(name);
   const lines = [`Dropped ${name}${cascaded ? `, with ${plural(tables.size, 'table')}` : ''}.`];
-  lines.push(...locations.slice(0, MAX_LOCATIONS_SHOWN).map(describeFiles));
+  lines.push(...locations.slice(0, MAX_LOCATIONS_SHOWN).map(describeLocation));
   const hidden = locations.length - MAX_LOCATIONS_SHOWN;
   if (hidden > 0) lines.push(`See the other ${plural(hidden, 'location')} with: lakewarden location list`);
   if (outsideFileCount > 0) {
@@ -137,5 +147,6 @@ export async function warnIfPaused(client: Client): Promise<void> {
 
 export async function reportDrop(options: CommonOptions, reply: DropReply): Promise<void> {
   output(options, reply, describeDrop);
+  if (reply.neededByUnsure) warn([`other tables may need files there. ${reply.neededByUnsure}`]);
   if (reply.locations.some(({ files }) => files === 'deleting')) await warnIfPaused(connect(options));
 }

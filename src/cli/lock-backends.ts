@@ -10,7 +10,7 @@ import { type LockTarget, lockKeys } from '../locks/keys.js';
 import { lockLease } from '../locks/lease.js';
 import { acquireKeySet, type LockOptions, openDynamoDb } from '../locks/library.js';
 import { hasType, unavailable } from '../model/errors.js';
-import { createStorage } from '../storage/create-storage.js';
+import { openStorage } from '../storage/open-storage.js';
 import { defined } from '../support/defined.js';
 import { withTimeLimit } from '../support/time-limit.js';
 import type { RunningLock } from './lock-process.js';
@@ -110,7 +110,7 @@ function summaryOf({ holder, keys }: Holding): LockReply {
 export function directBackend({ path, name, hudi }: LockAddressFields, options: DirectOptions): LockBackend {
   async function target(): Promise<LockTarget> {
     const { keyOptions } = await openDynamoDb(options);
-    const storage = createStorage({
+    const storage = openStorage({
       s3: { endpoint: process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL },
     });
     try {

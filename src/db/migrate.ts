@@ -9,10 +9,11 @@ import { migration as jobs } from './migrations/004-jobs.js';
 import { migration as iceberg } from './migrations/005-iceberg.js';
 import { migration as maintenance } from './migrations/006-maintenance.js';
 import { migration as access } from './migrations/007-access.js';
+import { migration as gate } from './migrations/008-gate.js';
 import { migration as reservations } from './migrations/009-reservations.js';
 import { migration as hive } from './migrations/012-hive.js';
 
-const migrations = [core, locks, partitions, jobs, iceberg, maintenance, access, reservations, hive];
+const migrations = [core, locks, partitions, jobs, iceberg, maintenance, access, gate, reservations, hive];
 
 const columnTypes: Record<DialectName, ColumnTypes> = {
   sqlite: {

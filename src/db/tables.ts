@@ -28,6 +28,8 @@ export interface EntitiesTable {
   dropped_by: string | null;
   dropped_at: number | null;
   restorable_until: number | null;
+  /** 1 from a change of the table until the ledger has read which files it needs now. */
+  unread: Generated<number>;
 }
 
 export type LedgerState = 'pending' | 'live' | 'restorable' | 'reclaiming' | 'kept' | 'released';
@@ -49,6 +51,8 @@ export interface LedgerTable {
   resolved: string | null;
   /** A directory above the location. While it is missing, the storage is away and not empty. */
   root: string | null;
+  /** By this the storage knows the folder or store again. Null in rows from release 0.1.0. */
+  identity: string | null;
   owned: Generated<number>;
   deletes_data: Generated<number>;
   /** The files are meant to go. */
@@ -89,8 +93,6 @@ export interface Tables {
   flags: { name: string; value: string };
   entities: EntitiesTable;
   ledger: LedgerTable;
-  /** The files that a purge of an adopted location may delete. */
-  ledger_files: { id: Generated<number>; ledger_id: string; location: string };
   tasks: TasksTable;
   audit: {
     id: Generated<number>;

@@ -16,6 +16,31 @@ export interface TableDraft {
 /** Parts of a table to replace. */
 export type TableParts = Partial<Pick<Table, 'properties' | 'layout' | 'data'>>;
 
+export interface OwnFile {
+  readonly location: string;
+  readonly size?: number;
+}
+
+export interface NeededFiles {
+  /** Names a part of the table that never changes, such as a manifest. It has no blanks. */
+  readonly source: string;
+  /** As their writers spelled them. */
+  readonly files: readonly string[];
+  /** The table can be read without them, as it can without its earlier metadata files. */
+  readonly dispensable: boolean;
+}
+
+export interface NeededFilesReader {
+  /** What an earlier reading returned, if it met nothing unreadable. These sources are not read again. */
+  readonly known: ReadonlySet<string>;
+  readonly signal: AbortSignal;
+  /** Leaves out the snapshots, for whoever asks only about metadata files. */
+  readonly metadataOnly?: boolean;
+  visit(needed: NeededFiles): Promise<void>;
+  /** Throws to end the reading. Otherwise it goes on with the rest. */
+  onUnreadable(error: unknown): void;
+}
+
 /** What the catalog asks of a table's format. A format that leaves a method out has nothing to add. */
 export interface TableFormat {
   /** In lower case. */
@@ -34,10 +59,15 @@ export interface TableFormat {
   /** Refuses a change that came through `CatalogTables.alter`. Renames and comments come here too. */
   checkAlter?(before: Table, after: Table): void;
   /**
-   * The files that are provably this table's, in the order to delete them, or an error. Without it, an adopted
-   * location cannot be purged.
+   * Shows `visit` the files that are provably this table's, in the order to delete them, or throws. Without it, an
+   * adopted location cannot be purged.
    */
-  ownFiles?(table: Table, signal: AbortSignal): Promise<Iterable<string>>;
+  ownFiles?(table: Table, signal: AbortSignal, visit: (files: readonly OwnFile[]) => Promise<void>): Promise<void>;
+  /**
+   * For a format whose tables may name files anywhere: shows the reader what the table needs, and returns the sources
+   * that it has now. Without it, a table needs only what lies in its own locations.
+   */
+  neededFiles?(table: Table, reader: NeededFilesReader): Promise<Set<string>>;
 }
 
 export class Formats {
@@ -45,6 +75,10 @@ export class Formats {
 
   add(...formats: TableFormat[]): void {
     for (const format of formats) this.#formats.set(format.name, format);
+  }
+
+  all(): TableFormat[] {
+    return [...this.#formats.values()];
   }
 
   get(name: string): TableFormat {

@@ -12,7 +12,7 @@ import { formatName, type Name } from '../model/names.js';
 import { KeyedQueue } from '../support/keyed-queue.js';
 import type { MetadataFile } from './metadata-store.js';
 import { asBadRequest } from './names.js';
-import { deleteOldMetadata } from './old-metadata.js';
+import { draftOldMetadata } from './old-metadata.js';
 import type { Loaded, Relations } from './relations.js';
 import type { IcebergCore } from './services.js';
 
@@ -72,10 +72,7 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
         throw error;
       });
     // The commit has landed, so nothing from here on may throw.
-    for (const { base, next, paths } of steps) {
-      if (next) await deleteOldMetadata(this.#core, this.#relations.store.kind, base, next);
-      else await paths.abandon();
-    }
+    for (const { next, paths } of steps) if (!next) await paths.abandon();
     return steps.map(({ base, next }) => ({ ...base, ...next }));
   }
 
@@ -138,7 +135,15 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
     try {
       for (const file of files) await store.write(file);
       const commits = steps.map((step) => this.#toCommit(step));
-      await this.#core.catalog.tables.commit(caller, commits, { inTransaction });
+      const drafts = await Promise.all(
+        steps.map(({ base, next }) => next && draftOldMetadata(this.#core, caller, store.kind, base, next)),
+      );
+      await this.#core.catalog.tables.commit(caller, commits, {
+        async inTransaction(tx) {
+          for (const draft of drafts) await draft?.queue(tx, { withCommit: true });
+          await inTransaction?.(tx);
+        },
+      });
     } catch (error) {
       if (!hasType(error, 'unknown-outcome')) {
         for (const file of files) await store.discard(file);

@@ -7,7 +7,6 @@ import { nextMetadataFile } from '../formats/iceberg/properties.js';
 import { checkBoundaries } from '../ledger/claims.js';
 import type { Table } from '../model/entity.js';
 import { hasType, invalid, LakewardenError, messageOf, unavailable } from '../model/errors.js';
-import { parentLocation } from '../model/location.js';
 import type { IcebergCore } from './services.js';
 
 export interface MetadataFile<M> extends Pointer {
@@ -108,8 +107,7 @@ export class MetadataStore<M extends Metadata> {
   /** Deletes a drafted file whose swap certainly did not happen. Its name is unique, so nothing else names it. */
   async discard({ metadataLocation }: MetadataFile<M>): Promise<void> {
     try {
-      const file = await this.#core.storage.resolve(metadataLocation);
-      await this.#core.storage.deleteFiles(parentLocation(file) ?? file, [file]);
+      await this.#core.storage.discardUnpublished(metadataLocation);
     } catch (error) {
       this.#core.log.warn(
         { file: metadataLocation, error: messageOf(error) },

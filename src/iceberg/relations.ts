@@ -83,8 +83,8 @@ export class Relations<M extends Metadata> {
     const { entity, outside } = await catalog.drops.drop(caller, name, options).catch((error) => {
       throw asMissing(name, error);
     });
-    if (outside.length > 0) {
-      const fields = { table: formatName(name), count: outside.length, examples: outside.slice(0, 5) };
+    if (outside.count > 0) {
+      const fields = { table: formatName(name), count: outside.count, examples: outside.examples.slice(0, 5) };
       log.warn(fields, 'A purged table used files outside its locations. They stay');
     }
     return asTable(entity);

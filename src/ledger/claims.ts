@@ -1,6 +1,7 @@
-import type { Transaction } from '../db/database.js';
+import type { Queryable, Transaction } from '../db/database.js';
 import { conflict, invalid, LakewardenError } from '../model/errors.js';
 import { contains, parentLocation, selfAndAncestors } from '../model/location.js';
+import { aliasesOf } from '../storage/mounts.js';
 import { findOverlaps, type Overlap } from './overlaps.js';
 
 /** The lock that encloses the locks of all paths. */
@@ -73,12 +74,51 @@ function refuseOverlaps(resolved: string, overlaps: readonly Overlap[]): void {
   throw new LocationTaken('invalid', base.path, message);
 }
 
+/** What lies at, above or below a folder under the other paths that bind mounts give it. */
+async function overlapsThroughMounts(db: Queryable, aliases: readonly string[], id: string): Promise<Overlap[]> {
+  const overlaps: Overlap[] = [];
+  for (const alias of aliases) overlaps.push(...(await findOverlaps(db, alias, id)));
+  return overlaps;
+}
+
+function otherPaths(resolved: string): string[] {
+  const { whole, parts } = aliasesOf(resolved);
+  return [...whole, ...parts];
+}
+
+/** No lock on a path covers its aliases, so such a claim waits for all others. */
+async function checkOtherPaths(
+  tx: Transaction,
+  { dataDirectory }: Boundaries,
+  id: string,
+  resolved: string,
+): Promise<void> {
+  const aliases = otherPaths(resolved);
+  if (aliases.length === 0) return;
+  if (aliases.some((alias) => contains(alias, dataDirectory))) {
+    throw invalid(`Through a mount, ${resolved} holds ${dataDirectory}, which is the server's data directory`);
+  }
+  await tx.lock(ALL_PATHS);
+  const [overlap] = (await overlapsThroughMounts(tx, aliases, id)).filter(({ what }) => what !== 'taken-over');
+  if (!overlap) return;
+  const other = overlap.what === 'base' ? `${overlap.path}, which is a ${overlap.kind}'s location` : describe(overlap);
+  throw new LocationTaken('conflict', resolved, `Through a mount, the location ${resolved} overlaps ${other}`);
+}
+
+/** A mount may have joined two locations since they were claimed. */
+export async function refuseSharedFolder(db: Queryable, id: string, resolved: string): Promise<void> {
+  const overlaps = await overlapsThroughMounts(db, otherPaths(resolved), id);
+  const other = overlaps.find(({ what, kind }) => what === 'reserved' && kind !== 'reclaiming');
+  if (other) throw conflict(`Through a mount, ${resolved} overlaps ${describe(other)}`);
+}
+
 /**
  * Throws unless the row `id` may reserve a path, which it must then do in this transaction. No unique index can see
  * nesting, so every other claim waits.
  */
 export async function checkClaim(tx: Transaction, boundaries: Boundaries, id: string, resolved: string): Promise<void> {
   checkBoundaries(boundaries, resolved);
+  await checkOtherPaths(tx, boundaries, id, resolved);
   await tx.lock(ALL_PATHS);
   refuseOverlaps(resolved, await findOverlaps(tx, resolved, id));
 }
@@ -95,7 +135,8 @@ export async function checkSoleClaim(
   base: string | undefined,
 ): Promise<void> {
   checkBoundaries(boundaries, resolved);
-  // Two overlapping paths that are cut short still overlap.
+  await checkOtherPaths(tx, boundaries, id, resolved);
+  // A very deep path locks only its top levels. A path that overlaps it shares those levels, so it still waits.
   await tx.lockNested([ALL_PATHS, ...selfAndAncestors(resolved).reverse()].slice(0, MAX_PATH_LOCKS));
   const overlaps = await findOverlaps(tx, resolved, id);
   refuseOverlaps(resolved, overlaps);

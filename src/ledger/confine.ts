@@ -1,9 +1,9 @@
 import { contains, normalizeLocation } from '../model/location.js';
-import type { Storage } from '../storage/storage.js';
+import type { DeletingStorage } from '../storage/deleting.js';
 import { type Boundaries, checkOutsideDataDirectory, checkWithinRoots } from './claims.js';
 
 /** Storage that touches nothing outside the configured roots, however a location reached it and wherever a link leads. */
-export function confine(storage: Storage, boundaries: Boundaries): Storage {
+export function confine(storage: DeletingStorage, boundaries: Boundaries): DeletingStorage {
   const { roots } = boundaries;
   if (!roots) return storage;
   const isWithin = (path: string): boolean => roots.some((root) => contains(root, path));
@@ -30,6 +30,8 @@ export function confine(storage: Storage, boundaries: Boundaries): Storage {
   return {
     resolve,
     findRoot: guard(storage.findRoot),
+    identify: guard(storage.identify),
+    findChange: (claim) => check(claim.resolved).then(() => storage.findChange(claim)),
     async directoryExists(directory, options) {
       // A reclaim asks whether the bucket or the volume above a root is there.
       if (!roots.some((root) => contains(directory, root))) await check(directory);
@@ -46,6 +48,7 @@ export function confine(storage: Storage, boundaries: Boundaries): Storage {
     create: guard(storage.create),
     createFrom: guard(storage.createFrom),
     makeDirectory: guard(storage.makeDirectory),
+    discardUnpublished: guard(storage.discardUnpublished),
     deleteFiles: guard(storage.deleteFiles),
     removeEmptyDirectories: guard(storage.removeEmptyDirectories),
     close: () => storage.close(),

@@ -78,7 +78,8 @@ async function inspect(row: PendingRow, location: string, resolved: string, owne
   const { db, storage } = row;
   if (owned) await storage.makeDirectory(resolved);
   const root = await storage.findRoot(resolved, { signal: row.signal }).catch(asBadLocation);
-  if (!(await markInspected(db, row.id, owned, root))) throw givenUp(location);
+  const identity = await storage.identify(resolved, root);
+  if (!(await markInspected(db, row.id, owned, { root, identity }))) throw givenUp(location);
   return { id: row.id, location, resolved, owned };
 }
 

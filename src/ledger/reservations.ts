@@ -32,8 +32,13 @@ export function markClaimed(tx: Transaction, id: string, claim: Claim): Promise<
   return change(tx, id, claim);
 }
 
-export function markInspected(db: Queryable, id: string, owned: boolean, root: string): Promise<boolean> {
-  return change(db, id, { owned: Number(owned), root });
+export function markInspected(
+  db: Queryable,
+  id: string,
+  owned: boolean,
+  place: { root: string; identity: string },
+): Promise<boolean> {
+  return change(db, id, { owned: Number(owned), ...place });
 }
 
 export function markProviderDeletes(db: Queryable, id: string): Promise<boolean> {

@@ -1,4 +1,5 @@
 import type { Database } from '../db/database.js';
+import type { Formats } from '../formats/table-format.js';
 import type { Storage } from '../storage/storage.js';
 import type { Log } from '../support/log.js';
 import type { Tasks } from '../tasks/tasks.js';
@@ -10,6 +11,7 @@ export interface LocationServices {
   readonly db: Database;
   readonly storage: Storage;
   readonly boundaries: Boundaries;
+  readonly formats: Formats;
   readonly providers: Providers;
   readonly tasks: Tasks;
   readonly log: Log;

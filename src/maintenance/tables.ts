@@ -50,7 +50,5 @@ declare module '../db/tables.js' {
       due_at: number | null;
       state: string;
     };
-    /** The files that an expiry has yet to delete, as JSON arrays. `expiry` is the key of its task. */
-    freed_files: { id: Generated<number>; expiry: string; files: string };
   }
 }

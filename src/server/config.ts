@@ -34,6 +34,7 @@ export const configSchema = z.strictObject({
     roots: z.array(text).optional(),
     s3: section({
       endpoint: httpUrl.optional(),
+      otherEndpoints: z.array(httpUrl).default([]),
       region: text.optional(),
       accessKeyId: text.optional(),
       secretAccessKey: text.optional(),

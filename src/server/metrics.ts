@@ -1,6 +1,7 @@
 import { collectDefaultMetrics, Gauge, Histogram, type Registry } from 'prom-client';
 import { readFlag } from '../db/flags.js';
 import { RESERVING_STATES } from '../ledger/rows.js';
+import { countByState } from '../ledger/search.js';
 import { withTimeLimit } from '../support/time-limit.js';
 import type { Core } from './core.js';
 
@@ -37,12 +38,8 @@ function storedGauge(
 export function addMetrics({ db, http, metrics }: Core): void {
   const { countAll } = db.sql.fn;
   storedGauge(metrics, 'locations', 'Ledger rows that are not history', ['state'], async () => {
-    const query = db.sql
-      .selectFrom('ledger')
-      .select(['state', countAll<number>().as('value')])
-      .groupBy('state');
-    const rows = await query.where('state', 'in', [...RESERVING_STATES, 'kept']).execute();
-    return rows.map(({ value, ...labels }) => ({ labels, value }));
+    const rows = await countByState(db, [...RESERVING_STATES, 'kept']);
+    return rows.map(({ state, count }) => ({ labels: { state }, value: count }));
   });
   const tasks = db.sql
     .selectFrom('tasks')

@@ -4,14 +4,16 @@ import { Counter, Registry } from 'prom-client';
 import { CredentialVendor } from '../access/credentials.js';
 import { Tokens } from '../access/tokens.js';
 import { createCatalog } from '../catalog/catalog.js';
+import { Formats } from '../formats/table-format.js';
 import { confine } from '../ledger/confine.js';
+import { registerGate } from '../ledger/gate/tasks.js';
 import { createHttpProvider } from '../ledger/providers/http-provider.js';
 import { createPatternProvider } from '../ledger/providers/pattern-provider.js';
 import { Providers } from '../ledger/providers/providers.js';
 import { messageOf, unavailable } from '../model/errors.js';
 import { Warden, wardenProtocol } from '../protocols/warden/warden.js';
 import { createStorage } from '../storage/create-storage.js';
-import type { Storage } from '../storage/storage.js';
+import type { DeletingStorage } from '../storage/deleting.js';
 import { withTimeLimit } from '../support/time-limit.js';
 import { Tasks } from '../tasks/tasks.js';
 import type { Config } from './config.js';
@@ -38,7 +40,7 @@ export interface Server {
 export interface Injections {
   readonly plugin?: Plugin;
   readonly logDestination?: DestinationStream;
-  wrapStorage?(storage: Storage): Storage;
+  wrapStorage?(storage: DeletingStorage): DeletingStorage;
 }
 
 type Step = () => void | Promise<void>;
@@ -92,10 +94,8 @@ export async function startServer(config: Config, injections: Injections = {}): 
       registers: [metrics],
     });
     const tasks = new Tasks(db, config.tasks, log);
-    const catalog = createCatalog({
-      ...{ db, storage, boundaries, providers, tasks, log },
-      countFailure: (phase, provider) => failures.inc({ phase, provider }),
-    });
+    const locations = { db, storage, boundaries, providers, tasks, log, formats: new Formats() };
+    const catalog = createCatalog(locations);
     stops.push(() => catalog.close());
     const { s3, sts } = config.storage;
     const credentials = new CredentialVendor(db, s3, sts.roleArn ? { ...sts, roleArn: sts.roleArn } : undefined);
@@ -114,6 +114,13 @@ export async function startServer(config: Config, injections: Injections = {}): 
     };
     addMetrics(core);
     const services = await setUpFeatures(core);
+    const { reclaimer, references } = catalog;
+    starts.push(
+      registerGate({
+        ...{ ...locations, reclaimer, references, lock: services.holdDropped },
+        countFailure: (phase, provider) => failures.inc({ phase, provider }),
+      }),
+    );
     http.mount(wardenProtocol, warden.routes);
     addOperationRoutes(core);
     keepDiskReserve(core);

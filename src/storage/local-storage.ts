@@ -7,9 +7,11 @@ import { chunks } from '../support/chunks.js';
 import { forEachInParallel } from '../support/parallel.js';
 import { BATCH_SIZE } from './batches.js';
 import { checkWithin } from './containment.js';
+import type { Store } from './deleting.js';
+import { findFolderChange, identifyFolder } from './local-identity.js';
 import { isMissing, localFailure, localPath, resolveLinks, unlessMissing } from './local-paths.js';
 import { createFile, createFileFrom, makeDirectories } from './local-writes.js';
-import type { ByteRange, Cancellable, CreateOptions, DirectoryEntry, FileEntry, FileInfo, Storage } from './storage.js';
+import type { ByteRange, Cancellable, CreateOptions, DirectoryEntry, FileEntry, FileInfo } from './storage.js';
 
 /** System calls in flight at once: enough to keep the thread pool busy, few enough to let other requests in. */
 const PARALLEL_CALLS = 64;
@@ -76,7 +78,10 @@ async function readRange(handle: FileHandle, start: number, end: number): Promis
   return buffer;
 }
 
-export class LocalStorage implements Storage {
+export class LocalStorage implements Store {
+  readonly identify = identifyFolder;
+  readonly findChange = findFolderChange;
+
   resolve(location: string): Promise<string> {
     return resolveLinks(localPath(location));
   }

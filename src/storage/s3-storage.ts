@@ -6,10 +6,11 @@ import { chunks } from '../support/chunks.js';
 import { forEachInParallel } from '../support/parallel.js';
 import { BATCH_SIZE } from './batches.js';
 import { checkWithin } from './containment.js';
+import type { Store } from './deleting.js';
 import { answerOf, S3Connection, type S3Request, statusOf } from './s3-connection.js';
 import { type Listing, listPages, type Page } from './s3-listing.js';
 import { PART_BYTES, uploadInParts } from './s3-upload.js';
-import type { ByteRange, Cancellable, DirectoryEntry, FileEntry, FileInfo, S3Settings, Storage } from './storage.js';
+import type { ByteRange, Cancellable, Claim, DirectoryEntry, FileEntry, FileInfo, S3Settings } from './storage.js';
 import { inPartsOf } from './streams.js';
 
 const PARALLEL_DELETES = 32;
@@ -48,11 +49,33 @@ function checkDeleted({ Deleted = [], Errors = [] }: DeleteObjectsCommandOutput,
   if (confirmed < count) throw new Error(`S3 confirmed only ${confirmed} of ${count}`);
 }
 
-export class S3Storage implements Storage {
+/** A bucket's name means the same bucket at every endpoint of AWS, and nothing between other stores. */
+function nameOfEndpoint(endpoint: string | undefined): string {
+  if (!endpoint || !URL.canParse(endpoint)) return 'AWS';
+  const { hostname, host, pathname } = new URL(endpoint);
+  return hostname.endsWith('.amazonaws.com') ? 'AWS' : host + pathname.replace(/\/$/, '');
+}
+
+export class S3Storage implements Store {
   readonly #connection: S3Connection;
+  readonly #endpoint: string;
+  readonly #otherEndpoints: readonly string[];
 
   constructor(settings: S3Settings) {
     this.#connection = new S3Connection(settings);
+    this.#endpoint = nameOfEndpoint(
+      settings.endpoint ?? process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL,
+    );
+    this.#otherEndpoints = settings.otherEndpoints?.map(nameOfEndpoint) ?? [];
+  }
+
+  async identify(): Promise<string> {
+    return this.#endpoint;
+  }
+
+  async findChange({ resolved, identity }: Claim): Promise<string | undefined> {
+    if (identity === this.#endpoint || this.#otherEndpoints.includes(identity)) return undefined;
+    return `${resolved} was claimed at ${identity}, but the server now uses ${this.#endpoint}`;
   }
 
   async resolve(location: string): Promise<string> {

@@ -30,6 +30,15 @@ export interface ByteRange {
   readonly end?: number;
 }
 
+/** A place as it was when a table claimed it. */
+export interface Claim {
+  readonly resolved: string;
+  readonly root: string;
+  readonly identity: string;
+  /** The table's writers may remove its folder and make it again. */
+  readonly mayBeRemade: boolean;
+}
+
 /**
  * Local files and S3 behind one interface. Locations may have any spelling that `parseLocation` reads.
  *
@@ -42,6 +51,10 @@ export interface Storage {
   resolve(location: string): Promise<string>;
   /** The deepest directory above a resolved location that exists; on S3, its bucket, which must exist. */
   findRoot(resolved: string, options?: Cancellable): Promise<string>;
+  /** Something to store with a claim, by which `findChange` knows the folder, or on S3 the store, again. */
+  identify(resolved: string, root: string): Promise<string>;
+  /** Says how the place differs from the one that was claimed. Undefined if it is the same. */
+  findChange(claim: Claim): Promise<string | undefined>;
   /** On S3, a directory exists if it is a bucket or has a key below it. */
   directoryExists(directory: string, options?: Cancellable): Promise<boolean>;
   /** True if no file or link lies at or below the location, which need not exist. Directory markers do not count. */
@@ -63,18 +76,15 @@ export interface Storage {
   createFrom(file: string, content: AsyncIterable<Uint8Array>, options?: Cancellable): Promise<void>;
   /** Makes a local directory and its parents. S3 needs none. */
   makeDirectory(directory: string): Promise<void>;
-  /**
-   * Deletes files and links that lie below the resolved directory `within`; missing ones are fine. Throws if one
-   * lies outside it or is reached through a link, or if any deletion fails.
-   */
-  deleteFiles(within: string, files: readonly string[], options?: Cancellable): Promise<void>;
-  /** Removes the local directories at and below a resolved one that hold no file. Never follows a link. */
-  removeEmptyDirectories(resolved: string): Promise<void>;
+  /** Removes a file that the caller has just made and that nothing names. Only the ledger's gate deletes any other. */
+  discardUnpublished(file: string): Promise<void>;
   close(): void;
 }
 
 export interface S3Settings {
   readonly endpoint?: string;
+  /** Other addresses of the same store, such as an earlier one, or the one that another server uses. */
+  readonly otherEndpoints?: readonly string[];
   readonly region?: string;
   readonly accessKeyId?: string;
   readonly secretAccessKey?: string;

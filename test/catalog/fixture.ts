@@ -50,7 +50,13 @@ export function recorder(extra = {}) {
 export async function startCatalog(settings = {}, { provider = recorder(), ...injections } = {}) {
   const server = await startTestServer(settings, { plugin: { locationProviders: [provider.factory] }, ...injections });
   const { client, catalog, lake } = server;
-  catalog.formats.add({ name: 'plain' }, { name: 'listed', ownFiles: async (t) => JSON.parse(t.properties.files) });
+  catalog.formats.add(
+    { name: 'plain' },
+    {
+      name: 'listed',
+      ownFiles: async (t, _, visit) => visit(JSON.parse(t.properties.files).map((location) => ({ location }))),
+    },
+  );
   if (!provider.root) {
     provider.root = join(lake, 'issued');
     await client.createCatalog({ name: 'lake', properties: { location: join(lake, 'chain') } });

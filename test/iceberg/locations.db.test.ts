@@ -253,6 +253,8 @@ describe('delete-after-commit', () => {
   };
   const commitThrice = async (lake) => {
     for (const i of ['1', '2', '3']) await lake.update('t', setProperties({ i }));
+    const queued = lake.services.db.sql.selectFrom('deletions').select('id').where('state', '!=', 'ended');
+    if (!(await lake.client.getDeletions({})).paused) await expect.poll(() => queued.execute()).toEqual([]);
     return filesIn(lake.root).map((file) => Number(/\/(\d{5})-/.exec(file)?.[1]));
   };
 

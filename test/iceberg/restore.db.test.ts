@@ -33,7 +33,7 @@ test('the check names the newest metadata file of a table that is behind, until 
   expect(await lake.check()).toMatchObject([{ ...finding, detail: expect.stringContaining(newest) }]);
   // With delete-after-commit, the file that the backup knows may be gone.
   await rm(first);
-  expect(await lake.check()).toMatchObject([finding]);
+  expect(await lake.check()).toMatchObject([{ problem: 'missing', detail: expect.stringContaining(first) }, finding]);
   await lake.ok(lake.register('t', newest, { overwrite: true }));
   expect(await lake.check()).toEqual([]);
 });

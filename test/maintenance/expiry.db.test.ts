@@ -22,7 +22,8 @@ async function overwritten(options = {}) {
 
 const dataOf = (table) => filesBelow(join(table.location, 'data'));
 const snapshotCount = async (server) => (await server.metadata('t')).snapshots.length;
-const pendingBatches = (server) => server.services.db.sql.selectFrom('freed_files').selectAll().execute();
+const pendingDeletions = (server) =>
+  server.services.db.sql.selectFrom('deletions').selectAll().where('state', '!=', 'ended').execute();
 
 function failDeletions(server) {
   server.watch.before = (method) => {
@@ -75,7 +76,7 @@ describe('expiry', () => {
       ['head.stats', 'list-1.avro', 'list-4.avro', 'list-5.avro', 'tagged.stats'].map((name) => `metadata/${name}`),
     );
     expect(Object.keys((await server.metadata('t')).refs).sort()).toEqual(['audit', 'main', 'release']);
-    expect(await pendingBatches(server)).toEqual([]);
+    expect(await pendingDeletions(server)).toEqual([]);
     expect((await server.expire('t')).result).toMatchObject({ expiredSnapshots: 0, manifestLists: 0 });
   });
 
@@ -196,7 +197,7 @@ describe('a change between the plan and the commit', () => {
   test('a file that is added again stays', async () => {
     const { server, table } = await overwritten();
     duringPlanning(server, () => server.append('t', table.commit({ add: ['a'] })));
-    expect((await server.expire('t')).result).toMatchObject({ expiredSnapshots: 1, dataFiles: 0 });
+    expect((await server.expire('t')).result).toMatchObject({ expiredSnapshots: 1, dataFiles: 1, keptFiles: 1 });
     expect([dataOf(table), await snapshotCount(server)]).toEqual([['a', 'b'], 2]);
   });
 
@@ -235,7 +236,7 @@ describe('the deletion that commits with the swap', () => {
   /** Changes things while the deletion keeps failing, and then lets it through. */
   async function resumeAfter(server, change) {
     const { db } = server.services;
-    const task = db.sql.selectFrom('tasks').select('lease').where('kind', '=', 'maintenance.delete');
+    const task = db.sql.selectFrom('tasks').select('lease').where('kind', '=', 'location.delete');
     await change();
     // An attempt that began before the change must be over.
     const { attempts } = (await task.select('attempts').executeTakeFirst()) ?? {};
@@ -258,14 +259,14 @@ describe('the deletion that commits with the swap', () => {
     rmSync(a, { recursive: true });
     table.write('data/a');
     const restarted = await startMaintained(server.settings);
-    await expect.poll(() => pendingBatches(restarted)).toEqual([]);
+    await expect.poll(() => pendingDeletions(restarted)).toEqual([]);
     expect([dataOf(table), await snapshotCount(restarted)]).toEqual([['b'], 1]);
   });
 
   test('spares a file that the table has taken up again', async () => {
     const { server, table } = await heldUp();
     await resumeAfter(server, () => server.append('t', table.commit({ add: ['a'] })));
-    await expect.poll(() => pendingBatches(server)).toEqual([]);
+    await expect.poll(() => pendingDeletions(server)).toEqual([]);
     expect([dataOf(table), existsSync(join(table.location, 'metadata/list-1.avro'))]).toEqual([['a', 'b'], false]);
   });
 
@@ -274,14 +275,14 @@ describe('the deletion that commits with the swap', () => {
     await resumeAfter(server, () =>
       server.commit('t', { action: 'set-properties', updates: { 'gc.enabled': 'false' } }),
     );
-    await expect.poll(() => pendingBatches(server)).toEqual([]);
+    await expect.poll(() => pendingDeletions(server)).toEqual([]);
     expect(dataOf(table)).toEqual(['a', 'b']);
   });
 
   test('deletes nothing of a table that was dropped with its files kept', async () => {
     const { server, table } = await heldUp();
     await server.request('DELETE', '/iceberg/v1/main/namespaces/default/tables/t');
-    const task = server.services.db.sql.selectFrom('tasks').select('due_at').where('kind', '=', 'maintenance.delete');
+    const task = server.services.db.sql.selectFrom('tasks').select('due_at').where('kind', '=', 'location.delete');
     await expect.poll(async () => (await task.executeTakeFirst()).due_at).toBeGreaterThan(Date.now() + 60_000);
     expect(dataOf(table)).toEqual(['a', 'b']);
   });
@@ -292,7 +293,7 @@ describe('the deletion that commits with the swap', () => {
     renameSync(table.location, `${table.location}-moved`);
     symlinkSync(`${table.location}-moved`, table.location);
     const { services } = await startMaintained(server.settings);
-    const task = services.db.sql.selectFrom('tasks').select('last_error').where('kind', '=', 'maintenance.delete');
+    const task = services.db.sql.selectFrom('tasks').select('last_error').where('kind', '=', 'location.delete');
     await expect.poll(async () => (await task.executeTakeFirst())?.last_error).toContain('now leads to');
     expect(dataOf(table)).toEqual(['a', 'b']);
   });

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { relative } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { FreedFiles, filesFreedBy } from '../../src/formats/iceberg/files/freed.js';
+import { visitFreedFiles } from '../../src/formats/iceberg/files/freed.js';
 import { reachableFiles } from '../../src/formats/iceberg/files/reachable.js';
 import { planExpiry } from '../../src/formats/iceberg/files/retention.js';
 import { disablesGc } from '../../src/model/entity.js';
@@ -118,11 +118,14 @@ describe('what expires', () => {
 });
 
 describe('what an expiry frees', () => {
-  async function freed(table, ...snapshots) {
+  async function freedFiles(table, ...snapshots) {
     const ids = snapshots.map((snapshot) => snapshot['snapshot-id']);
-    const files = (await filesFreedBy(storage, metadataOf(table), ids)).remaining();
-    return files.map((file) => relative(table.location, file.location)).sort();
+    const files = [];
+    await visitFreedFiles(storage, metadataOf(table), ids, {}, async (some) => files.push(...some));
+    return files;
   }
+  const freed = async (table, ...snapshots) =>
+    (await freedFiles(table, ...snapshots)).map((file) => relative(table.location, file.location)).sort();
   const data = (paths) => paths.filter((path) => path.startsWith('data/'));
 
   test('removed files, with their manifests, lists and statistics', async () => {
@@ -175,23 +178,10 @@ describe('what an expiry frees', () => {
     ];
     const first = table.commit({ add });
     table.commit({ remove: ['a', 'b'], add: [{ name: 'again', path: 's3://lake/t/a' }] });
-    const files = (await filesFreedBy(storage, metadataOf(table), [first['snapshot-id']])).remaining();
-    expect(files.filter((file) => file.kind === 'data')).toEqual([{ kind: 'data', location: 's3://lake/t//b' }]);
-  });
-
-  test('a file that a later commit adds again is no longer freed', async () => {
-    const table = newTable();
-    const first = table.commit({ add: ['a', 'b'] });
-    table.commit({ remove: ['a', 'b'] });
-    const files = (await filesFreedBy(storage, metadataOf(table), [first['snapshot-id']])).remaining();
-    table.metadata.snapshots.shift();
-    const candidates = new FreedFiles(storage);
-    for (const { location, kind } of files) await candidates.add(location, kind);
-    await candidates.keepReachable(metadataOf(table), {});
-    expect(candidates.remaining()).toEqual(files);
-    table.commit({ add: ['a'] });
-    await candidates.keepReachable(metadataOf(table), {});
-    expect(['a', 'b'].map((name) => candidates.has(`${table.location}/data/${name}`))).toEqual([false, true]);
+    const files = await freedFiles(table, first);
+    expect(files.filter((file) => file.kind === 'data')).toEqual([
+      { kind: 'data', location: 's3://lake/t//b', size: 1000 },
+    ]);
   });
 
   test('in any history, exactly what was reachable before and is not afterwards', async () => {

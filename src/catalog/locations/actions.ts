@@ -1,7 +1,8 @@
 import type { Transaction } from '../../db/database.js';
 import { record } from '../../events/record.js';
 import { checkClaim } from '../../ledger/claims.js';
-import { contextOf, hasFilesToDelete, type LedgerRow, readRow, transition } from '../../ledger/rows.js';
+import { contextOf, type LedgerRow, readRow } from '../../ledger/rows.js';
+import { confirmStorage, forceReclaim, giveUp, reclaimNow } from '../../ledger/transitions.js';
 import type { Caller } from '../../model/caller.js';
 import { conflict } from '../../model/errors.js';
 import type { CatalogServices } from '../services.js';
@@ -11,14 +12,14 @@ function refusal(row: LedgerRow, why: string): Error {
   return conflict(`The location ${row.location ?? row.id} of ${row.table_name} ${why}`);
 }
 
-type LocationAction = 'retry' | 'abandon' | 'reclaim';
+type LocationAction = 'retry' | 'abandon' | 'reclaim' | 'force-reclaim' | 'confirm';
 
 declare module '../../events/record.js' {
   interface EventDetails extends Record<`location.${LocationAction}`, { id: string; location: string | null }> {}
 }
 
 /** What whoever is on call can do to a ledger row. */
-export class LedgerMender {
+export class LocationActions {
   readonly #services: CatalogServices;
   readonly #reader: LedgerReader;
 
@@ -27,21 +28,27 @@ export class LedgerMender {
     this.#reader = reader;
   }
 
-  /** Tries a failing duty again, without waiting out its back-off. It never shortens a retention. */
+  /** Tries a failing phase again, without waiting out its back-off. It never shortens a retention. */
   retry(caller: Caller, id: string): Promise<LedgerEntry> {
-    return this.#mend(caller, id, 'retry', async (tx, row) => {
-      if (!row.duty || (row.duty.attempts === 0 && row.state !== 'reclaiming')) {
+    return this.#act(caller, id, 'retry', async (tx, row) => {
+      if (await this.#hurryLive(tx, row, false)) return;
+      if (!row.task || (row.task.attempts === 0 && row.state !== 'reclaiming')) {
         throw refusal(row, `is ${row.state}, and nothing has failed there`);
       }
-      await this.#services.reclaimer.hurry(tx, row.id, row.duty.phase);
+      await this.#services.reclaimer.hurry(tx, row.id, row.task.phase);
     });
   }
 
-  /** Deletes the files of a dropped table now, whether they were waiting or kept. The table cannot be restored. */
-  reclaim(caller: Caller, id: string): Promise<LedgerEntry> {
+  /**
+   * Deletes the files of a dropped table now, whether they were waiting or kept. The table cannot be restored. With
+   * `force`, those that other tables need go too, and so do those that a live table has queued.
+   */
+  reclaim(caller: Caller, id: string, force = false): Promise<LedgerEntry> {
     const { boundaries, reclaimer } = this.#services;
-    return this.#mend(caller, id, 'reclaim', async (tx, row) => {
-      if (row.state === 'reclaiming') return reclaimer.hurry(tx, row.id, row.duty?.phase ?? 'delete');
+    return this.#act(caller, id, force ? 'force-reclaim' : 'reclaim', async (tx, row) => {
+      if (force && (await this.#hurryLive(tx, row, true))) return;
+      if (force) await forceReclaim(tx, row);
+      if (row.state === 'reclaiming') return reclaimer.hurry(tx, row.id, row.task?.phase ?? 'delete');
       if (row.state !== 'restorable' && row.state !== 'kept') {
         const ended = row.state === 'released' && !row.data_deleted;
         throw refusal(
@@ -52,7 +59,7 @@ export class LedgerMender {
       if (row.table_id !== null) {
         await tx.sql
           .updateTable('entities')
-          .set({ restorable_until: Date.now() })
+          .set({ restorable_until: 0 })
           .where('id', '=', row.table_id)
           .where('drop_id', '=', row.drop_id)
           .execute();
@@ -65,43 +72,52 @@ export class LedgerMender {
           throw refusal(row, 'was protected by gc.enabled=false when it was dropped. Delete its files by hand');
         await checkClaim(tx, boundaries, row.id, row.resolved);
       }
-      const change = { state: 'reclaiming', purge: 1, told: 0, due_at: Date.now() } as const;
-      const moved = await transition(tx, row.id, row.state, change);
-      if (!moved) throw refusal(row, 'has just changed. Look at it again');
-      await reclaimer.schedule(tx, moved);
+      if (!(await reclaimNow(tx, reclaimer, row))) throw refusal(row, 'has just changed. Look at it again');
     });
   }
 
   /** Gives up: a pending location is released, a deletion leaves its files, and a release is no longer attempted. */
   abandon(caller: Caller, id: string): Promise<LedgerEntry> {
     const { allocator, reclaimer } = this.#services;
-    return this.#mend(caller, id, 'abandon', async (tx, row) => {
+    return this.#act(caller, id, 'abandon', async (tx, row) => {
       if (row.state === 'pending' && (await allocator.abandonIn(tx, row.id))) return;
-      if (!row.duty || (row.duty.attempts === 0 && row.state !== 'reclaiming' && row.state !== 'restorable')) {
+      if (!row.task || (row.task.attempts === 0 && row.state !== 'reclaiming' && row.state !== 'restorable')) {
         throw refusal(row, `is ${row.state}, and nothing is stuck there`);
       }
-      // Read again under a lock, since the duty may have moved on.
-      const current = await transition(tx, row.id, row.state, { state: row.state });
-      if (!current || !(await reclaimer.cancel(tx, row.id)))
-        throw refusal(row, 'is being worked on. Try again in a moment');
-      if (row.state === 'restorable' || (row.state === 'reclaiming' && hasFilesToDelete(current))) {
-        await tx.sql.deleteFrom('ledger_files').where('ledger_id', '=', row.id).execute();
-        const kept = await transition(tx, row.id, row.state, { state: 'kept', purge: 0 });
-        if (kept) await reclaimer.schedule(tx, kept, Math.max(0, (kept.due_at ?? 0) - Date.now()));
-      } else if (row.state === 'reclaiming') {
-        await transition(tx, row.id, 'reclaiming', { state: 'released' });
-      }
+      if (!(await giveUp(tx, reclaimer, row))) throw refusal(row, 'is being worked on. Try again in a moment');
     });
   }
 
-  async #mend(
+  /** Takes the folder or store that is at a location now for the one that was claimed, as after a copy to a new volume. */
+  async confirm(caller: Caller, id: string): Promise<LedgerEntry> {
+    const { storage, reclaimer } = this.#services;
+    const seen = await this.#reader.find(caller, id);
+    const { resolved } = seen;
+    if (resolved === null || seen.state === 'released' || seen.state === 'pending')
+      throw refusal(seen, `is ${seen.state}`);
+    const root = await storage.findRoot(resolved, caller);
+    const identity = await storage.identify(resolved, root);
+    return this.#act(caller, seen.id, 'confirm', async (tx, row) => {
+      if (!(await confirmStorage(tx, seen, { root, identity })))
+        throw refusal(row, 'has just changed. Look at it again');
+      if (row.task && row.task.attempts > 0) await reclaimer.hurry(tx, row.id, row.task.phase);
+      else await this.#hurryLive(tx, row, false);
+    });
+  }
+
+  /** Returns whether the row is a live table's, and that table has deletions that are held up. */
+  async #hurryLive(tx: Transaction, { state, table_id }: LedgerRow, force: boolean): Promise<boolean> {
+    return state === 'live' && table_id !== null && (await this.#services.deletions.hurry(tx, table_id, force)) > 0;
+  }
+
+  async #act(
     caller: Caller,
     id: string,
     action: LocationAction,
     change: (tx: Transaction, row: LedgerEntry) => Promise<void>,
   ): Promise<LedgerEntry> {
     const { db, reclaimer } = this.#services;
-    const row = await this.#reader.get(caller, id);
+    const row = await this.#reader.find(caller, id);
     db.reserve?.makeRoom();
     await db.transaction(async (tx) => {
       await change(tx, row);
@@ -114,6 +130,6 @@ export class LedgerMender {
     });
     await reclaimer.settle(row.id, 'id');
     // A pending row that had claimed nothing leaves no history.
-    return (await readRow(db, row.id)) ? this.#reader.get(caller, row.id) : { ...row, state: 'released' };
+    return (await readRow(db, row.id)) ? this.#reader.find(caller, row.id) : { ...row, state: 'released' };
   }
 }

@@ -1,20 +1,26 @@
+import { describeBorrowers, problems } from '../../client/endpoints/locations.js';
 import { withParents } from '../../db/entity-rows.js';
 import { readFlag } from '../../db/flags.js';
 import { ICEBERG, pointerOf } from '../../formats/iceberg/kinds.js';
 import { findNewerMetadata } from '../../formats/iceberg/newer-metadata.js';
+import { findStorageChange } from '../../ledger/identity.js';
 import { measure, type Size } from '../../ledger/measure.js';
+import { retryFailedReads } from '../../ledger/references/table-reads.js';
 import { contextOf, RESERVING_STATES } from '../../ledger/rows.js';
+import { heldUpDeletions, pathsIn } from '../../ledger/search.js';
 import type { Caller } from '../../model/caller.js';
 import { isTable, lineage, type Table } from '../../model/entity.js';
 import { hasType, messageOf } from '../../model/errors.js';
 import { contains, joinLocation, parentLocation, selfAndAncestors } from '../../model/location.js';
 import type { Name } from '../../model/names.js';
 import { forEachInParallel } from '../../support/parallel.js';
+import { plural } from '../../support/plural.js';
 import type { CatalogServices } from '../services.js';
+import { findLostFiles } from './lost-files.js';
 import type { LedgerEntry, LedgerFilter, LedgerReader } from './reader.js';
 
 export interface Finding {
-  readonly problem: 'stuck' | 'kept' | 'missing' | 'outdated' | 'unclaimed' | 'unreadable';
+  readonly problem: (typeof problems)[number];
   readonly location: string;
   readonly id?: string;
   readonly table?: string;
@@ -42,15 +48,26 @@ export class StorageCheck {
     this.#catalog = catalog;
   }
 
-  async run(): Promise<Finding[]> {
+  /** With `full`, the search for the files that tables need has no time limit. */
+  async run(full = false): Promise<Finding[]> {
+    const { db, references } = this.#services;
+    // This refuses a caller who may not check, before any table is read for them.
+    await this.#reader.list(this.#caller, { catalog: this.#catalog, limit: 1 });
+    await retryFailedReads(db);
+    // A table whose storage is down is reported below, to those who may see it.
+    await references.refresh(this.#caller.signal).catch(() => this.#caller.signal.throwIfAborted());
+    await this.#forEach({}, async (entry) => {
+      if (entry.neededBy.length > 0)
+        this.#report(entry, 'borrowed', `holds files for ${describeBorrowers(entry.neededBy)}`);
+    });
     await this.#forEach({ stuck: true }, async (entry) => {
-      const detail = `${entry.duty?.phase} failed ${entry.duty?.attempts} times: ${entry.duty?.lastError}`;
+      const detail = `${entry.task?.phase} failed ${entry.task?.attempts} times: ${entry.task?.lastError}`;
       this.#report(entry, 'stuck', detail, entry.resolved ? await this.#measure(entry.resolved) : undefined);
     });
     const paused = await readFlag(this.#services.db, 'deletions-paused');
     for (const state of paused === undefined ? [] : (['restorable', 'reclaiming'] as const)) {
       await this.#forEach({ state }, async (entry) => {
-        if (entry.duty?.attempts !== 0 || entry.duty.dueAt > Date.now() || !entry.purge || entry.data_deleted) return;
+        if (entry.task?.attempts !== 0 || entry.task.dueAt > Date.now() || !entry.purge || entry.data_deleted) return;
         this.#report(
           entry,
           'stuck',
@@ -65,16 +82,24 @@ export class StorageCheck {
       this.#report(entry, 'kept', detail, await this.#measure(entry.resolved ?? ''));
     });
     const folders = new Set(await this.#containerLocations());
+    const heldUp = await heldUpDeletions(db);
+    const filesDeadline = full ? Number.POSITIVE_INFINITY : performance.now() + SIZE_BUDGET;
+    const seen = new Set<number | null>();
     await this.#forEach({ state: 'live' }, async (entry) => {
       // A provider's own area is known only from what it has issued.
       const parent = entry.provider !== null && entry.owned ? parentLocation(entry.resolved ?? '') : undefined;
       if (parent) folders.add(parent);
-      await this.#checkPresence(entry);
+      const isThere = await this.#checkPresence(entry);
+      // What follows is about the table, which may have several locations.
+      if (seen.has(entry.table_id)) return;
+      seen.add(entry.table_id);
+      const error = heldUp.get(entry.table_id ?? 0);
+      if (error) this.#report(entry, 'stuck', `deleting files that it no longer needs failed: ${error}`);
+      if (isThere) await this.#checkFiles(entry, filesDeadline);
     });
     await this.#findUnclaimed(folders);
-    const order = ['stuck', 'missing', 'outdated', 'unreadable', 'unclaimed', 'kept'];
     return this.#findings.sort(
-      (a, b) => order.indexOf(a.problem) - order.indexOf(b.problem) || a.location.localeCompare(b.location),
+      (a, b) => problems.indexOf(a.problem) - problems.indexOf(b.problem) || a.location.localeCompare(b.location),
     );
   }
 
@@ -83,7 +108,7 @@ export class StorageCheck {
     await this.#forEach({ state: 'live' }, async (entry) => {
       if (contextOf(entry).format === ICEBERG) await this.#checkPresence(entry);
     });
-    return this.#findings;
+    return this.#findings.filter(({ problem }) => problem !== 'replaced');
   }
 
   #measure(location: string): Promise<Size> {
@@ -110,7 +135,8 @@ export class StorageCheck {
     });
   }
 
-  async #checkPresence(entry: LedgerEntry): Promise<void> {
+  /** Returns whether the location is there and can be read. */
+  async #checkPresence(entry: LedgerEntry): Promise<boolean> {
     const { storage } = this.#services;
     const location = entry.location ?? '';
     try {
@@ -123,10 +149,40 @@ export class StorageCheck {
           'missing',
           onS3 ? 'no object has this prefix; it may never have been written' : 'no such directory',
         );
-      } else if (contextOf(entry).format === ICEBERG) await this.#checkMetadata(entry, resolved);
+      } else {
+        const change = await findStorageChange(this.#services, entry);
+        if (change)
+          this.#report(entry, 'replaced', `${change}. If the table's files are there now: \`location confirm\``);
+        if (contextOf(entry).format === ICEBERG) await this.#checkMetadata(entry, resolved);
+        return true;
+      }
     } catch (error) {
-      this.#caller.signal.throwIfAborted();
-      this.#report(entry, 'unreadable', messageOf(error));
+      this.#reportFailure(entry, error);
+    }
+    return false;
+  }
+
+  #reportFailure(entry: LedgerEntry, error: unknown): void {
+    this.#caller.signal.throwIfAborted();
+    this.#report(entry, 'unreadable', messageOf(error));
+  }
+
+  async #checkFiles(entry: LedgerEntry, deadline: number): Promise<void> {
+    const table = contextOf(entry).format === ICEBERG ? await this.#tableOf(entry) : undefined;
+    if (!table) return;
+    if (performance.now() >= deadline)
+      return this.#report(entry, 'unchecked', 'no time was left to look for its files: add --full');
+    try {
+      const { missing, example, unreadable } = await findLostFiles(this.#services, table, this.#caller.signal);
+      if (missing === 0 && unreadable === undefined) return;
+      // A later version may have let go of those files, and had them deleted. It is looked at in its turn.
+      if ((await this.#tableOf(entry))?.version !== table.version)
+        return await this.#checkFiles(entry, Math.min(deadline, this.#deadline));
+      if (missing > 0)
+        this.#report(entry, 'missing', `lacks ${plural(missing, 'file')} that it needs, such as ${example}`);
+      if (unreadable) this.#report(entry, 'unreadable', `not all files that it needs are known: ${unreadable}`);
+    } catch (error) {
+      this.#reportFailure(entry, error);
     }
   }
 
@@ -161,11 +217,7 @@ export class StorageCheck {
   }
 
   async #readClaimed(): Promise<Set<string>> {
-    const rows = this.#services.db.sql
-      .selectFrom('ledger')
-      .select('resolved')
-      .where('state', 'in', [...RESERVING_STATES, 'kept']);
-    return new Set((await rows.execute()).flatMap(({ resolved }) => resolved ?? []));
+    return new Set(await pathsIn(this.#services.db, [...RESERVING_STATES, 'kept']));
   }
 
   /** Descends only where a claim lies below, so that each unclaimed tree is reported once, at its top. */

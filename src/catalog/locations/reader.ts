@@ -1,19 +1,24 @@
 import { authorize, requireServerAdmin } from '../../access/authorize.js';
 import { readRows, withParents } from '../../db/entity-rows.js';
 import type { LedgerState } from '../../db/tables.js';
-import { isBelow } from '../../ledger/overlaps.js';
-import { type Phase, TASK_KINDS } from '../../ledger/reclaimer.js';
-import type { LedgerRow } from '../../ledger/rows.js';
+import type { Phase } from '../../ledger/reclaimer.js';
+import { type LedgerRow, RESERVING_STATES } from '../../ledger/rows.js';
+import { rowsStartingWith, searchRows } from '../../ledger/search.js';
 import type { Caller } from '../../model/caller.js';
 import { invalid, notFound } from '../../model/errors.js';
-import { selfAndAncestors } from '../../model/location.js';
 import { formatName, type Name } from '../../model/names.js';
 import type { TaskStatus } from '../../tasks/task.js';
 import type { CatalogServices } from '../services.js';
+import type { Borrowers, BorrowingTable } from './borrowers.js';
 
-/** A ledger row, under its table's present name, with the duty that is outstanding. */
+/** A ledger row, under its table's present name. */
 export interface LedgerEntry extends LedgerRow {
-  readonly duty: (TaskStatus & { readonly phase: Phase }) | undefined;
+  /** The phase of its reclaim that is outstanding. */
+  readonly task: (TaskStatus & { readonly phase: Phase }) | undefined;
+  /** The other tables that need files there. */
+  readonly neededBy: readonly BorrowingTable[];
+  /** Why `neededBy` may lack some. */
+  readonly neededByUnsure?: string;
 }
 
 export interface LedgerFilter {
@@ -36,55 +41,42 @@ const SHORTEST_ID = 6;
 /** Shows the ledger to a server administrator, and a catalog's part of it to that catalog's. */
 export class LedgerReader {
   readonly #services: CatalogServices;
+  readonly #borrowers: Borrowers;
 
-  constructor(services: CatalogServices) {
+  constructor(services: CatalogServices, borrowers: Borrowers) {
     this.#services = services;
+    this.#borrowers = borrowers;
   }
 
   /** Oldest first. */
   async list(caller: Caller, filter: LedgerFilter): Promise<LedgerEntry[]> {
     const { db, entities, storage } = this.#services;
     const { state, stuck, catalog, table, path, after, limit = 1000 } = filter;
-    let query = db.sql.selectFrom('ledger').selectAll().orderBy('created_at').orderBy('id').limit(limit);
     const scope =
       catalog ?? (table && caller.grants !== 'all' ? { kind: 'catalog', path: table.path.slice(0, 2) } : undefined);
-    if (scope) query = query.where('catalog_id', '=', (await entities.resolve(caller, scope, 'admin')).id);
-    else requireServerAdmin(caller, 'see the whole ledger. Name a catalog');
+    if (!scope) requireServerAdmin(caller, 'see the whole ledger. Name a catalog');
+    const usual = stuck || table || path ? undefined : ([...RESERVING_STATES, 'kept'] as const);
+    const rows = await searchRows(db, {
+      catalogId: scope && (await entities.resolve(caller, scope, 'admin')).id,
+      states: state === 'all' ? undefined : state ? [state] : usual,
+      stuck,
+      table: table && { id: (await entities.find(caller, table, 'admin'))?.id, name: formatName(table) },
+      around: path && (await storage.resolve(path)),
+      after: after ? await this.#read(after) : undefined,
+      limit,
+    });
+    return this.#describe(caller, rows);
+  }
 
-    if (state && state !== 'all') query = query.where('state', '=', state);
-    else if (!(state || stuck || table || path)) query = query.where('state', '!=', 'released');
-    if (stuck) {
-      const failing = db.sql
-        .selectFrom('tasks')
-        .select('key')
-        .where('kind', 'in', TASK_KINDS)
-        .where('attempts', '>', 0);
-      query = query.where('id', 'in', failing);
-    }
-    if (table) {
-      const live = await entities.find(caller, table, 'admin');
-      query = query.where((is) =>
-        is.or([
-          is('table_id', '=', live?.id ?? -1),
-          is('table_name', '=', formatName(table)).and('state', '!=', 'live'),
-        ]),
-      );
-    }
-    if (path) {
-      const resolved = await storage.resolve(path);
-      query = query.where((is) =>
-        is.or([is('resolved', 'in', selfAndAncestors(resolved)), isBelow('resolved', resolved)]),
-      );
-    }
-    if (after) {
-      const last = await this.#read(after);
-      query = query.where((is) => is(is.refTuple('created_at', 'id'), '>', is.tuple(last.created_at, last.id)));
-    }
-    return this.#describe(await query.execute());
+  /** Like `find`, after reading which files the tables that have changed need. */
+  async show(caller: Caller, id: string): Promise<LedgerEntry> {
+    const { id: found } = await this.find(caller, id);
+    const neededByUnsure = await this.#borrowers.catchUp();
+    return { ...(await this.find(caller, found)), neededByUnsure };
   }
 
   /** `id` may be cut short, as long as it is the start of only one. */
-  async get(caller: Caller, id: string): Promise<LedgerEntry> {
+  async find(caller: Caller, id: string): Promise<LedgerEntry> {
     const row = await this.#read(id);
     if (caller.grants !== 'all') {
       const { db } = this.#services;
@@ -92,8 +84,8 @@ export class LedgerReader {
       if (catalog) authorize(caller, catalog, 'admin');
       else requireServerAdmin(caller, 'see the locations of a catalog that is gone');
     }
-    const [entry] = await this.#describe([row]);
-    return entry ?? { ...row, duty: undefined };
+    const [entry] = await this.#describe(caller, [row]);
+    return entry ?? { ...row, task: undefined, neededBy: [] };
   }
 
   async #read(given: string): Promise<LedgerRow> {
@@ -101,25 +93,25 @@ export class LedgerReader {
     if (!/^[0-9a-f-]+$/.test(id) || id.length < SHORTEST_ID) {
       throw invalid(`'${given}' is not the id of a location, nor its first ${SHORTEST_ID} characters`);
     }
-    const query = this.#services.db.sql
-      .selectFrom('ledger')
-      .selectAll()
-      .where('id', '>=', id)
-      .where('id', '<', `${id}g`);
-    const [row, another] = await query.limit(2).execute();
+    const [row, another] = await rowsStartingWith(this.#services.db, id);
     if (!row) throw notFound('location', given);
     if (another) throw invalid(`Several locations have an id that starts with ${given}. Give more of it`);
     return row;
   }
 
-  async #describe(rows: readonly LedgerRow[]): Promise<LedgerEntry[]> {
+  async #describe(caller: Caller, rows: readonly LedgerRow[]): Promise<LedgerEntry[]> {
     const { db, reclaimer } = this.#services;
-    const duties = await reclaimer.status(rows.filter((row) => row.reason !== null).map((row) => row.id));
+    const tasks = await reclaimer.status(rows.filter((row) => row.reason !== null).map((row) => row.id));
     const liveIds = rows.flatMap((row) => (row.state === 'live' && row.table_id !== null ? row.table_id : []));
     const tables = await withParents(db, await readRows(db, liveIds));
+    const borrowers = await this.#borrowers.of(
+      caller,
+      rows.filter((row) => row.state !== 'released'),
+    );
     return rows.map((row) => {
       const table = tables.get(row.table_id ?? -1);
-      return { ...row, table_name: table ? formatName(table.name) : row.table_name, duty: duties.get(row.id) };
+      const table_name = table ? formatName(table.name) : row.table_name;
+      return { ...row, table_name, task: tasks.get(row.id), neededBy: borrowers.get(row.id) ?? [] };
     });
   }
 }

@@ -3,6 +3,7 @@ import type { Database } from '../../db/database.js';
 import type { LedgerState } from '../../db/tables.js';
 import { measure, type Size } from '../../ledger/measure.js';
 import type { LedgerRow } from '../../ledger/rows.js';
+import { countByState, searchRows } from '../../ledger/search.js';
 import type { Caller } from '../../model/caller.js';
 import type { Name } from '../../model/names.js';
 import type { Storage } from '../../storage/storage.js';
@@ -48,27 +49,23 @@ export class LedgerSizes {
   }
 
   async ofRow(caller: Caller, id: string): Promise<Size> {
-    const row = await this.#services.catalog.ledger.get(caller, id);
+    const row = await this.#services.catalog.ledger.find(caller, id);
     return this.#measure(caller, row, performance.now() + LOCATION_BUDGET);
   }
 
   async totals(caller: Caller, scope: Name | undefined, budget = LEDGER_BUDGET): Promise<LedgerTotals> {
     const { db, catalog } = this.#services;
-    let rows = db.sql.selectFrom('ledger');
-    if (scope) rows = rows.where('catalog_id', '=', (await catalog.entities.resolve(caller, scope, 'admin')).id);
-    else requireServerAdmin(caller, 'measure the whole ledger. Name a catalog');
-    const counts = await rows
-      .select(({ fn }) => ['state', fn.countAll<number>().as('count')])
-      .groupBy('state')
-      .execute();
+    if (!scope) requireServerAdmin(caller, 'measure the whole ledger. Name a catalog');
+    const catalogId = scope && (await catalog.entities.resolve(caller, scope, 'admin')).id;
+    const counts = await countByState(db, STATES, catalogId);
 
     const deadline = performance.now() + budget;
     const sizes: Record<string, Size> = {};
     const states: StateTotal[] = [];
     for (const state of STATES) {
       const count = counts.find((row) => row.state === state)?.count ?? 0;
-      const oldest = rows.select(['id', 'state', 'resolved']).where('state', '=', state).orderBy('created_at');
-      const found = state === 'released' ? [] : await oldest.limit(MAX_ROWS_PER_STATE).execute();
+      const found =
+        state === 'released' ? [] : await searchRows(db, { catalogId, states: [state], limit: MAX_ROWS_PER_STATE });
       const measured: Size[] = [];
       await forEachInParallel(found, PARALLEL, async (row) => {
         if (performance.now() >= deadline) return;

@@ -4,8 +4,9 @@ import { type Action, forbidden } from '../../access/authorize.js';
 import type { Database } from '../../db/database.js';
 import { completeTarget, type GivenTarget, isStorageLocation } from '../../formats/hudi/lock-target.js';
 import { type Boundaries, checkWithinRoots } from '../../ledger/claims.js';
-import type { ReclaimLock } from '../../ledger/reclaimer.js';
+import type { ReclaimLock } from '../../ledger/gate/worker.js';
 import { readRow } from '../../ledger/rows.js';
+import { tableAt } from '../../ledger/search.js';
 import { hashKey, type LockTarget, lockKeys, normalizeBasePath } from '../../locks/keys.js';
 import type { Caller } from '../../model/caller.js';
 import { asTable, enclosing, type Table } from '../../model/entity.js';
@@ -77,17 +78,12 @@ export async function findSubject(
   const path = normalizeBasePath(address.path);
   const resolved = isStorageLocation(path) ? await storage.resolve(path) : path;
   const given = { tableName: address.name, basePath: address.path, hudi: address.hudi };
-  const row = await db.sql
-    .selectFrom('ledger')
-    .select('table_id')
-    .where('state', '=', 'live')
-    .where('resolved', 'in', isStorageLocation(path) ? selfAndAncestors(resolved) : [resolved])
-    .executeTakeFirst();
+  const tableId = await tableAt(db, isStorageLocation(path) ? selfAndAncestors(resolved) : [resolved]);
   // The name of a table is none of the business of someone who knows only its path.
   const refuse = (error: unknown): never => {
     throw hasType(error, 'forbidden') ? forbidden(caller, action, `the table at ${address.path}`) : error;
   };
-  const table = row?.table_id ? await catalog.entities.byId(caller, row.table_id, action).catch(refuse) : undefined;
+  const table = tableId ? await catalog.entities.byId(caller, tableId, action).catch(refuse) : undefined;
   if (table) {
     const subject = await tableSubject(services, asTable(table));
     const [own] = subject.targets;

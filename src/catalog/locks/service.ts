@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { ReclaimLock } from '../../ledger/reclaimer.js';
+import type { ReclaimLock } from '../../ledger/gate/worker.js';
 import { LockHeldError, LockLostError } from '../../locks/errors.js';
 import { holding, KeySet, releaseKeys } from '../../locks/key-set.js';
 import { checkLease } from '../../locks/lease.js';

@@ -1,6 +1,11 @@
 import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.js';
-import { type FindingReply, type LocationReply, locationStates } from '../../client/endpoints/locations.js';
+import {
+  describeBorrowers,
+  type FindingReply,
+  type LocationReply,
+  locationStates,
+} from '../../client/endpoints/locations.js';
 import { allPages } from '../../client/pages.js';
 import { conflict, hasType, LakewardenError } from '../../model/errors.js';
 import { formatBytes } from '../../support/bytes.js';
@@ -32,6 +37,8 @@ function describe(entry: LocationReply): string {
     [entry.reason === 'abandoned' ? 'Abandoned' : 'Dropped']: byWhom(entry.endedAt, entry.endedBy),
     Files: entry.reason && (entry.dataDeleted ? 'deleted' : 'not deleted'),
     'Provider told': entry.reason && entry.provider !== 'default' ? (entry.providerTold ? 'yes' : 'no') : undefined,
+    'Needed by': entry.neededBy && describeBorrowers(entry.neededBy),
+    'Not known yet': entry.neededByUnsure,
     Phase: entry.phase,
     Attempts: entry.phase && entry.attempts,
     'Last error': entry.lastError,
@@ -42,9 +49,11 @@ function describe(entry: LocationReply): string {
 function formatEntries(entries: readonly LocationReply[]): string {
   return formatTable(
     ['ID', 'STATE', 'TABLE', 'LOCATION', 'PHASE', 'ATTEMPTS', 'NEXT TRY', 'LAST ERROR'],
-    entries.map(({ id, state, table, location, phase, attempts, nextTryAt, lastError }) => [
+    entries.map(({ id, state, table, location, phase, attempts, nextTryAt, lastError, neededBy }) => [
       ...[id.slice(0, SHORT_ID), state, table, location ?? '-'],
-      ...(phase ? [phase, attempts, nextTryAt ?? 'now', lastError] : []),
+      ...(phase
+        ? [phase, attempts, nextTryAt ?? 'now', lastError ?? (neededBy && `waits for ${describeBorrowers(neededBy)}`)]
+        : []),
     ]),
   );
 }
@@ -84,6 +93,14 @@ async function findId(client: Client, text: string): Promise<string> {
   return entry.id;
 }
 
+async function idsBelow(client: Client, text: string): Promise<string[]> {
+  const path = absoluteLocation(text);
+  const entries = await allPages((pageToken) => client.listLocations({ path, pageToken }));
+  const ids = entries.flatMap(({ id, state }) => (state === 'released' || state === 'pending' ? [] : id));
+  if (ids.length === 0) throw new LakewardenError('not-found', `No location lies at or below ${path}`);
+  return ids;
+}
+
 async function refuseIfDue(client: Client): Promise<void> {
   const due: LocationReply[] = [];
   for (const state of ['restorable', 'reclaiming'] as const) {
@@ -120,22 +137,44 @@ export function addLocationCommands(program: Command): void {
     ['reclaim', 'reclaimLocation', "Delete a dropped table's files now; it can then not be restored"],
     ['abandon', 'abandonLocation', 'Give up a reclaim, leaving its files, or release a pending location'],
   ] as const) {
-    verb(name, description)
+    const command = verb(name, description);
+    if (name === 'reclaim') command.option('--force', 'even the files that other tables need, which then lose rows');
+    command
       .argument('<location>', "its id, its path or its table's name")
-      .action(async (text: string, options: CommonOptions) => {
+      .action(async (text: string, options: CommonOptions & { force?: boolean }) => {
         const client = connect(options);
-        const entry = await client[method]({ id: await findId(client, text) });
+        const entry = await client[method]({ id: await findId(client, text), force: options.force });
         output(options, entry, describe);
         if (entry.phase) await warnIfPaused(client);
         if ((name === 'retry' || name === 'reclaim') && entry.lastError && entry.nextTryAt) process.exitCode = 1;
       });
   }
 
-  verb('check', 'Report stuck and kept locations, missing storage, and directories that no table claims')
-    .option('--catalog <name>', 'only those of this catalog')
-    .action(async (options: CommonOptions & { catalog?: string }) => {
+  verb(
+    'confirm',
+    "Vouch that the folder or store now at a location holds the table's files, as after a copy to a new volume",
+  )
+    .argument('<location>', "its id, its path or its table's name")
+    .option('--all', 'every location at or below this path')
+    .action(async (text: string, options: CommonOptions & { all?: boolean }) => {
       const client = connect(options);
-      output(options, (await client.checkLocations({ catalog: options.catalog })).items, formatFindings);
+      const confirmed: LocationReply[] = [];
+      for (const id of options.all ? await idsBelow(client, text) : [await findId(client, text)]) {
+        confirmed.push(await client.confirmLocation({ id }));
+      }
+      output(options, confirmed, formatEntries);
+    });
+
+  verb('check', 'Report stuck, kept and borrowed locations, missing files, and directories that no table claims')
+    .option('--catalog <name>', 'only those of this catalog')
+    .option('--full', "look for every table's files, even if that takes over a minute")
+    .action(async (options: CommonOptions & { catalog?: string; full?: boolean }) => {
+      const client = connect(options);
+      output(
+        options,
+        (await client.checkLocations({ catalog: options.catalog, full: options.full })).items,
+        formatFindings,
+      );
       await warnIfPaused(client);
     });
 

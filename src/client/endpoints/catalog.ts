@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { type Endpoint, endpoint } from '../endpoint.js';
 import { existedField, ifNotExistsField, nameField, propertiesField, timeField } from '../fields.js';
 import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
+import { neededByField, neededByUnsureField } from './locations.js';
 
 const entityFields = {
   id: z.string(),
@@ -45,8 +46,10 @@ const dropReply = z.object({
       files: z.enum(['deleted', 'deleting', 'scheduled', 'kept']),
       keptBecause: z.enum(['requested', 'gc-disabled', 'external', 'adopted', 'not-purged']).optional(),
       restorableUntil: timeField.optional().describe('Also when scheduled files are deleted'),
+      neededBy: neededByField,
     }),
   ),
+  neededByUnsure: neededByUnsureField,
   outsideFiles: z.array(z.string()).describe('The first 100 files that a purged table used outside its locations'),
   outsideFileCount: z.int(),
 });

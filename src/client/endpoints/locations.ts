@@ -5,6 +5,43 @@ import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
 
 export const locationStates = ['pending', 'live', 'restorable', 'reclaiming', 'kept', 'released'] as const;
 
+/** The gravest first. */
+export const problems = [
+  'stuck',
+  'missing',
+  'replaced',
+  'outdated',
+  'unreadable',
+  'unchecked',
+  'borrowed',
+  'unclaimed',
+  'kept',
+] as const;
+
+const borrower = z.object({
+  name: nameField.optional().describe('Absent when the caller may not read it'),
+  dropped: z.boolean().describe('It needs the files for as long as it can be restored'),
+});
+
+export const neededByField = z
+  .array(borrower)
+  .optional()
+  .describe('The other tables that need files there. Those files stay');
+export const neededByUnsureField = z
+  .string()
+  .optional()
+  .describe('Why neededBy may lack some. Deletions wait until it is known');
+
+const MAX_BORROWERS_NAMED = 10;
+
+export function describeBorrowers(borrowers: readonly z.output<typeof borrower>[]): string {
+  const names = borrowers.map(({ name = 'a table that you may not read', dropped }) =>
+    dropped ? `${name} (dropped, but restorable)` : name,
+  );
+  const more = names.length - MAX_BORROWERS_NAMED;
+  return names.slice(0, MAX_BORROWERS_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
 const location = z.object({
   id: z.string().describe('The allocationId'),
   state: z.enum(locationStates),
@@ -27,10 +64,12 @@ const location = z.object({
   attempts: z.int().describe('Failures in this phase'),
   lastError: z.string().optional(),
   nextTryAt: timeField.optional().describe('Absent while an attempt runs'),
+  neededBy: neededByField,
+  neededByUnsure: neededByUnsureField,
 });
 
 const finding = z.object({
-  problem: z.enum(['stuck', 'kept', 'missing', 'outdated', 'unclaimed', 'unreadable']),
+  problem: z.enum(problems),
   location: z.string(),
   id: z.string().optional(),
   table: nameField.optional(),
@@ -74,6 +113,13 @@ export const locationEndpoints = {
     method: 'POST',
     path: '/locations/:id/reclaim',
     summary: "Delete a dropped table's files now",
+    input: one.input.extend({ force: z.boolean().optional().describe('Even those that other tables need') }),
+    output: location,
+  }),
+  confirmLocation: endpoint({
+    method: 'POST',
+    path: '/locations/:id/confirm',
+    summary: 'Take the folder or store that is at a location now for the one that was claimed',
     ...one,
   }),
   abandonLocation: endpoint({
@@ -86,7 +132,10 @@ export const locationEndpoints = {
     method: 'GET',
     path: '/location-check',
     summary: 'Compare the ledger with the storage',
-    input: z.object({ catalog: nameField.optional() }),
+    input: z.object({
+      catalog: nameField.optional(),
+      full: z.boolean().optional().describe("Look for every table's files, however long it takes"),
+    }),
     output: listOf(finding),
   }),
   measureLedger: endpoint({

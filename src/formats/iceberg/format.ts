@@ -1,23 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Table } from '../../model/entity.js';
 import { invalid, unsupported } from '../../model/errors.js';
 import type { Storage } from '../../storage/storage.js';
 import type { TableFormat } from '../table-format.js';
-import { type FileKind, reachableFiles } from './files/reachable.js';
-import { ICEBERG, pointerOf } from './kinds.js';
-import { readTableMetadata } from './metadata-file.js';
-
-/** Files that name others go after them, so that what is left can still be found. */
-const LAST_TO_GO: readonly FileKind[] = ['manifest', 'manifest-list', 'metadata'];
-
-async function ownFiles(storage: Storage, table: Table, signal: AbortSignal): Promise<string[]> {
-  const { metadataLocation } = pointerOf(table);
-  if (table.name.kind === 'view') return [metadataLocation];
-  const metadata = await readTableMetadata(storage, metadataLocation, { signal });
-  const files = [...(await reachableFiles(storage, metadata, { signal, skipMissing: true }))];
-  files.sort(([, a], [, b]) => LAST_TO_GO.indexOf(a) - LAST_TO_GO.indexOf(b));
-  return [...files.map(([file]) => file), metadataLocation];
-}
+import { readNeededFiles } from './files/needed.js';
+import { visitOwnFiles } from './files/own.js';
+import { ICEBERG } from './kinds.js';
 
 export function createIcebergFormat(storage: Storage): TableFormat {
   return {
@@ -37,6 +24,7 @@ export function createIcebergFormat(storage: Storage): TableFormat {
         `An Iceberg ${before.name.kind} can only be renamed here. Make other changes through the Iceberg REST API at /iceberg`,
       );
     },
-    ownFiles: (table, signal) => ownFiles(storage, table, signal),
+    ownFiles: (table, signal, visit) => visitOwnFiles(storage, table, signal, visit),
+    neededFiles: (table, reader) => readNeededFiles(storage, table, reader),
   };
 }

@@ -5,7 +5,7 @@ import { hasType, invalid, LakewardenError, unsupported } from '../../model/erro
 import { formatName } from '../../model/names.js';
 import { isTrue, nonBlank, without } from '../../model/properties.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
-import type { TableDraft, TableFormat, TableParts } from '../table-format.js';
+import type { OwnFile, TableDraft, TableFormat, TableParts } from '../table-format.js';
 import { columnOf, fieldOfColumn } from './columns.js';
 import { findManifest, holdsDataset, type Revision, readDataset } from './dataset.js';
 import { type Manifest, parseManifest } from './manifest.js';
@@ -98,8 +98,13 @@ export class LanceFormat implements TableFormat {
     }
   }
 
-  async ownFiles(table: Table, signal: AbortSignal): Promise<string[]> {
-    return (await findOwnFiles(this.#storage, table.location, { signal })).map((file) => file.location);
+  async ownFiles(
+    table: Table,
+    signal: AbortSignal,
+    visit: (files: readonly OwnFile[]) => Promise<void>,
+  ): Promise<void> {
+    const files = await findOwnFiles(this.#storage, table.location, { signal });
+    await visit(files.map(({ location, size }) => ({ location, size })));
   }
 
   /** Undefined while the table is only declared. */

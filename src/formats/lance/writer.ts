@@ -6,7 +6,7 @@ import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { codeOf, invalid, messageOf, unavailable, unsupported } from '../../model/errors.js';
 import { joinLocation, normalizeLocation, withSlash } from '../../model/location.js';
-import { LocalStorage } from '../../storage/local-storage.js';
+import { openStorage } from '../../storage/open-storage.js';
 import type { Storage } from '../../storage/storage.js';
 import { KeyedQueue } from '../../support/keyed-queue.js';
 import { packageRoot } from '../../support/package-root.js';
@@ -18,7 +18,7 @@ const SCRIPT = join(packageRoot, 'assets', 'lance', 'write-dataset.cjs');
 const TIME_LIMIT = 10 * 60_000;
 
 /** The temporary folder lies outside the storage roots, to which the server's own storage is confined. */
-const staging = new LocalStorage();
+const staging = openStorage({});
 
 /** Each writer is a process of some hundred megabytes, so they queue in a few lanes. */
 const LANES = 2;

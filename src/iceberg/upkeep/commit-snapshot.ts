@@ -4,7 +4,6 @@ import type { TableMetadata } from '../../formats/iceberg/metadata.js';
 import type { TableUpdate } from '../../formats/iceberg/updates.js';
 import type { Caller } from '../../model/caller.js';
 import { conflict, hasType, messageOf } from '../../model/errors.js';
-import { parentLocation } from '../../model/location.js';
 import { formatName } from '../../model/names.js';
 import type { Storage } from '../../storage/storage.js';
 import type { Log } from '../../support/log.js';
@@ -28,8 +27,7 @@ export interface SnapshotCommit extends SnapshotChange {
 export async function discard({ storage, log }: SnapshotCommitter, files: readonly string[]): Promise<void> {
   for (const file of files) {
     try {
-      const resolved = await storage.resolve(file);
-      await storage.deleteFiles(parentLocation(resolved) ?? resolved, [resolved]);
+      await storage.discardUnpublished(file);
     } catch (error) {
       log.warn({ file, error: messageOf(error) }, 'An unused file is left behind');
     }

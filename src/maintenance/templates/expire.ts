@@ -1,12 +1,11 @@
 import type { Retention } from '../../formats/iceberg/files/retention.js';
+import { gcDisabled, SnapshotExpiry } from '../../iceberg/upkeep/expiry.js';
 import type { BuiltIn } from '../../jobs/built-in.js';
 import { blocksDeletion } from '../../model/entity.js';
 import { invalid } from '../../model/errors.js';
 import { nonBlank, type Properties } from '../../model/properties.js';
 import { parseAge } from '../../support/duration.js';
 import { checkMayDelete, type MaintenanceContext } from '../context.js';
-import { Deleter } from '../deleter.js';
-import { gcDisabled, SnapshotExpiry } from '../expiry.js';
 import { parseFlag, tableTemplate } from './table-template.js';
 
 export const EXPIRE_SNAPSHOTS = 'builtin-table-expire-snapshots';
@@ -22,7 +21,6 @@ function retentionOf({ older_than: olderThan = '', retain_last: retainLast = '' 
 }
 
 export function expireTemplate(context: MaintenanceContext): BuiltIn {
-  const deleter = new Deleter(context);
   return tableTemplate(context, {
     name: EXPIRE_SNAPSHOTS,
     comment: "Expires an Iceberg table's old snapshots inside the server, and deletes their files",
@@ -37,6 +35,11 @@ export function expireTemplate(context: MaintenanceContext): BuiltIn {
       if (!dryRun) await checkMayDelete(context.db);
     },
     run: ({ table, options, caller, log }) =>
-      new SnapshotExpiry(context, deleter, caller, { table, ...options, log }).run(),
+      new SnapshotExpiry(context, caller, {
+        table,
+        ...options,
+        log,
+        checkMayDelete: () => checkMayDelete(context.db),
+      }).run(),
   });
 }

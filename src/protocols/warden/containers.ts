@@ -69,7 +69,7 @@ export function handleContainers(warden: Warden, catalog: Catalog): void {
       return containerToWire(caller, await containers.alter(caller, name, change, expected));
     });
     warden.handle(drop, async ({ name, id, ...options }, caller) =>
-      dropToWire(catalog, await drops.drop(caller, parseName(kind, name), { ...options, id: idFromWire(id) })),
+      dropToWire(catalog, caller, await drops.drop(caller, parseName(kind, name), { ...options, id: idFromWire(id) })),
     );
   }
 }

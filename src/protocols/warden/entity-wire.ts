@@ -1,6 +1,5 @@
 import { visibleProperties } from '../../access/storage-secrets.js';
 import type { Catalog } from '../../catalog/catalog.js';
-import { placeIn } from '../../catalog/drop-plan.js';
 import type { DropResult } from '../../catalog/drops.js';
 import type { ContainerReply, DropReply, TableReply, TableSummary } from '../../client/endpoints/catalog.js';
 import { toTime } from '../../client/fields.js';
@@ -8,11 +7,9 @@ import type { Caller } from '../../model/caller.js';
 import { formatType } from '../../model/column-text.js';
 import type { Partitioning } from '../../model/columns.js';
 import type { Entity, Table } from '../../model/entity.js';
-import { joinLocation } from '../../model/location.js';
+import { contains, normalizeLocation } from '../../model/location.js';
 import { formatName } from '../../model/names.js';
 import { type Properties, without } from '../../model/properties.js';
-
-const MAX_OUTSIDE_FILES = 100;
 
 function entityFields(caller: Caller, entity: Entity): Omit<ContainerReply, 'inUse'> {
   const { id, name, comment, audit } = entity;
@@ -42,7 +39,10 @@ export function formatPartitioning(field: Partitioning): string {
 
 export async function tableToWire({ tables }: Catalog, caller: Caller, table: Table): Promise<TableReply> {
   const locations = await tables.locations(table);
-  const present = locations.findLast((row) => placeIn(row, joinLocation(table.location, 'file')));
+  const path = normalizeLocation(table.location);
+  const present = locations.findLast(
+    ({ location, resolved }) => contains(resolved, path) || contains(normalizeLocation(location ?? resolved), path),
+  );
   return {
     ...entityFields(caller, table),
     ...summaryToWire(table),
@@ -57,7 +57,14 @@ export async function tableToWire({ tables }: Catalog, caller: Caller, table: Ta
   };
 }
 
-export async function dropToWire({ drops }: Catalog, result: DropResult): Promise<DropReply> {
+export async function dropToWire(
+  { drops, borrowers }: Catalog,
+  caller: Caller,
+  result: DropResult,
+): Promise<DropReply> {
+  const neededByUnsure = result.locations.length > 0 ? await borrowers.catchUp() : undefined;
+  // The drop has committed, so a failure here must not look like its own.
+  const neededBy = await borrowers.of(caller, result.locations).catch(() => undefined);
   const deleted = await drops.deleted(result);
   const now = Date.now();
   return {
@@ -72,10 +79,12 @@ export async function dropToWire({ drops }: Catalog, result: DropResult): Promis
         files: keptBecause ? 'kept' : going,
         keptBecause,
         restorableUntil,
+        neededBy: neededBy?.get(id),
       };
     }),
-    outsideFiles: result.outside.slice(0, MAX_OUTSIDE_FILES),
-    outsideFileCount: result.outside.length,
+    neededByUnsure: neededBy ? neededByUnsure : 'The database did not answer',
+    outsideFiles: [...result.outside.examples],
+    outsideFileCount: result.outside.count,
   };
 }
 

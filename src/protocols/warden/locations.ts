@@ -10,7 +10,7 @@ import { cutPage } from '../../support/page-token.js';
 import type { Warden } from './warden.js';
 
 function toWire(entry: LedgerEntry): LocationReply {
-  const { duty } = entry;
+  const { task } = entry;
   return {
     id: entry.id,
     state: entry.state,
@@ -26,10 +26,12 @@ function toWire(entry: LedgerEntry): LocationReply {
     reason: entry.reason ?? undefined,
     endedBy: entry.ended_by ?? undefined,
     endedAt: toTime(entry.ended_at),
-    phase: duty?.phase,
-    attempts: duty?.attempts ?? 0,
-    lastError: duty?.lastError,
-    nextTryAt: duty?.running ? undefined : toTime(duty?.dueAt),
+    phase: task?.phase,
+    attempts: task?.attempts ?? 0,
+    lastError: task?.lastError,
+    nextTryAt: task?.running ? undefined : toTime(task?.dueAt),
+    neededBy: entry.neededBy.length > 0 ? [...entry.neededBy] : undefined,
+    neededByUnsure: entry.neededByUnsure,
   };
 }
 
@@ -39,7 +41,7 @@ function optionalName(kind: EntityKind, text: string | undefined): Name | undefi
 
 export function handleLocations(
   warden: Warden,
-  { ledger, mender, pause, checkStorage }: Catalog,
+  { ledger, locationActions, pause, checkStorage }: Catalog,
   sizes: LedgerSizes,
 ): void {
   warden.handle(api.listLocations, async ({ catalog, table, limit, pageToken, ...filter }, caller) => {
@@ -47,12 +49,15 @@ export function handleLocations(
     const entries = await ledger.list(caller, { ...filter, ...names, after: pageToken, limit: limit + 1 });
     return cutPage(entries.map(toWire), limit, ({ id }) => id);
   });
-  warden.handle(api.getLocation, async ({ id }, caller) => toWire(await ledger.get(caller, id)));
-  warden.handle(api.retryLocation, async ({ id }, caller) => toWire(await mender.retry(caller, id)));
-  warden.handle(api.reclaimLocation, async ({ id }, caller) => toWire(await mender.reclaim(caller, id)));
-  warden.handle(api.abandonLocation, async ({ id }, caller) => toWire(await mender.abandon(caller, id)));
-  warden.handle(api.checkLocations, async ({ catalog }, caller) => ({
-    items: await checkStorage(caller, optionalName('catalog', catalog)),
+  warden.handle(api.getLocation, async ({ id }, caller) => toWire(await ledger.show(caller, id)));
+  warden.handle(api.retryLocation, async ({ id }, caller) => toWire(await locationActions.retry(caller, id)));
+  warden.handle(api.reclaimLocation, async ({ id, force }, caller) =>
+    toWire(await locationActions.reclaim(caller, id, force)),
+  );
+  warden.handle(api.confirmLocation, async ({ id }, caller) => toWire(await locationActions.confirm(caller, id)));
+  warden.handle(api.abandonLocation, async ({ id }, caller) => toWire(await locationActions.abandon(caller, id)));
+  warden.handle(api.checkLocations, async ({ catalog, full }, caller) => ({
+    items: await checkStorage(caller, optionalName('catalog', catalog), full),
   }));
   warden.handle(api.measureLedger, ({ catalog }, caller) => sizes.totals(caller, optionalName('catalog', catalog)));
   warden.handle(api.measureLocation, ({ id }, caller) => sizes.ofRow(caller, id));

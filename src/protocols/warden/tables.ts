@@ -117,6 +117,7 @@ export function handleTables(warden: Warden, catalog: Catalog): void {
   warden.handle(api.dropTable, async ({ name, id, ...options }, caller) =>
     dropToWire(
       catalog,
+      caller,
       await drops.drop(caller, await relationName(catalog, caller, name), { ...options, id: idFromWire(id) }),
     ),
   );

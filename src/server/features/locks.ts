@@ -13,6 +13,7 @@ import type { Core } from '../core.js';
 
 export interface LocksServices {
   readonly tableLocks: TableLocks;
+  readonly holdDropped: LockService['holdDropped'];
 }
 
 /** A shorter lease would be lost to any pause of the server or of DynamoDB. */
@@ -45,8 +46,7 @@ export async function setUpLocks(core: Core): Promise<LocksServices> {
     ownLeaseMs: checkLease(Math.max(config.tasks.lease, SHORTEST_OWN_LEASE_MS), 'tasks.lease'),
   };
   const tableLocks = new LockService(services);
-  catalog.reclaimer.lock = tableLocks.holdDropped;
   catalog.onChange(checkLockChanges(stores));
   handleLocks(core.warden, tableLocks, services);
-  return { tableLocks };
+  return { tableLocks, holdDropped: tableLocks.holdDropped };
 }

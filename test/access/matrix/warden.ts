@@ -78,6 +78,7 @@ export const warden: Section = {
     [`GET ${V1}/locations/{reclaiming}`, may.ADMIN_ABOVE],
     [`POST ${V1}/locations/{reclaiming}/retry`, may.ADMIN_ABOVE],
     [`POST ${V1}/locations/{reclaiming}/reclaim`, may.ADMIN_ABOVE],
+    [`POST ${V1}/locations/{reclaiming}/confirm`, may.ADMIN_ABOVE],
     [`POST ${V1}/locations/{reclaiming}/abandon`, may.ADMIN_ABOVE],
     [`GET ${V1}/location-check`, may.ROOT],
     [`GET ${V1}/location-check?catalog=main`, may.ADMIN_ABOVE],

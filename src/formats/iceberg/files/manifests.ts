@@ -35,6 +35,8 @@ export interface ContentFile {
   readonly records: number;
   /** For a deletion vector, its own size and not that of the file which it shares with others. */
   readonly size: number;
+  readonly fileSize?: number;
+  readonly removed: boolean;
 }
 
 const listReader = new AvroReader({
@@ -78,17 +80,18 @@ function toManifest(row: AvroRow): Manifest {
   };
 }
 
-function toLiveFile(row: AvroRow): ContentFile | undefined {
+function toFile(row: AvroRow): ContentFile {
   const content = contents[count(row.content) ?? 0];
   const status = count(row.status) ?? -1;
   if (!content || status < 0 || status > STATUS_DELETED) throw new TypeError('an entry is of an unknown kind');
-  if (status === STATUS_DELETED) return undefined;
   return {
     path: pathOf(row),
     content,
     partition: Array.isArray(row.partition) ? row.partition : [],
     records: count(row.records) ?? 0,
     size: count(row.contentSize) ?? count(row.size) ?? 0,
+    fileSize: count(row.size),
+    removed: status === STATUS_DELETED,
   };
 }
 
@@ -151,13 +154,13 @@ export async function readManifestList(
 export async function readManifest(
   storage: FileSource,
   manifest: Manifest,
-  options?: Cancellable,
+  options?: Cancellable & { readonly withRemoved?: boolean },
 ): Promise<ContentFile[]> {
   const bytes = await storage.read(manifest.path, options);
   return decoding('manifest', manifest.path, async () => {
-    const entries = await manifestReader.read(bytes, toLiveFile);
-    const live = entries.filter((file) => file !== undefined);
+    const entries = await manifestReader.read(bytes, toFile);
+    const live = entries.filter((file) => !file.removed);
     checkAgainstList(manifest, bytes.length, live.length, entries.length - live.length);
-    return live;
+    return options?.withRemoved ? entries : live;
   });
 }

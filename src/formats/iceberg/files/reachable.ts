@@ -11,7 +11,7 @@ import {
   type SnapshotFiles,
 } from './manifests.js';
 
-const PARALLEL_READS = 16;
+export const PARALLEL_READS = 16;
 
 export type FileKind = Content | 'manifest' | 'manifest-list' | 'statistics' | 'metadata';
 
@@ -30,6 +30,8 @@ export interface MetadataFiles {
 export interface ReachOptions extends Cancellable {
   /** Passes over a missing list or manifest. Right for finding what may be deleted, never for what must be kept. */
   readonly skipMissing?: boolean;
+  /** Also gives the files that a manifest records as removed. */
+  readonly withRemoved?: boolean;
 }
 
 async function unlessMissing<T>(reading: Promise<T[]>, { skipMissing }: ReachOptions): Promise<T[]> {

@@ -1,0 +1,41 @@
+// Proves that a location is still the place that was claimed.
+import type { Formats } from '../formats/table-format.js';
+import { conflict } from '../model/errors.js';
+import type { Storage } from '../storage/storage.js';
+import { contextOf, type LedgerRow } from './rows.js';
+
+interface Services {
+  readonly storage: Storage;
+  readonly formats: Formats;
+}
+
+/** Says how a row's folder or store differs from the one that was claimed. Rows from release 0.1.0 recorded neither. */
+export async function findStorageChange({ storage, formats }: Services, row: LedgerRow): Promise<string | undefined> {
+  const { resolved, root, identity } = row;
+  if (resolved === null || root === null || identity === null) return undefined;
+  // An engine that overwrites a table of plain files removes its folder and makes it again. No other format's does.
+  const mayBeRemade = !formats.all().some(({ name, ownFiles }) => name === contextOf(row).format && ownFiles);
+  return storage.findChange({ resolved, root, identity, mayBeRemade });
+}
+
+/** Returns the location's resolved form, or throws an error that says what has changed. */
+export async function verifyLocation(services: Services, row: LedgerRow, signal: AbortSignal): Promise<string> {
+  const { storage } = services;
+  const { location, resolved, root } = row;
+  if (location === null || resolved === null || root === null) throw conflict('The location was never claimed');
+  for (const spelling of new Set([location, resolved])) {
+    const now = await storage.resolve(spelling);
+    if (now !== resolved)
+      throw conflict(`${spelling} now leads to ${now}, not to ${resolved}. Nothing was deleted there`);
+  }
+  if (!(await storage.directoryExists(root, { signal }))) {
+    throw conflict(`The storage root ${root} is missing, so the files may only be out of reach`);
+  }
+  const change = await findStorageChange(services, row);
+  if (change) {
+    throw conflict(
+      `${change}. Put it back or, if the table's files are there now, run: lakewarden location confirm ${row.id}`,
+    );
+  }
+  return resolved;
+}

@@ -1,0 +1,104 @@
+// The ledger as operators and metrics read it.
+import type { Queryable } from '../db/database.js';
+import type { LedgerState } from '../db/tables.js';
+import { selfAndAncestors } from '../model/location.js';
+import { isBelow } from './overlaps.js';
+import { DELETE_TASK, TASK_KINDS } from './reclaimer.js';
+import type { LedgerRow } from './rows.js';
+
+export interface RowFilter {
+  readonly catalogId?: number;
+  readonly states?: readonly LedgerState[];
+  /** Only rows whose last attempt failed. */
+  readonly stuck?: boolean;
+  /** The rows of the live table with this id, and of dropped tables that had this name. */
+  readonly table?: { readonly id: number | undefined; readonly name: string };
+  /** Rows at, above or below this resolved path. */
+  readonly around?: string;
+  readonly after?: Pick<LedgerRow, 'created_at' | 'id'>;
+  readonly limit: number;
+}
+
+/** Oldest first. */
+export function searchRows(db: Queryable, filter: RowFilter): Promise<LedgerRow[]> {
+  const { catalogId, states, stuck, table, around, after, limit } = filter;
+  let query = db.sql.selectFrom('ledger').selectAll().orderBy('created_at').orderBy('id').limit(limit);
+  if (catalogId !== undefined) query = query.where('catalog_id', '=', catalogId);
+  if (states) query = query.where('state', 'in', states);
+  if (stuck) {
+    const failing = db.sql.selectFrom('tasks').select('key').where('kind', 'in', TASK_KINDS).where('attempts', '>', 0);
+    query = query.where('id', 'in', failing);
+  }
+  if (table) {
+    query = query.where((is) =>
+      is.or([is('table_id', '=', table.id ?? -1), is('table_name', '=', table.name).and('state', '!=', 'live')]),
+    );
+  }
+  if (around)
+    query = query.where((is) => is.or([is('resolved', 'in', selfAndAncestors(around)), isBelow('resolved', around)]));
+  if (after)
+    query = query.where((is) => is(is.refTuple('created_at', 'id'), '>', is.tuple(after.created_at, after.id)));
+  return query.execute();
+}
+
+/** At most two, which is enough to tell whether the start of an id is ambiguous. */
+export function rowsStartingWith(db: Queryable, start: string): Promise<LedgerRow[]> {
+  return db.sql
+    .selectFrom('ledger')
+    .selectAll()
+    .where('id', '>=', start)
+    .where('id', '<', `${start}g`)
+    .limit(2)
+    .execute();
+}
+
+export function countByState(
+  db: Queryable,
+  states: readonly LedgerState[],
+  catalogId?: number,
+): Promise<{ state: LedgerState; count: number }[]> {
+  return db.sql
+    .selectFrom('ledger')
+    .select(({ fn }) => ['state', fn.countAll<number>().as('count')])
+    .where('state', 'in', states)
+    .$if(catalogId !== undefined, (query) => query.where('catalog_id', '=', catalogId ?? 0))
+    .groupBy('state')
+    .execute();
+}
+
+export async function pathsIn(db: Queryable, states: readonly LedgerState[]): Promise<string[]> {
+  const rows = await db.sql.selectFrom('ledger').select('resolved').where('state', 'in', states).execute();
+  return rows.flatMap(({ resolved }) => resolved ?? []);
+}
+
+/** The live table that has one of these resolved paths as a location. */
+export async function tableAt(db: Queryable, paths: readonly string[]): Promise<number | undefined> {
+  const live = db.sql
+    .selectFrom('ledger')
+    .select('table_id')
+    .where('state', '=', 'live')
+    .where('resolved', 'in', paths);
+  return (await live.executeTakeFirst())?.table_id ?? undefined;
+}
+
+/** The ids of a drop's rows whose files are gone by now. */
+export async function deletedIn(db: Queryable, dropId: string): Promise<Set<string>> {
+  const gone = db.sql
+    .selectFrom('ledger')
+    .select('id')
+    .where('drop_id', '=', dropId)
+    .where((is) => is('data_deleted', '=', 1).or(is('deletes_data', '=', 1).and('purge', '=', 1).and('told', '=', 1)));
+  return new Set((await gone.execute()).map(({ id }) => id));
+}
+
+/** The last error of each live table whose queued files could not be deleted, by the table's id. */
+export async function heldUpDeletions(db: Queryable): Promise<Map<number | null, string | null>> {
+  const rows = await db.sql
+    .selectFrom('tasks')
+    .innerJoin('deletions', 'deletions.id', 'tasks.key')
+    .select(['table_id', 'last_error'])
+    .where('kind', '=', DELETE_TASK)
+    .where('attempts', '>', 0)
+    .execute();
+  return new Map(rows.map(({ table_id, last_error }) => [table_id, last_error]));
+}
