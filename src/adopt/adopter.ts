@@ -18,6 +18,7 @@ import type { Storage } from '../storage/storage.js';
 import { addCommand, command, listed, shortName } from './commands.js';
 import { isIcebergMetadata, isKeyed } from './folder.js';
 import { checkNothingToInfer, inspectFolder, type Subject } from './inspect.js';
+import { partitionsApart } from './partitions-apart.js';
 import type { Finding } from './plain-files.js';
 import { describeIceberg } from './table-folders.js';
 import { duckdbQueryOf } from './table-query.js';
@@ -47,7 +48,7 @@ export interface AdopterServices {
   readonly storage: Storage;
   readonly boundaries: Boundaries;
   readonly catalog: Catalog;
-  readonly partitions: Pick<Partitions, 'repair'>;
+  readonly partitions: Pick<Partitions, 'repair' | 'scan' | 'get'>;
   readonly iceberg: Iceberg;
 }
 
@@ -138,7 +139,12 @@ export class Adopter {
 
   async duckdbQuery(caller: Caller, name: Name): Promise<string | undefined> {
     const { storage, catalog } = this.#services;
-    return duckdbQueryOf({ storage, signal: caller.signal }, await catalog.entities.resolveTable(caller, name, 'read'));
+    const table = await catalog.entities.resolveTable(caller, name, 'read');
+    return duckdbQueryOf(
+      { storage, signal: caller.signal },
+      table,
+      await partitionsApart(this.#services, caller, table),
+    );
   }
 
   /** Refuses a name before the slow part, and before a caller without the right learns anything about storage. */

@@ -1,4 +1,4 @@
-import { HIVE_NULL_NAME, isIgnored } from '../formats/hive/names.js';
+import { HIVE_NULL_NAME, isIgnored, type PartitionValue } from '../formats/hive/names.js';
 import { sameKey } from '../formats/hive/scheme.js';
 import type { Field } from '../model/columns.js';
 import type { Properties } from '../model/properties.js';
@@ -23,6 +23,7 @@ export interface QueryFacts {
   readonly inFiles: FileColumns;
   readonly properties: Properties;
   readonly hiddenFiles: readonly string[];
+  readonly excluded?: readonly string[];
 }
 
 function globText(text: string): string {
@@ -75,18 +76,39 @@ function keyFromPath({ root, shape }: QueryFacts, { evidence }: QueryKey, level:
   return [...evidence.nullNames].reduce((inner, nullName) => `nullif(${inner}, ${literal(nullName)})`, text);
 }
 
+function columnsBut(names: readonly string[]): string {
+  return `COLUMNS(lambda c: lower(c) NOT IN (${names.map((name) => literal(name.toLowerCase())).join(', ')}))`;
+}
+
+/** Gives the rows of one partition, which `query` reads, the values of its keys. */
+export function withKeyValues(
+  query: string,
+  keys: readonly Pick<Field, 'name' | 'type'>[],
+  values: readonly PartitionValue[],
+): string {
+  const constants = keys.map(({ name, type }, i) => {
+    const value = values[i] ?? null;
+    return `${value === null ? 'NULL' : literal(value)}::${duckType(type)} AS ${identifier(name)}`;
+  });
+  return `SELECT ${[columnsBut(keys.map(({ name }) => name)), ...constants].join(', ')}\nFROM (${query.slice(0, -1)});`;
+}
+
+export function unionOf(queries: readonly string[]): string {
+  return `${queries.map((query) => query.slice(0, -1)).join('\nUNION ALL BY NAME\n')};`;
+}
+
 /** What the reader gives, with the partition keys. */
 function readerQuery(facts: QueryFacts, { call, options }: Reader): string {
   const from = (...more: string[]): string => {
     const parts = [globs(facts), ...options, ...more];
     return `${call}(${parts.join(parts.join().length > 60 ? ',\n  ' : ', ')})`;
   };
-  const { keys } = facts;
-  if (readsLikeHive(facts)) return `SELECT * FROM ${keys.length > 0 ? from(`hive_types = ${typeMap(keys)}`) : from()}`;
+  const { root, keys, excluded = [] } = facts;
+  if (excluded.length === 0 && readsLikeHive(facts))
+    return `SELECT * FROM ${keys.length > 0 ? from(`hive_types = ${typeMap(keys)}`) : from()}`;
   if (keys.length === 0) return `SELECT * FROM ${from('hive_partitioning = false')}`;
-  const hidden = ['_file', ...keys.map(({ name }) => name.toLowerCase())].map(literal).join(', ');
   const selected = [
-    `COLUMNS(lambda c: lower(c) NOT IN (${hidden}))`,
+    columnsBut(['_file', ...keys.map(({ name }) => name)]),
     ...keys.map((key, i) => `${keyFromPath(facts, key, i)}::${duckType(key.type)} AS ${identifier(key.name)}`),
   ];
   const fitting = keys.flatMap((key, i) => {
@@ -94,6 +116,7 @@ function readerQuery(facts: QueryFacts, { call, options }: Reader): string {
     if (key.hasMisfits) return `(${value} IS NULL OR TRY_CAST(${value} AS ${duckType(key.type)}) IS NOT NULL)`;
     return hasHiddenNull(facts.shape, key) ? `(${value} IS NULL OR ${value} NOT SIMILAR TO '[._].*')` : [];
   });
+  fitting.push(...excluded.map((directory) => `NOT starts_with(_file, ${literal(`${root}/${directory}/`)})`));
   const where = fitting.length > 0 ? `\nWHERE ${fitting.join('\n  AND ')}` : '';
   return `SELECT ${selected.join(',\n  ')}\nFROM ${from('hive_partitioning = false', "filename = '_file'")}${where}`;
 }

@@ -7,6 +7,8 @@ import type { Storage } from '../storage/storage.js';
 export interface Source {
   readonly storage: Storage;
   readonly signal: AbortSignal;
+  /** Folders that are passed over as if they did not exist. */
+  readonly hidden?: ReadonlySet<string>;
 }
 
 /** Formats that keep metadata of their own in the table's folder. */
@@ -62,7 +64,7 @@ function isVisibleDirectory(name: string): boolean {
   return !isIgnored(name) || isNullName(name) || (name.startsWith('_') && splitSegment(name) !== undefined);
 }
 
-export async function readFolder({ storage, signal }: Source, location: string): Promise<Folder> {
+export async function readFolder({ storage, signal, hidden }: Source, location: string): Promise<Folder> {
   const entries = await storage.list(location, { signal });
   const named = (kind: string): string[] =>
     entries.flatMap((entry) => (entry.kind === kind ? [entry.name] : [])).sort();
@@ -75,7 +77,7 @@ export async function readFolder({ storage, signal }: Source, location: string):
   }
   return {
     files: files.filter((name) => !isIgnored(name)),
-    directories: directories.filter(isVisibleDirectory),
+    directories: directories.filter((name) => isVisibleDirectory(name) && !hidden?.has(joinLocation(location, name))),
     links: named('link').filter(isVisibleDirectory),
     hiddenFiles: files.filter(isIgnored),
     marks,

@@ -23,6 +23,8 @@ export interface Finding {
   readonly skipped: readonly Skipped[];
   readonly warnings: readonly string[];
   readonly duckdb?: string;
+  /** It is known to hold no data files. */
+  readonly isEmpty?: boolean;
 }
 
 /** A key that is among the columns keeps its place, and the others come last. */
@@ -81,6 +83,7 @@ export async function inspectPlainFiles(
     partitions: keys.length > 0 ? scan.partitions : undefined,
     skipped: [...scan.skipped, ...strays, ...links],
     warnings: [...inFiles.warnings, ...scan.warnings, ...(deeper ? [nested] : [])],
-    duckdb: filesQuery({ root: target.root, shape, keys, inFiles, properties, hiddenFiles: sample.hiddenFiles }),
+    isEmpty: shape.files.length === 0 && !sample.exhausted,
+    duckdb: filesQuery({ ...target, shape, keys, inFiles, properties, hiddenFiles: sample.hiddenFiles }),
   };
 }

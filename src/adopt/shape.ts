@@ -17,6 +17,8 @@ export interface Target {
   readonly keys?: readonly NamedKey[];
   readonly columns?: readonly Field[];
   readonly properties: Properties;
+  /** Directories below the root that the query must not read. */
+  readonly excluded?: readonly string[];
 }
 
 /** How a tree of plain files is laid out. */

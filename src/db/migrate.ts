@@ -12,8 +12,21 @@ import { migration as access } from './migrations/007-access.js';
 import { migration as gate } from './migrations/008-gate.js';
 import { migration as reservations } from './migrations/009-reservations.js';
 import { migration as hive } from './migrations/012-hive.js';
+import { migration as partitionDetails } from './migrations/013-partition-details.js';
 
-const migrations = [core, locks, partitions, jobs, iceberg, maintenance, access, gate, reservations, hive];
+const migrations = [
+  core,
+  locks,
+  partitions,
+  jobs,
+  iceberg,
+  maintenance,
+  access,
+  gate,
+  reservations,
+  hive,
+  partitionDetails,
+];
 
 const columnTypes: Record<DialectName, ColumnTypes> = {
   sqlite: {

@@ -13,7 +13,7 @@ import { type PartitionIdentity, predicateOfNamePrefix, predicateOfValues, value
 import { readIdentities, readPartitions, revisionOf, type StoredPartition } from './store.js';
 import { DEFAULT_PAGE_SIZE, type ListOptions, MAX_PAGE_SIZE, type Partition, type PartitionPage } from './types.js';
 
-type Reader<Row> = (
+export type Reader<Row> = (
   db: Queryable,
   tableId: number,
   ranges: readonly KeyRange[],
@@ -74,12 +74,14 @@ export async function consistently<T>(db: Database, tableId: number, work: (db: 
 
 export function toPartition(table: ManagedTable, stored: StoredPartition): Partition {
   const { name, directory, createdAt, files, bytes, rows, lastFileAt } = stored;
-  const location = joinLocation(table.location, directory);
   return {
     name,
     values: valuesOfName(name),
-    directory,
-    location,
+    directory: stored.location === null ? directory : undefined,
+    location: stored.location ?? joinLocation(table.location, directory),
+    format: stored.format ?? undefined,
+    properties: stored.properties === null ? {} : JSON.parse(stored.properties),
+    data: stored.data ?? undefined,
     statistics: { files, bytes, rows, lastFileAt },
     createdAt,
     done: stored.done === 1,

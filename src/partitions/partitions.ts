@@ -1,20 +1,22 @@
 import type { Action } from '../access/authorize.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { TableLocks } from '../catalog/locks/table-locks.js';
-import type { Database } from '../db/database.js';
 import { record } from '../events/record.js';
 import { LockLostError } from '../locks/errors.js';
 import type { Caller } from '../model/caller.js';
 import { LakewardenError } from '../model/errors.js';
 import type { Name } from '../model/names.js';
-import type { Storage } from '../storage/storage.js';
+import { chunks } from '../support/chunks.js';
+import { pacer } from '../support/pacing.js';
 import { listPage, toPartition } from './listing.js';
 import { type ManagedTable, requireManaged } from './managed.js';
+import { Registrar, type RegistrarServices } from './registrar.js';
 import { addPartitions, completeValues, dropPartitions, firstNames, markPartitionsDone } from './registration.js';
 import { Repair } from './repair/repair.js';
+import { scanRows } from './scanning.js';
 import { sortKeyOf } from './spec.js';
-import { findPartitions, forgetPartitions } from './store.js';
-import type { PartitionSpec, Partitions } from './types.js';
+import { BATCH_SIZE, findPartitions, forgetPartitions, readIdentities, readPartitions } from './store.js';
+import type { Partition, PartitionSpec, Partitions } from './types.js';
 
 interface Changed {
   /** The first `MAX_LISTED` names of those that changed. */
@@ -27,13 +29,13 @@ declare module '../events/record.js' {
   interface EventDetails {
     'partition.add': Changed & { created: number; existed: number };
     'partition.drop': Changed & { dropped: number };
+    'partition.alter': Changed & { altered: number };
+    'partition.rename': { from: string; to: string };
     'partition.mark-done': Changed & { marked: number };
   }
 }
 
-export interface PartitionDependencies {
-  readonly db: Database;
-  readonly storage: Storage;
+export interface PartitionDependencies extends RegistrarServices {
   readonly catalog: Catalog;
   readonly tableLocks: TableLocks;
 }
@@ -42,7 +44,8 @@ const LOCK_WAIT = 10_000;
 /** One request is one transaction, which other writers wait for. */
 const MAX_SPECS = 100_000;
 
-export function createPartitions({ db, storage, catalog, tableLocks }: PartitionDependencies): Partitions {
+export function createPartitions(services: PartitionDependencies): Partitions {
+  const { db, storage, catalog, tableLocks } = services;
   catalog.drops.onForget((tableIds) => forgetPartitions(db, tableIds));
 
   async function resolve(
@@ -60,22 +63,46 @@ export function createPartitions({ db, storage, catalog, tableLocks }: Partition
     return requireManaged(await catalog.entities.resolveTable(caller, name, action));
   }
 
+  const registrar = async (caller: Caller, name: Name, drafts?: readonly unknown[]): Promise<Registrar> =>
+    Registrar.open(services, caller, await resolve(caller, name, 'write', drafts));
+
   return {
     async list(caller, name, options = {}) {
       return listPage(db, await resolve(caller, name, 'read'), options, caller.signal);
     },
 
+    async *scan(caller, name, options = {}) {
+      const table = await resolve(caller, name, 'read');
+      for await (const rows of scanRows(db, readPartitions, table, options, caller.signal)) {
+        yield rows.map((row) => toPartition(table, row));
+      }
+    },
+
+    async *scanNames(caller, name, options = {}) {
+      const table = await resolve(caller, name, 'read');
+      for await (const rows of scanRows(db, readIdentities, table, options, caller.signal)) {
+        yield rows.map((row) => row.name);
+      }
+    },
+
     async get(caller, name, specs) {
       const table = await resolve(caller, name, 'read', specs);
-      const keys = specs.flatMap((spec) => sortKeyOf(table.scheme, completeValues(table, spec)) ?? []);
-      const stored = await findPartitions(db, table.id, keys);
-      return keys.flatMap((key) => stored.get(key) ?? []).map((row) => toPartition(table, row));
+      const pause = pacer(caller.signal);
+      const found: Partition[] = [];
+      for (const some of chunks(specs, BATCH_SIZE)) {
+        const keys = some.flatMap((spec) => sortKeyOf(table.scheme, completeValues(table, spec)) ?? []);
+        const stored = await findPartitions(db, table.id, keys);
+        found.push(...keys.flatMap((key) => stored.get(key) ?? []).map((row) => toPartition(table, row)));
+        await pause();
+      }
+      return found;
     },
 
     async add(caller, name, specs, options = {}) {
       const table = await resolve(caller, name, 'write', specs);
+      const root = await storage.resolve(table.location);
       return db.transaction(async (tx) => {
-        const { created, existed } = await addPartitions(tx, table, specs, options);
+        const { created, existed } = await addPartitions(tx, table, root, specs, options);
         await record(tx, {
           caller,
           action: 'partition.add',
@@ -90,6 +117,12 @@ export function createPartitions({ db, storage, catalog, tableLocks }: Partition
         return { created, existed };
       });
     },
+
+    register: async (caller, name, drafts, options = {}) =>
+      (await registrar(caller, name, drafts)).register(drafts, options),
+    registerAll: async (caller, name, batches) => (await registrar(caller, name)).registerAll(batches),
+    alter: async (caller, name, drafts) => (await registrar(caller, name, drafts)).alter(drafts),
+    rename: async (caller, name, from, to) => (await registrar(caller, name)).rename(from, to),
 
     async drop(caller, name, specs, options = {}) {
       const table = await resolve(caller, name, 'write', specs);

@@ -1,11 +1,13 @@
 import type { Transaction } from '../db/database.js';
 import { MAX_LISTED } from '../events/record.js';
-import { type PartitionValue, valuesOfName } from '../formats/hive/names.js';
+import type { PartitionValue } from '../formats/hive/names.js';
 import { alreadyExists, invalid, LakewardenError, notFound } from '../model/errors.js';
 import { select } from './listing.js';
+import { refuseTakenDirectories } from './locations.js';
 import type { ManagedTable } from './managed.js';
 import {
   describeValues,
+  hasExactly,
   identify,
   isComplete,
   type PartialValues,
@@ -14,7 +16,7 @@ import {
   sortKeyOf,
   valuesOfSpec,
 } from './spec.js';
-import { PartitionWriter, readIdentities, type StoredPartition, UNKNOWN_STATISTICS } from './store.js';
+import { NO_DETAILS, PartitionWriter, readIdentities, type StoredPartition, UNKNOWN_STATISTICS } from './store.js';
 import type { AddOptions, DropOptions, PartitionSpec, PartitionStatistics } from './types.js';
 
 const LATEST_TIME = Date.UTC(9999, 11, 31);
@@ -28,7 +30,7 @@ export function firstNames(table: ManagedTable, specs: readonly PartitionSpec[])
   return specs.slice(0, MAX_LISTED).map((spec) => identify(table.scheme, completeValues(table, spec)).name);
 }
 
-function checkStatistics({ files, bytes, rows, lastFileAt }: PartitionStatistics): void {
+export function checkStatistics({ files, bytes, rows, lastFileAt }: PartitionStatistics): void {
   for (const count of [files, bytes, rows, lastFileAt]) {
     if (count !== null && !(Number.isSafeInteger(count) && count >= 0)) {
       throw invalid(
@@ -66,6 +68,7 @@ function withStatistics(
 export async function addPartitions(
   tx: Transaction,
   table: ManagedTable,
+  root: string,
   specs: readonly PartitionSpec[],
   { ifNotExists, statistics = [], replaceStatistics = false }: AddOptions,
 ): Promise<{ created: PartitionSpec[]; existed: PartitionSpec[] }> {
@@ -79,7 +82,7 @@ export async function addPartitions(
     if (known && !ifNotExists) throw alreadyExists('partition', identity.name);
     outcome[known ? 'existed' : 'created'].push(spec);
     // A partition that is registered again gets the new revision too, which keeps a running repair off it.
-    const row = known ?? { ...identity, ...UNKNOWN_STATISTICS, createdAt: Date.now(), done: 0 };
+    const row = known ?? { ...identity, ...NO_DETAILS, ...UNKNOWN_STATISTICS, createdAt: Date.now(), done: 0 };
     rows.set(identity.key, { ...row, revision: writer.revision });
   }
   for (const given of statistics) {
@@ -89,6 +92,8 @@ export async function addPartitions(
     if (!row) throw invalid(`There are statistics for ${name}, which is not among the partitions to register`);
     rows.set(key, withStatistics(row, given, replaceStatistics, !stored.has(key)));
   }
+  const added = [...rows.values()].filter(({ key }) => !stored.has(key));
+  await refuseTakenDirectories(tx, table, root, added);
   await writer.put([...rows.values()]);
   return outcome;
 }
@@ -116,11 +121,9 @@ async function removeMatching(
   note: (removed: readonly { name: string }[]) => void,
 ): Promise<{ count: number; similar?: string }> {
   const outcome: { count: number; similar?: string } = { count: 0 };
-  const isExact = (name: string): boolean =>
-    valuesOfName(name).every((value, i) => values[i] === undefined || values[i] === value);
   const predicate = predicateOfValues(table.scheme, values);
   for await (const rows of select(tx, readIdentities, { table, predicate, signal })) {
-    const exact = rows.filter(({ name }) => isExact(name));
+    const exact = rows.filter(({ name }) => hasExactly(name, values));
     await writer.remove(exact.map(({ key }) => key));
     note(exact);
     outcome.count += exact.length;

@@ -4,6 +4,7 @@ import {
   type PartitionValue,
   splitSegment,
   unescapePart,
+  valuesOfName,
 } from '../formats/hive/names.js';
 import {
   directorySegment,
@@ -87,6 +88,11 @@ export function parseScope(scheme: PartitionScheme, scope: string): PartialValue
     rest = rest.slice(1).trimStart();
   }
   return valuesOfPairs(scheme, pairs);
+}
+
+/** Whether the partition of this name has the given values as they are written, and not only by type. */
+export function hasExactly(name: string, values: PartialValues): boolean {
+  return valuesOfName(name).every((value, i) => values[i] === undefined || values[i] === value);
 }
 
 export function isComplete(values: PartialValues): values is readonly PartitionValue[] {

@@ -27,11 +27,27 @@ declare module '../db/tables.js' {
       row_count: number | null;
       last_file_at: number | null;
       done: number;
+      /** Null unless the partition has one of its own, in place of `directory`. `resolved` is where it led then. */
+      location: string | null;
+      resolved: string | null;
+      /** Null unless its files are written differently from the table's. */
+      format: string | null;
+      /** JSON, or null for none. */
+      properties: string | null;
+      data: string | null;
     };
   }
 }
 
-export interface StoredPartition extends PartitionIdentity, PartitionStatistics {
+export interface PlacedPartition extends PartitionIdentity {
+  readonly location: string | null;
+  readonly resolved: string | null;
+  readonly format: string | null;
+}
+
+export interface StoredPartition extends PlacedPartition, PartitionStatistics {
+  readonly properties: string | null;
+  readonly data: string | null;
   readonly revision: number;
   readonly createdAt: number;
   readonly done: 0 | 1;
@@ -40,10 +56,11 @@ export interface StoredPartition extends PartitionIdentity, PartitionStatistics 
 export const BATCH_SIZE = 1000;
 const FORGET_BATCH_SIZE = 5000;
 export const UNKNOWN_STATISTICS: PartitionStatistics = { files: null, bytes: null, rows: null, lastFileAt: null };
+export const NO_DETAILS = { location: null, resolved: null, format: null, properties: null, data: null };
 
-const IDENTITY = sql`sort_key as "key", directory, coalesce(name, directory) as name`;
+const IDENTITY = sql`sort_key as "key", directory, coalesce(name, directory) as name, location, resolved, format`;
 const EVERYTHING = sql`${IDENTITY}, revision, created_at as "createdAt", file_count as files, byte_count as bytes,
-  row_count as "rows", last_file_at as "lastFileAt", done`;
+  row_count as "rows", last_file_at as "lastFileAt", done, properties, data`;
 
 /** Selects the given rows. They travel as one parameter, so one statement serves a batch of any size. */
 function selectRows(
@@ -56,10 +73,10 @@ function selectRows(
   return sql`${columns} from ${db.dialect === 'sqlite' ? sql`json_each(${json})` : sql`jsonb_array_elements(${json}::jsonb)`}`;
 }
 
-function keyIn(db: Queryable, keys: readonly string[]): RawBuilder<unknown> {
+export function isAmong(db: Queryable, column: string, values: readonly string[]): RawBuilder<unknown> {
   return db.dialect === 'sqlite'
-    ? sql`sort_key in (select value from json_each(${JSON.stringify(keys)}))`
-    : sql`sort_key = any(${keys}::text[])`;
+    ? sql`${sql.ref(column)} in (select value from json_each(${JSON.stringify(values)}))`
+    : sql`${sql.ref(column)} = any(${values}::text[])`;
 }
 
 function identityColumns({ key, directory, name }: PartitionIdentity): unknown[] {
@@ -102,7 +119,7 @@ export function readIdentities(
   tableId: number,
   ranges: readonly KeyRange[],
   firstSize = Infinity,
-): AsyncGenerator<PartitionIdentity[]> {
+): AsyncGenerator<PlacedPartition[]> {
   return read(db, IDENTITY, tableId, ranges, firstSize);
 }
 
@@ -124,7 +141,7 @@ export async function findPartitions(
   const found = new Map<string, StoredPartition>();
   for (const some of chunks(keys, BATCH_SIZE)) {
     const { rows } = await sql<StoredPartition>`select ${EVERYTHING} from partitions
-      where table_id = ${tableId} and ${keyIn(db, some)}`.execute(db.sql);
+      where table_id = ${tableId} and ${isAmong(db, 'sort_key', some)}`.execute(db.sql);
     for (const row of rows) found.set(row.key, row);
   }
   return found;
@@ -132,10 +149,16 @@ export async function findPartitions(
 
 /** Deletes a batch of the partitions of tables that are gone for good. Returns whether any may be left. */
 export async function forgetPartitions(db: Queryable, tableIds: readonly number[]): Promise<boolean> {
-  const { numAffectedRows } = await sql`delete from partitions where (table_id, sort_key) in (
-    select table_id, sort_key from partitions where table_id in (${sql.join(tableIds)}) limit ${FORGET_BATCH_SIZE}
-  )`.execute(db.sql);
-  return Number(numAffectedRows) === FORGET_BATCH_SIZE;
+  for (const [table, key] of [
+    [sql`column_statistics`, sql`table_id, partition_key, column_name`],
+    [sql`partitions`, sql`table_id, sort_key`],
+  ]) {
+    const { numAffectedRows } = await sql`delete from ${table} where (${key}) in (
+      select ${key} from ${table} where table_id in (${sql.join(tableIds)}) limit ${FORGET_BATCH_SIZE}
+    )`.execute(db.sql);
+    if (Number(numAffectedRows) === FORGET_BATCH_SIZE) return true;
+  }
+  return false;
 }
 
 /** Changes the partitions of one table. Only one exists at a time, so what it reads stays true until it commits. */
@@ -187,15 +210,20 @@ export class PartitionWriter {
     return [...stored.values()].filter(({ revision }) => revision !== this.revision).map(({ key }) => key);
   }
 
-  /** Writes whole rows, new or not. */
-  async put(partitions: readonly StoredPartition[]): Promise<void> {
+  /** Writes whole rows, new or not. They keep their revisions unless one is given. */
+  async put(partitions: readonly StoredPartition[], revision?: number): Promise<void> {
     for (const some of chunks(partitions, BATCH_SIZE)) {
       const rows = selectRows(
         this.#tx,
-        ['text', 'text', 'text', 'bigint', 'bigint', 'bigint', 'bigint', 'bigint', 'bigint', 'bigint'],
+        [...Array(8).fill('text'), ...Array(7).fill('bigint')],
         some.map((row) => [
           ...identityColumns(row),
-          row.revision,
+          row.location,
+          row.resolved,
+          row.format,
+          row.properties,
+          row.data,
+          revision ?? row.revision,
           row.createdAt,
           row.files,
           row.bytes,
@@ -205,9 +233,12 @@ export class PartitionWriter {
         ]),
       );
       await sql`insert into partitions
-        (table_id, sort_key, directory, name, revision, created_at, file_count, byte_count, row_count, last_file_at, done)
+        (table_id, sort_key, directory, name, location, resolved, format, properties, data,
+          revision, created_at, file_count, byte_count, row_count, last_file_at, done)
         select ${this.#tableId}, ${rows} where true
         on conflict (table_id, sort_key) do update set directory = excluded.directory, name = excluded.name,
+          location = excluded.location, resolved = excluded.resolved, format = excluded.format,
+          properties = excluded.properties, data = excluded.data,
           revision = excluded.revision, file_count = excluded.file_count, byte_count = excluded.byte_count,
           row_count = excluded.row_count, last_file_at = excluded.last_file_at, done = excluded.done`.execute(
         this.#tx.sql,
@@ -217,9 +248,10 @@ export class PartitionWriter {
 
   async remove(keys: readonly string[]): Promise<void> {
     for (const some of chunks(keys, BATCH_SIZE)) {
-      await sql`delete from partitions where table_id = ${this.#tableId} and ${keyIn(this.#tx, some)}`.execute(
-        this.#tx.sql,
-      );
+      await sql`delete from partitions
+        where table_id = ${this.#tableId} and ${isAmong(this.#tx, 'sort_key', some)}`.execute(this.#tx.sql);
+      await sql`delete from column_statistics
+        where table_id = ${this.#tableId} and ${isAmong(this.#tx, 'partition_key', some)}`.execute(this.#tx.sql);
     }
   }
 }

@@ -1,6 +1,7 @@
 import type { PartitionValue } from '../formats/hive/names.js';
 import type { Caller } from '../model/caller.js';
 import type { Name } from '../model/names.js';
+import type { Properties } from '../model/properties.js';
 
 export const DEFAULT_PAGE_SIZE = 1000;
 export const MAX_PAGE_SIZE = 10_000;
@@ -23,13 +24,44 @@ export interface Partition {
   readonly name: string;
   /** Raw values in the order of the table's keys. */
   readonly values: readonly PartitionValue[];
-  /** Below the table's location, as it was found. */
-  readonly directory: string;
+  /** Below the table's location, as it was found. Absent if the partition has a location of its own. */
+  readonly directory?: string;
   readonly location: string;
+  /** Absent unless its files are written differently from the table's. */
+  readonly format?: string;
+  /** Hive calls them parameters. */
+  readonly properties: Properties;
+  /** What only the protocol that registered it reads. */
+  readonly data?: string;
   readonly statistics: PartitionStatistics;
   readonly createdAt: number;
   /** A writer has said that the partition is complete. */
   readonly done: boolean;
+}
+
+/** A partition to register, or the new state of one. */
+export interface PartitionDraft extends Partial<Pick<Partition, 'format' | 'properties' | 'data' | 'statistics'>> {
+  readonly spec: PartitionSpec;
+  /** Anywhere under the server's roots. The default is the directory that the values spell, below the table. */
+  readonly location?: string;
+  readonly createdAt?: number;
+}
+
+export interface RegisterOptions {
+  /** Without it, a partition that exists or is given twice is `already-exists`, and nothing changes. */
+  readonly ifNotExists?: boolean;
+  /** Makes the missing directories that lie in the table's location, for engines that fail without one. */
+  readonly makeDirectories?: boolean;
+}
+
+export interface ScanOptions {
+  /** In the grammar of Hive's `get_partitions_by_filter`. */
+  readonly hiveFilter?: string;
+  /** Any subset of the keys, compared as written: `1` does not find `01`. */
+  readonly spec?: PartitionSpec;
+  /** Only the partitions that have a location or a format of their own. */
+  readonly ownOnly?: boolean;
+  readonly limit?: number;
 }
 
 export interface ListOptions {
@@ -129,6 +161,13 @@ export interface RepairResult {
 export interface Partitions {
   /** In the order of the keys' types, with null first. */
   list(caller: Caller, table: Name, options?: ListOptions): Promise<PartitionPage>;
+  /**
+   * All that match, in the order of `list`, some at a time. A partition that is added, dropped or renamed meanwhile may
+   * or may not be among them.
+   */
+  scan(caller: Caller, table: Name, options?: ScanOptions): AsyncIterable<Partition[]>;
+  /** The names of what `scan` gives, at less cost. */
+  scanNames(caller: Caller, table: Name, options?: ScanOptions): AsyncIterable<string[]>;
   /** Those that exist, by exact raw values, in the order asked. A string is a partition's name. */
   get(caller: Caller, table: Name, specs: readonly (PartitionSpec | string)[]): Promise<Partition[]>;
   /** One transaction. Answers with the given specs. Makes no directory. */
@@ -138,6 +177,26 @@ export interface Partitions {
     specs: readonly PartitionSpec[],
     options?: AddOptions,
   ): Promise<{ created: PartitionSpec[]; existed: PartitionSpec[] }>;
+  /** One transaction. Answers for each draft with the new partition, or with undefined if it existed. */
+  register(
+    caller: Caller,
+    table: Name,
+    drafts: readonly PartitionDraft[],
+    options?: RegisterOptions,
+  ): Promise<(Partition | undefined)[]>;
+  /**
+   * Registers any number, a thousand to a transaction, and leaves those that exist as they are. After a failure, the
+   * same call finishes the work. Partitions may share a directory, as they may in the catalog that they come from.
+   */
+  registerAll(
+    caller: Caller,
+    table: Name,
+    batches: AsyncIterable<readonly PartitionDraft[]> | Iterable<readonly PartitionDraft[]>,
+  ): Promise<{ created: number; existed: number }>;
+  /** One transaction. Replaces the format, the properties and the data, and the location where one is given. */
+  alter(caller: Caller, table: Name, drafts: readonly PartitionDraft[]): Promise<void>;
+  /** Changes the name only: the files stay where they are, which becomes the partition's own location. */
+  rename(caller: Caller, table: Name, from: PartitionSpec, to: PartitionSpec): Promise<void>;
   /** One transaction. Answers with the given specs or names. Touches no file. */
   drop<Spec extends PartitionSpec | string>(
     caller: Caller,

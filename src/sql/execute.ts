@@ -49,17 +49,30 @@ export async function executeSql(partitions: Partitions, caller: Caller, text: s
     case 'show-partitions':
       return showPartitions(partitions, caller, statement.table, statement.spec);
     case 'add-partitions': {
-      const { created, existed } = await partitions.add(caller, statement.table, statement.specs, {
-        ifNotExists: statement.lenient,
-      });
+      const { table, partitions: drafts, lenient } = statement;
+      const created = await partitions.register(caller, table, drafts, { ifNotExists: lenient });
+      const existed = drafts.filter((_, i) => !created[i]).map(({ spec }) => spec);
       const rows = [
-        ...rowsOf(created, 'ADD', 'REGISTERED'),
+        ...drafts.flatMap(({ spec, location }, i) =>
+          created[i] ? rowsOf([spec], 'ADD', 'REGISTERED', location === undefined ? null : `At ${location}`) : [],
+        ),
         ...rowsOf(existed, 'SKIP', 'SKIPPED', 'Already registered'),
       ];
       return changeResult({ rows, warnings: [] });
     }
+    case 'set-location': {
+      const { table, spec, location } = statement;
+      const [old] = await partitions.get(caller, table, [spec]);
+      const { format, properties, data } = old ?? {};
+      await partitions.alter(caller, table, [{ spec, location, format, properties, data }]);
+      return changeResult({ rows: rowsOf([spec], 'UPDATE', 'UPDATED', `At ${location}`), warnings: [] });
+    }
+    case 'rename-partition':
+      await partitions.rename(caller, statement.table, statement.from, statement.to);
+      return changeResult({ rows: rowsOf([statement.to], 'UPDATE', 'UPDATED', 'The files stay'), warnings: [] });
     case 'drop-partitions': {
-      const { dropped, missing } = await partitions.drop(caller, statement.table, statement.specs, {
+      const specs = statement.partitions.map(({ spec }) => spec);
+      const { dropped, missing } = await partitions.drop(caller, statement.table, specs, {
         ifExists: statement.lenient,
         partial: true,
       });

@@ -16,9 +16,16 @@ export type Statement =
   | { readonly kind: 'repair'; readonly table: Name; readonly mode: RepairMode }
   | { readonly kind: 'show-partitions'; readonly table: Name; readonly spec: PartitionSpec }
   | {
+      readonly kind: 'rename-partition';
+      readonly table: Name;
+      readonly from: PartitionSpec;
+      readonly to: PartitionSpec;
+    }
+  | { readonly kind: 'set-location'; readonly table: Name; readonly spec: PartitionSpec; readonly location: string }
+  | {
       readonly kind: 'add-partitions' | 'drop-partitions';
       readonly table: Name;
-      readonly specs: readonly PartitionSpec[];
+      readonly partitions: readonly { readonly spec: PartitionSpec; readonly location?: string }[];
       /** IF NOT EXISTS, or IF EXISTS. */
       readonly lenient: boolean;
     };
@@ -85,6 +92,18 @@ function show(tokens: SqlTokenizer): Statement {
   return { kind: 'show-partitions', table, spec: tokens.sees('PARTITION') ? partitionSpec(tokens) : {} };
 }
 
+function location(tokens: SqlTokenizer): string {
+  if (tokens.peek().kind !== 'string') throw tokens.expected('a location in quotes');
+  return tokens.next().text;
+}
+
+function alterPartition(tokens: SqlTokenizer, table: Name): Statement {
+  const spec = partitionSpec(tokens);
+  if (tokens.accept('SET', 'LOCATION')) return { kind: 'set-location', table, spec, location: location(tokens) };
+  if (!tokens.accept('RENAME', 'TO')) throw tokens.expected('SET LOCATION or RENAME TO');
+  return { kind: 'rename-partition', table, from: spec, to: partitionSpec(tokens) };
+}
+
 function alter(tokens: SqlTokenizer): Statement {
   tokens.expect('TABLE');
   const table = tableName(tokens);
@@ -92,19 +111,20 @@ function alter(tokens: SqlTokenizer): Statement {
     tokens.expect('PARTITIONS');
     return { kind: 'repair', table, mode: 'ADD' };
   }
+  if (tokens.sees('PARTITION')) return alterPartition(tokens, table);
   const adding = tokens.accept('ADD');
   if (!adding && !tokens.accept('DROP')) throw tokens.expected('ADD PARTITION, DROP PARTITION or RECOVER PARTITIONS');
   const lenient = tokens.accept('IF');
   if (lenient) tokens.expect(...(adding ? ['NOT', 'EXISTS'] : ['EXISTS']));
-  const specs = [partitionSpec(tokens)];
-  while (tokens.accept(',') || tokens.sees('PARTITION')) specs.push(partitionSpec(tokens));
-  if (tokens.sees('LOCATION')) {
-    throw tokens.errorAt(tokens.peek(), "LOCATION is not supported: a partition lies below its table's location");
-  }
+  const partitions = [];
+  do {
+    const spec = partitionSpec(tokens);
+    partitions.push(adding && tokens.accept('LOCATION') ? { spec, location: location(tokens) } : { spec });
+  } while (tokens.accept(',') || tokens.sees('PARTITION'));
   if (tokens.sees('PURGE')) {
-    throw tokens.errorAt(tokens.peek(), 'PURGE is not supported: dropping a partition never deletes files');
+    throw tokens.errorAt(tokens.peek(), 'PURGE is not supported: this statement never deletes files');
   }
-  return { kind: adding ? 'add-partitions' : 'drop-partitions', table, specs, lenient };
+  return { kind: adding ? 'add-partitions' : 'drop-partitions', table, partitions, lenient };
 }
 
 function statement(tokens: SqlTokenizer): Statement {

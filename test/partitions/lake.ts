@@ -60,6 +60,7 @@ export async function startLake(settings = {}) {
       names: async (options) => (await list(options)).map(({ name }) => name),
       page: (options) => partitions.list(caller, id, options),
       add: (specs, options) => partitions.add(caller, id, specs, options),
+      register: (drafts, options) => partitions.register(caller, id, drafts, options),
       drop: (specs, options) => partitions.drop(caller, id, specs, options),
       repair: (options) => partitions.repair(caller, id, { mode: 'SYNC', dryRun: false, ...options }),
     };

@@ -22,11 +22,11 @@ test.each([
   ],
   [
     'ALTER TABLE t ADD IF NOT EXISTS PARTITION (a = 1) PARTITION (a = 2)',
-    { kind: 'add-partitions', table: t, lenient: true, specs: [{ a: '1' }, { a: '2' }] },
+    { kind: 'add-partitions', table: t, lenient: true, partitions: [{ spec: { a: '1' } }, { spec: { a: '2' } }] },
   ],
   [
     "ALTER TABLE t DROP PARTITION (a = '--;'), PARTITION (a = 2)",
-    { kind: 'drop-partitions', table: t, lenient: false, specs: [{ a: '--;' }, { a: '2' }] },
+    { kind: 'drop-partitions', table: t, lenient: false, partitions: [{ spec: { a: '--;' } }, { spec: { a: '2' } }] },
   ],
 ])('%j', (text, statement) => {
   expect(parseStatement(text)).toEqual(statement);
@@ -44,7 +44,9 @@ test.each([
   ['SHOW PARTITIONS web-logs', 'Put backticks around a name that has a hyphen'],
   ['SHOW PARTITIONS t /* open', 'this comment is never closed'],
   ['SHOW PARTITIONS t PARTITION (a = 1, A = 2)', 'The key A is given twice'],
-  ["ALTER TABLE t ADD PARTITION (a = 1) LOCATION '/x'", 'LOCATION is not supported'],
+  ['ALTER TABLE t ADD PARTITION (a = 1) LOCATION x', 'expected a location in quotes'],
+  ["ALTER TABLE t DROP PARTITION (a = 1) LOCATION '/x'", 'expected the end of the statement'],
+  ['ALTER TABLE t PARTITION (a = 1) TOUCH', 'expected SET LOCATION or RENAME TO'],
   ['ALTER TABLE t DROP PARTITION (a = 1) PURGE', 'never deletes files'],
   ["CALL sys.p(table => 't', 5)", 'expected name => value'],
   [String.raw`CALL sys.p('k = \'a\'')`, 'double it'],

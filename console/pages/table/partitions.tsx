@@ -76,10 +76,18 @@ function columnsOf(keys: readonly string[], partitions: readonly PartitionReply[
   const counted: Column<PartitionReply>[] = partitions.some(({ rows }) => rows)
     ? [['Rows', ({ rows }) => number(rows), 'number']]
     : [];
+  const located: Column<PartitionReply>[] = partitions.some(({ ownLocation }) => ownLocation)
+    ? [['Own location', ({ ownLocation, location }) => (ownLocation ? <code>{location}</code> : '')]]
+    : [];
+  const formatted: Column<PartitionReply>[] = partitions.some(({ format }) => format)
+    ? [['Own format', ({ format }) => format ?? '']]
+    : [];
   return [
     ...keys.map(
       (key, i): Column<PartitionReply> => [key, ({ values }) => values[i] ?? <span class="muted">NULL</span>],
     ),
+    ...located,
+    ...formatted,
     ['Files', ({ files }) => number(files), 'number'],
     ['Size', (partition) => bytes(partition.bytes), 'number'],
     ...counted,

@@ -37,12 +37,12 @@ async function printAndWait(text: string): Promise<void> {
 function formatPartitions(partitions: readonly PartitionReply[], first: boolean): string {
   return formatTable(
     first ? ['PARTITION', 'FILES', 'SIZE', 'ROWS', 'LOCATION'] : [],
-    partitions.map(({ name, files, bytes, rows, location }) => [
+    partitions.map(({ name, files, bytes, rows, location, format }) => [
       name,
       files ?? '-',
       bytes === null ? '-' : formatBytes(bytes),
       rows ?? '-',
-      location,
+      format ? `${location} (${format})` : location,
     ]),
   );
 }

@@ -15,6 +15,12 @@ const partition = z.object({
   name: z.string().describe('k1=v1/k2=v2, escaped'),
   values: z.array(z.string().nullable()).describe("As they were written, in the order of the table's keys"),
   location: z.string(),
+  ownLocation: z
+    .boolean()
+    .optional()
+    .describe('True if it is not the directory that the values spell, below the table'),
+  format: z.string().optional().describe("Present if its files are written differently from the table's"),
+  properties: z.record(z.string(), z.string()).optional().describe('The parameters that a Hive client gave it'),
   files: count,
   bytes: count,
   rows: count,

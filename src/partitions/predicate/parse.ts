@@ -5,14 +5,14 @@ import { parseLike } from './like.js';
 import { acceptLiteral, type Literal, tokenAs } from './literal.js';
 import { allOf, type Comparison, compare, type Predicate } from './predicate.js';
 
-const MAX_PREDICATE_DEPTH = 64;
+export const MAX_PREDICATE_DEPTH = 64;
 /** An IN list counts as one, however long. */
-const MAX_PREDICATE_CONDITIONS = 2000;
+export const MAX_PREDICATE_CONDITIONS = 2000;
 
 type KeyOperand = { readonly kind: 'key'; readonly index: number; readonly key: PartitionKey };
 type Operand = (Literal | KeyOperand) & { readonly at: Token };
 
-const OPERATORS: Readonly<Record<string, Comparison>> = {
+export const OPERATORS: Readonly<Record<string, Comparison>> = {
   '=': '=',
   '==': '=',
   '<>': '<>',
@@ -22,7 +22,7 @@ const OPERATORS: Readonly<Record<string, Comparison>> = {
   '>': '>',
   '>=': '>=',
 };
-const MIRRORED = { '=': '=', '<>': '<>', '<': '>', '<=': '>=', '>': '<', '>=': '<=' } as const;
+export const MIRRORED = { '=': '=', '<>': '<>', '<': '>', '<=': '>=', '>': '<', '>=': '<=' } as const;
 const UNKNOWN: Predicate = { kind: 'constant', value: null };
 
 export function unknownKey(name: string, keys: readonly PartitionKey[]): string {

@@ -1,10 +1,11 @@
 import type { Pause } from '../../support/pacing.js';
-import { isTooLong, MAX_PARTITION_NAME_BYTES, type PartitionIdentity } from '../spec.js';
-import { BATCH_SIZE } from '../store.js';
+import { isTooLong, MAX_PARTITION_NAME_BYTES } from '../spec.js';
+import { BATCH_SIZE, type PlacedPartition } from '../store.js';
 import type { RepairMode } from '../types.js';
 import { type Change, skip } from './change.js';
 import { type Found, foundInOrder } from './found.js';
 import { enclosingPath, type Scan } from './scan.js';
+import { TakenDirectories } from './taken.js';
 
 /** Merges a scan with the registered partitions. Both come in the order of their sort keys. */
 export class Diff {
@@ -15,9 +16,11 @@ export class Diff {
   twins = 0;
   readonly #scan: Scan;
   readonly #mode: RepairMode;
+  readonly #taken: TakenDirectories;
   #changes: Change[] = [];
 
-  constructor(scan: Scan, mode: RepairMode) {
+  constructor(scan: Scan, mode: RepairMode, taken = new TakenDirectories()) {
+    this.#taken = taken;
     this.#scan = scan;
     this.#mode = mode;
   }
@@ -36,17 +39,19 @@ export class Diff {
 
   /** What to do, at most a batch at a time. Yields regularly, even when there is nothing. */
   async *changes(
-    registered: AsyncIterable<readonly PartitionIdentity[]>,
+    registered: AsyncIterable<readonly PlacedPartition[]>,
     keyCount: number,
     pause: Pause,
   ): AsyncGenerator<Change[]> {
-    this.#changes = this.#scan.skipped.map(({ path, reason }) => skip(path, reason));
+    this.#changes = this.#scan.skipped
+      .filter(({ path }) => !this.#taken.overlaps(path))
+      .map(({ path, reason }) => skip(path, reason));
     const onStorage = foundInOrder(this.#scan.folders, keyCount);
     const pages = registered[Symbol.asyncIterator]();
     let found: Found | undefined = onStorage.next().value;
-    let page: readonly PartitionIdentity[] | undefined = [];
+    let page: readonly PlacedPartition[] | undefined = [];
     for (let at = 0, steps = 1; page || found; steps++) {
-      const known: PartitionIdentity | undefined = page?.[at];
+      const known: PlacedPartition | undefined = page?.[at];
       if (page && !known) {
         [page, at] = [(await pages.next()).value, 0];
       } else if (found && (!known || found.key <= known.key)) {
@@ -73,7 +78,7 @@ export class Diff {
   }
 
   #onlyOnStorage(found: Found): void {
-    if (this.#mode === 'DROP') return;
+    if (this.#mode === 'DROP' || this.#taken.holds(found.directory)) return;
     const { name, directory } = found;
     if (isTooLong(name)) {
       this.#changes.push(
@@ -90,8 +95,8 @@ export class Diff {
     this.#noteRegistered(found);
   }
 
-  #onlyRegistered({ key, name, directory }: PartitionIdentity): void {
-    if (this.#mode === 'ADD') return;
+  #onlyRegistered({ key, name, directory, location, format }: PlacedPartition): void {
+    if (this.#mode === 'ADD' || location !== null || format !== null) return;
     const hiddenBy = enclosingPath(directory, this.#scan.unexplored);
     this.#changes.push(
       hiddenBy === undefined
@@ -100,8 +105,13 @@ export class Diff {
     );
   }
 
-  #both(found: Found, { key, name, directory }: PartitionIdentity): void {
-    if (found.directory === directory && !found.twins) return;
+  #both(found: Found, { key, name, directory, location, format }: PlacedPartition): void {
+    if (location === null && found.directory === directory && !found.twins) return;
+    if (location !== null || (format !== null && found.directory !== directory)) {
+      const unused = `Not part of the table: the partition ${name} lies at ${location ?? directory}`;
+      if (!this.#taken.overlaps(found.directory)) this.#changes.push(skip(found.directory, unused));
+      return;
+    }
     if (
       found.directory === directory ||
       found.twins?.includes(directory) ||

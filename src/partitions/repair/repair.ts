@@ -14,6 +14,7 @@ import { applyChanges, type Change } from './change.js';
 import { Diff } from './diff.js';
 import { type ScanOptions, scanPartitions } from './scan.js';
 import { Measurement } from './statistics.js';
+import { skipTaken, TakenDirectories } from './taken.js';
 
 declare module '../../events/record.js' {
   interface EventDetails {
@@ -81,10 +82,11 @@ export class Repair {
     const { scheme } = this.#table;
     const { signal } = this.#caller;
     const scan = await scanPartitions(this.#storage, root, scheme, this.#scanOptions());
-    const diff = new Diff(scan, this.#options.mode ?? 'ADD');
+    const taken = await TakenDirectories.read(this.#db, this.#table.id, root, pacer(signal));
+    const diff = new Diff(scan, this.#options.mode ?? 'ADD', taken);
     const registered = select(this.#db, readIdentities, this.#selection);
     for await (const changes of diff.changes(registered, scheme.keys.length, pacer(signal))) {
-      await this.#carryOut(changes);
+      await this.#carryOut(root, changes);
       this.#options.onProgress?.({ phase: 'compare', done: diff.found, total: scan.leafCount });
     }
     this.#totals.found = diff.found;
@@ -95,7 +97,7 @@ export class Repair {
     const measurement = new Measurement(this.#storage, this.#table, this.#scanOptions());
     await measurement.take(root, select(this.#db, readPartitions, this.#selection));
     this.#totals.found = measurement.count;
-    for await (const changes of measurement.changes()) await this.#carryOut(changes);
+    for await (const changes of measurement.changes()) await this.#carryOut(root, changes);
   }
 
   #scanOptions(): ScanOptions {
@@ -106,10 +108,10 @@ export class Repair {
     };
   }
 
-  async #carryOut(planned: readonly Change[]): Promise<void> {
+  async #carryOut(root: string, planned: readonly Change[]): Promise<void> {
     if (planned.length === 0) return;
     const idle = this.#dryRun || planned.every(({ action }) => action === 'SKIP');
-    const changes = idle ? planned : await this.#apply(planned);
+    const changes = idle ? planned : await this.#apply(root, planned);
     for (const { action } of changes) this.#totals[TOTALS[action]]++;
     const { onRows } = this.#options;
     const rows = (onRows ? changes : changes.slice(0, MAX_REPAIR_ROWS - this.#rows.length)).map(
@@ -124,9 +126,10 @@ export class Repair {
     else this.#rows.push(...rows);
   }
 
-  #apply(planned: readonly Change[]): Promise<Change[]> {
+  #apply(root: string, planned: readonly Change[]): Promise<Change[]> {
     return this.#db.transaction(async (tx) => {
-      const changes = await applyChanges(await PartitionWriter.open(tx, this.#table), planned, this.#scannedAt);
+      const writer = await PartitionWriter.open(tx, this.#table);
+      const changes = await applyChanges(writer, await skipTaken(tx, this.#table.id, root, planned), this.#scannedAt);
       const counts = { added: 0, dropped: 0, updated: 0, skipped: 0 };
       const partitions: EventDetails['partition.repair']['partitions'] = {};
       for (const { action, name } of changes) {

@@ -19,6 +19,8 @@ interface Tally {
   lastFileAt: number | null;
   /** Why the rows could not be counted. */
   problem?: string;
+  /** Its own location is not there, perhaps because that storage is away. */
+  missing?: boolean;
 }
 
 const CONCURRENT_FOOTERS = 16;
@@ -31,6 +33,8 @@ export class Measurement {
   readonly #options: ScanOptions;
   /** By directory. */
   readonly #tallies = new Map<string, Tally>();
+  /** Of the partitions that have a location of their own. */
+  readonly #elsewhere: Tally[] = [];
   /** Links, or files, where a directory on the way to a partition could be. */
   readonly #obstacles = new Set<string>();
   #reached = 0;
@@ -42,7 +46,7 @@ export class Measurement {
   }
 
   get count(): number {
-    return this.#tallies.size;
+    return this.#tallies.size + this.#elsewhere.length;
   }
 
   /** `root` is the table's resolved location. */
@@ -52,37 +56,63 @@ export class Measurement {
     const subtrees = new Set<string>();
     for await (const page of registered) {
       for (const stored of page) {
-        this.#tallies.set(stored.directory, { stored, files: 0, bytes: 0, rows: 0, lastFileAt: null });
-        subtrees.add(stored.directory.split('/', depth).join('/'));
+        const tally = { stored, files: 0, bytes: 0, rows: 0, lastFileAt: null };
+        if (stored.location !== null) this.#elsewhere.push(tally);
+        else {
+          this.#tallies.set(stored.directory, tally);
+          subtrees.add(stored.directory.split('/', depth).join('/'));
+        }
       }
     }
     await forEachInParallel(subtrees, CONCURRENT_WALKS, async (subtree) => {
       for await (const files of this.#storage.walk(subtree ? joinLocation(root, subtree) : root, { signal })) {
-        await this.#count(files, withSlash(root).length);
-        this.#options.onProgress(this.#reached, this.count);
+        await this.#count(files, (file) => this.#tallyOf(file, withSlash(root).length));
       }
     });
+    await forEachInParallel(this.#elsewhere, CONCURRENT_WALKS, (tally) => this.#measureElsewhere(tally));
     // A walk takes a missing directory for an empty one. Asked last, this also catches storage that left meanwhile.
-    if (!(await this.#storage.directoryExists(root, { signal }))) throw notFound('directory', root);
+    const needsRoot = this.#tallies.size > 0 || this.#elsewhere.length === 0;
+    if (needsRoot && !(await this.#storage.directoryExists(root, { signal }))) throw notFound('directory', root);
   }
 
-  async #count(files: readonly FileEntry[], rootLength: number): Promise<void> {
+  async #measureElsewhere(tally: Tally): Promise<void> {
+    const { signal } = this.#options;
+    const directory = await this.#storage.resolve(tally.stored.location ?? '');
+    const isData = ({ location }: FileEntry): boolean =>
+      !location.endsWith('/') && !location.slice(withSlash(directory).length).split('/').some(isIgnored);
+    for await (const files of this.#storage.walk(directory, { signal })) {
+      await this.#count(files, (file) => (isData(file) ? tally : undefined));
+    }
+    tally.missing = tally.files === 0 && !(await this.#storage.directoryExists(directory, { signal }));
+  }
+
+  /** The partition that a file below the table's location is data of. */
+  #tallyOf(file: FileEntry, rootLength: number): Tally | undefined {
     const keyCount = this.#table.scheme.keys.length;
+    const segments = file.location.slice(rootLength).split('/');
+    if (segments.at(-1) === '') return undefined;
+    if (segments.length <= keyCount) {
+      // Some S3 clients mark a directory with an empty object of its name.
+      if (file.size > 0) this.#obstacles.add(segments.join('/'));
+      return undefined;
+    }
+    if (segments.slice(keyCount).some(isIgnored)) return undefined;
+    return this.#tallies.get(segments.slice(0, keyCount).join('/'));
+  }
+
+  #isParquet({ format }: StoredPartition): boolean {
+    return (format ?? this.#table.format) === 'parquet';
+  }
+
+  async #count(files: readonly FileEntry[], tallyOf: (file: FileEntry) => Tally | undefined): Promise<void> {
     const footers: [Tally, FileEntry][] = [];
     for (const file of files) {
-      const segments = file.location.slice(rootLength).split('/');
-      if (segments.at(-1) === '') continue;
-      if (segments.length <= keyCount) {
-        // Some S3 clients mark a directory with an empty object of its name.
-        if (file.size > 0) this.#obstacles.add(segments.join('/'));
-        continue;
-      }
-      const tally = this.#tallies.get(segments.slice(0, keyCount).join('/'));
-      if (!tally || segments.slice(keyCount).some(isIgnored)) continue;
+      const tally = tallyOf(file);
+      if (!tally) continue;
       if (tally.files++ === 0) this.#reached++;
       tally.bytes += file.size;
       tally.lastFileAt = Math.max(tally.lastFileAt ?? 0, Math.floor(file.modifiedAt));
-      if (this.#table.format === 'parquet' && file.size > 0) footers.push([tally, file]);
+      if (this.#isParquet(tally.stored) && file.size > 0) footers.push([tally, file]);
     }
     await forEachInParallel(footers, CONCURRENT_FOOTERS, async ([tally, { location, size }]) => {
       try {
@@ -93,13 +123,14 @@ export class Measurement {
         tally.problem ??= error.message;
       }
     });
+    this.#options.onProgress(this.#reached, this.count);
   }
 
   async *changes(): AsyncGenerator<Change[]> {
     const pause = pacer(this.#options.signal);
     let changes: Change[] = [];
     let steps = 0;
-    for (const tally of this.#tallies.values()) {
+    for (const tally of [...this.#tallies.values(), ...this.#elsewhere]) {
       const change = this.#changeOf(tally);
       if (change && changes.push(change) === BATCH_SIZE) {
         yield changes;
@@ -110,13 +141,14 @@ export class Measurement {
     yield changes;
   }
 
-  #changeOf({ stored, files, bytes, rows, lastFileAt, problem }: Tally): Change | undefined {
-    const { key, name, directory } = stored;
-    const obstacle = files === 0 ? enclosingPath(directory, this.#obstacles) : undefined;
+  #changeOf({ stored, files, bytes, rows, lastFileAt, problem, missing }: Tally): Change | undefined {
+    const { key, name, directory, location } = stored;
+    if (missing) return skip(name, `Not measured: ${location} does not exist`);
+    const obstacle = files === 0 && location === null ? enclosingPath(directory, this.#obstacles) : undefined;
     if (obstacle !== undefined) return skip(name, `Not measured: ${obstacle} is a link or a file`);
     const sameFiles = files === stored.files && bytes === stored.bytes;
     // Only Parquet says how many rows it holds. A count that a writer reported is good while the files are the same.
-    const counted = this.#table.format === 'parquet' || files === 0 ? rows : sameFiles ? stored.rows : null;
+    const counted = this.#isParquet(stored) || files === 0 ? rows : sameFiles ? stored.rows : null;
     const set: PartitionStatistics = { files, bytes, rows: problem === undefined ? counted : null, lastFileAt };
     const why = problem === undefined ? '' : `. ${problem}`;
     if (sameFiles && set.rows === stored.rows && lastFileAt === stored.lastFileAt) {

@@ -6,6 +6,7 @@ import type { Expression } from '../../model/columns.js';
 import { invalid, notFound, unsupported } from '../../model/errors.js';
 import { type ManagedTable, requireManaged } from '../../partitions/managed.js';
 import type { Partition, PartitionSpec, Partitions } from '../../partitions/types.js';
+import { defined } from '../../support/defined.js';
 import { optional, orElse, propertiesSchema } from '../../support/validate.js';
 import { param, queryFlag, readBody } from '../request.js';
 import { expressionSchema, fieldNameSchema, NULL_LITERAL, typeToWire } from './column-types.js';
@@ -43,7 +44,7 @@ function specOf({ type, fieldNames, values, properties = {} }: z.output<typeof p
 /** The statistics go by the names that Hive gives them. */
 function partitionToWire(
   { scheme: { keys } }: ManagedTable,
-  { name, values, location, statistics }: Partition,
+  { name, values, location, format, properties, statistics }: Partition,
 ): object {
   const literals = keys.map(({ type }, i): Expression => {
     const value = values[i] ?? null;
@@ -55,10 +56,14 @@ function partitionToWire(
     fieldNames: keys.map((key) => [key.name]),
     values: literals,
     properties: {
-      location,
-      numFiles: statistics.files?.toString(),
-      totalSize: statistics.bytes?.toString(),
-      numRows: statistics.rows?.toString(),
+      ...properties,
+      ...defined({
+        location,
+        format,
+        numFiles: statistics.files?.toString(),
+        totalSize: statistics.bytes?.toString(),
+        numRows: statistics.rows?.toString(),
+      }),
     },
   };
 }

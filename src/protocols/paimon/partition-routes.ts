@@ -53,7 +53,7 @@ const filterSchema = z.object({
 type ListRequest = Omit<Partial<z.output<typeof filterSchema>>, 'maxResults'> & { maxResults?: number | string };
 
 function partitionToWire({ keys, nullName }: PartitionScheme, partition: Partition): object {
-  const { values, statistics, done, createdAt } = partition;
+  const { values, statistics, done, createdAt, directory, location } = partition;
   return {
     spec: Object.fromEntries(keys.map(({ name }, i) => [name, values[i] ?? nullName])),
     recordCount: statistics.rows ?? UNKNOWN,
@@ -63,6 +63,7 @@ function partitionToWire({ keys, nullName }: PartitionScheme, partition: Partiti
     totalBuckets: UNKNOWN,
     done,
     createdAt,
+    options: directory === undefined ? { path: location } : undefined,
   };
 }
 

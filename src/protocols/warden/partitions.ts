@@ -58,10 +58,13 @@ export function handlePartitions(warden: Warden, partitions: Partitions): void {
   warden.handle(api.listPartitions, async ({ name, ...options }, caller) => {
     const page = await partitions.list(caller, parseName('table', name), options);
     return {
-      items: page.partitions.map(({ name, values, location, statistics }) => ({
+      items: page.partitions.map(({ name, values, location, directory, format, properties, statistics }) => ({
         name,
         values,
         location,
+        ownLocation: directory === undefined || undefined,
+        format,
+        properties: Object.keys(properties).length > 0 ? properties : undefined,
         ...statistics,
         lastFileAt: toTime(statistics.lastFileAt) ?? null,
       })),

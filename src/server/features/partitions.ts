@@ -1,4 +1,5 @@
 import { fileFormats } from '../../formats/hive/file-formats.js';
+import { ColumnStatistics } from '../../partitions/column-statistics.js';
 import { createPartitions } from '../../partitions/partitions.js';
 import type { Partitions } from '../../partitions/types.js';
 import { addPartitionRoutes } from '../../protocols/gravitino/partition-routes.js';
@@ -9,6 +10,7 @@ import type { LocksServices } from './locks.js';
 
 export interface PartitionsServices {
   readonly partitions: Partitions;
+  readonly columnStatistics: ColumnStatistics;
 }
 
 export function setUpPartitions(services: Core & LocksServices): PartitionsServices {
@@ -16,5 +18,5 @@ export function setUpPartitions(services: Core & LocksServices): PartitionsServi
   const partitions = createPartitions(services);
   handlePartitions(services.warden, partitions);
   services.http.mount(gravitinoProtocol, (app) => addPartitionRoutes(app, services.catalog, partitions));
-  return { partitions };
+  return { partitions, columnStatistics: new ColumnStatistics(services.db, services.catalog) };
 }
