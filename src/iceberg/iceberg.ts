@@ -7,6 +7,7 @@ import {
   type TableDefinition,
   tableFromUpdates,
 } from '../formats/iceberg/commit.js';
+import { refuseExpiredSources } from '../formats/iceberg/expired-sources.js';
 import { tableKind, viewKind } from '../formats/iceberg/kinds.js';
 import type { TableMetadata } from '../formats/iceberg/metadata.js';
 import { pathsOfProperties, pathsOfUpdates, placeUpdates } from '../formats/iceberg/paths.js';
@@ -31,6 +32,7 @@ import { type Change, Commits, type InTransaction, type PointerSwap } from './co
 import { Creation, type MayOwn } from './creation.js';
 import { MetadataStore } from './metadata-store.js';
 import { dotted, NameTaken } from './names.js';
+import { refuseIfOutdated } from './outdated.js';
 import { type Loaded, Relations } from './relations.js';
 import type { IcebergCore } from './services.js';
 
@@ -68,8 +70,11 @@ function toChange(name: Name, { requirements, updates }: TableChange): Change<Ta
   return {
     name,
     updates,
-    apply: (base, placed) =>
-      commitTable(base.metadata, base.metadataLocation, { requirements, updates: placed }, moment()),
+    apply(base, placed) {
+      const metadata = commitTable(base.metadata, base.metadataLocation, { requirements, updates: placed }, moment());
+      refuseExpiredSources(base.metadata, placed);
+      return metadata;
+    },
   };
 }
 
@@ -164,7 +169,7 @@ export class Iceberg {
       if (current.metadataLocation !== exact.base && !(await exact.rebase?.(current))) throw new StaleBase(name);
     };
     const change = { ...toChange(name, { requirements: [], updates: exact.updates }), accept };
-    return only(await this.#tableCommits.commit(caller, [change], exact.inTransaction));
+    return this.#commitUpkeep(caller, change, exact.inTransaction);
   }
 
   /**
@@ -182,7 +187,7 @@ export class Iceberg {
       updates.splice(0, updates.length, ...(await plan(current)));
     };
     const change = { ...toChange(name, { requirements: [], updates }), accept };
-    return only(await this.#tableCommits.commit(caller, [change], inTransaction));
+    return this.#commitUpkeep(caller, change, inTransaction);
   }
 
   /** Changes several tables, all or none. */
@@ -216,6 +221,16 @@ export class Iceberg {
     const apply: Change<ViewMetadata, ViewUpdate>['apply'] = (base, placed) =>
       commitView(base.metadata, { requirements, updates: placed }, Date.now());
     return only(await this.#viewCommits.commit(caller, [{ name, updates, apply }]));
+  }
+
+  /** A run is checked as it starts, but another catalog may have committed while it worked. */
+  async #commitUpkeep(
+    caller: Caller,
+    change: Change<TableMetadata, TableUpdate>,
+    inTransaction: InTransaction | undefined,
+  ): Promise<LoadedTable> {
+    await refuseIfOutdated(this.#core, caller, await this.tables.resolve(caller, change.name, 'write'));
+    return only(await this.#tableCommits.commit(caller, [change], inTransaction));
   }
 
   async #commitCreate(caller: Caller, name: Name, { requirements, updates }: TableChange): Promise<LoadedTable> {

@@ -1,9 +1,10 @@
 import type { TableHealth } from '../client/endpoints/maintenance.js';
 import { EXPIRY } from '../client/policy-content.js';
 import type { Transaction } from '../db/database.js';
+import { refuseIfOutdated } from '../iceberg/outdated.js';
 import type { Jobs } from '../jobs/jobs.js';
 import type { Caller } from '../model/caller.js';
-import { blocksDeletion } from '../model/entity.js';
+import { blocksDeletion, isTable } from '../model/entity.js';
 import { hasType, invalid } from '../model/errors.js';
 import { formatName, identifierOf, type Name } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
@@ -50,7 +51,7 @@ export class Maintenance {
     this.policies = new Policies(db, catalog.entities, wake);
     this.attachments = new Attachments(db, catalog.entities, wake);
     this.statistics = new Statistics(db, catalog.entities);
-    const onSpark = sparkBuiltIns(settings, (caller, names) => this.#checkSparkMayDelete(caller, names));
+    const onSpark = sparkBuiltIns(settings, (...job) => this.#checkSparkJob(...job));
     jobs.addBuiltIns(onSpark.map((each) => ({ ...each, valuesFor: (table) => tableKeys(context, each.name, table) })));
     jobs.addBuiltIns([expireTemplate(context), repairTemplate(context), updateStatsTemplate(context, this.statistics)]);
   }
@@ -92,16 +93,18 @@ export class Maintenance {
     });
   }
 
-  /** Spark deletes files itself, and sees `gc.enabled` only on the table, not on a schema or catalog above it. */
-  async #checkSparkMayDelete(caller: Caller, names: readonly Name[]): Promise<void> {
+  async #checkSparkJob(caller: Caller, names: readonly Name[], deletes: boolean): Promise<void> {
     const { db, catalog } = this.#context;
-    await checkMayDelete(db);
+    if (deletes) await checkMayDelete(db);
     for (const name of names) {
       const table = await catalog.entities.find(caller, name, 'read').catch((error: unknown) => {
         // It may be another server's table. The check runs again, with the server's rights, as the job starts.
         if (!hasType(error, 'forbidden', 'not-in-use')) throw error;
       });
-      if (table && blocksDeletion(table)) throw invalid(`This job cannot run on ${formatName(name)}: ${GC_DISABLED}`);
+      if (!table || !isTable(table)) continue;
+      // Spark deletes files itself, and sees `gc.enabled` only on the table, not on a schema or catalog above it.
+      if (deletes && blocksDeletion(table)) throw invalid(`This job cannot run on ${formatName(name)}: ${GC_DISABLED}`);
+      await refuseIfOutdated(this.#context, caller, table);
     }
   }
 

@@ -120,10 +120,10 @@ function possibleNames(values: Properties, settings: MaintenanceSettings): Name[
   });
 }
 
-/** `checkMayDelete` throws unless a job may delete the files of a table with one of these names. */
+/** `checkTables` throws unless a job may run on the table with one of these names. `deletes`: it deletes files. */
 export function sparkBuiltIns(
   settings: MaintenanceSettings,
-  checkMayDelete: (caller: Caller, names: readonly Name[]) => Promise<void>,
+  checkTables: (caller: Caller, names: readonly Name[], deletes: boolean) => Promise<void>,
 ): SparkBuiltIn[] {
   const catalog = 'spark.sql.catalog.{{catalog_name}}';
   const configs: Record<string, string> = {
@@ -161,7 +161,7 @@ export function sparkBuiltIns(
       },
       async check(values, caller) {
         checkValues(values);
-        if (deletes?.(values)) await checkMayDelete(caller, possibleNames(values, settings));
+        await checkTables(caller, possibleNames(values, settings), deletes?.(values) === true);
         const missing = missingRuntime(settings);
         if (missing) throw invalid(missing);
       },

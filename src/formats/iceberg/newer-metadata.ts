@@ -6,6 +6,12 @@ import { parseTableMetadata } from './parse.js';
 import { fileCounter } from './properties.js';
 import { parseViewMetadata } from './view.js';
 
+/** A Hadoop catalog names its files v1.metadata.json, v2.metadata.json and so on. */
+function hadoopVersion(file: string): number | undefined {
+  const digits = /(?:^|\/)v(\d{1,9})\.[^/]*$/.exec(file)?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
 /** The highest-numbered metadata file of the same table or view beside `current`, if one comes after it. */
 export async function findNewerMetadata(
   storage: Storage,
@@ -25,9 +31,11 @@ export async function findNewerMetadata(
   }
 
   const folder = parentLocation(current) ?? current;
-  const counterOf = (file: string): number => fileCounter(file) ?? -1;
+  // Once a commit here has followed a Hadoop catalog's file, the numbers start again, and the two kinds do not compare.
+  const numberOf = hadoopVersion(current) === undefined ? fileCounter : hadoopVersion;
+  const counterOf = (file: string): number => numberOf(file) ?? -1;
   const later = (await storage.list(folder, options))
-    .filter(({ name }) => name.endsWith('.metadata.json') && counterOf(name) > counterOf(current))
+    .filter(({ name }) => /\.metadata\.json(\.gz)?$/.test(name) && counterOf(name) > counterOf(current))
     .map(({ name }) => joinLocation(folder, name))
     .sort((a, b) => counterOf(b) - counterOf(a));
   if (later.length === 0) return undefined;

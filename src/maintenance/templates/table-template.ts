@@ -1,4 +1,5 @@
 // The shape of a `builtin-table-…` template: work on one table, inside the server, for anyone who may write it.
+import { refuseIfOutdated } from '../../iceberg/outdated.js';
 import type { InProcessBuiltIn } from '../../jobs/built-in.js';
 import type { RunResult } from '../../jobs/run.js';
 import type { Caller } from '../../model/caller.js';
@@ -39,7 +40,7 @@ export function parseFlag(values: Properties, key: string): boolean {
 }
 
 export function tableTemplate<Options extends object>(
-  { catalog }: MaintenanceContext,
+  { catalog, storage }: MaintenanceContext,
   { name, comment, parameters, icebergOnly, readOnly, parse, check, run }: TableTemplate<Options>,
 ): InProcessBuiltIn {
   const resolve = async (values: Properties, caller: Caller, metalake: string): Promise<Table> => {
@@ -66,6 +67,7 @@ export function tableTemplate<Options extends object>(
       const table = await resolve(values, caller, metalake);
       const options = parse(values);
       await check?.(table, options, caller);
+      if (!readOnly) await refuseIfOutdated({ catalog, storage }, caller, table);
     },
     async run({ values, caller, run: { id, metalake, table: queuedFor }, log }) {
       const table = await resolve(values, caller, metalake);
