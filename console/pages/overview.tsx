@@ -177,7 +177,7 @@ export function Overview(): VNode {
         title="Tables behind their metadata"
         note="Readers miss the later commits. If the newer file is the right one, register it with overwrite"
         columns={unsized}
-        found={{ loading: false, data: { items: having('outdated') } }}
+        found={{ loading: false, data: { items: having('outdated', 'unfinished') } }}
       />
       <Details {...concerns.failed} />
       <Details {...concerns.needs} />

@@ -2,6 +2,7 @@ import { requireServerAdmin } from '../access/authorize.js';
 import type { Database } from '../db/database.js';
 import { clearFlag, readFlag, setFlag } from '../db/flags.js';
 import { record } from '../events/record.js';
+import { rememberDoubts } from '../ledger/abandon.js';
 import type { Caller } from '../model/caller.js';
 import { conflict } from '../model/errors.js';
 import { plural } from '../support/plural.js';
@@ -35,6 +36,7 @@ export class DeletionPause {
     requireServerAdmin(caller, 'pause or resume deletions');
     if (!paused && !force && (await this.reason()) !== undefined) await this.#refuseIfInDoubt(caller);
     await this.#db.transaction(async (tx) => {
+      await rememberDoubts(tx);
       if (paused) await setFlag(tx, 'deletions-paused', `paused by ${caller.principal} at ${new Date().toISOString()}`);
       else await clearFlag(tx, 'deletions-paused');
       await record(tx, { caller, action: `deletions.${paused ? 'pause' : 'resume'}`, subject: 'server' });

@@ -5,9 +5,8 @@ import type { Caller } from '../model/caller.js';
 import { blocksDeletion, type Table } from '../model/entity.js';
 import { hasType, LakewardenError, messageOf, unsupported } from '../model/errors.js';
 import { formatName } from '../model/names.js';
-import { isTrue, nonBlank, type Properties } from '../model/properties.js';
+import { isTrue } from '../model/properties.js';
 import { FileLocator, liesBelow } from '../storage/file-set.js';
-import { parseDuration } from '../support/duration.js';
 import type { CatalogServices } from './services.js';
 
 /**
@@ -18,10 +17,6 @@ import type { CatalogServices } from './services.js';
 export type FileMode = 'auto' | 'keep' | 'purge';
 
 export type KeepReason = 'requested' | 'gc-disabled' | 'external' | 'adopted' | 'not-purged';
-
-export function retentionOf(catalogProperties: Properties): number {
-  return parseDuration(nonBlank(catalogProperties['drop-retention']) ?? '0', 'The property drop-retention');
-}
 
 /** Deletion rule 1. Undefined when the files at this location go. `proven` says that they have been listed. */
 export function reasonToKeep(

@@ -4,6 +4,7 @@ import { sql } from 'kysely';
 import type { Transaction } from '../db/database.js';
 import { holdAgainstDrop, toEntity } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
+import { retentionOf } from '../ledger/retention.js';
 import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
 import { deletedIn } from '../ledger/search.js';
 import { markDropped } from '../ledger/transitions.js';
@@ -21,7 +22,6 @@ import {
   type Proof,
   provePurge,
   reasonToKeep,
-  retentionOf,
 } from './drop-plan.js';
 import type { Expected } from './entities.js';
 import { LostRace, retryLostRaces } from './entity-writes.js';

@@ -6,7 +6,7 @@ import { record } from '../events/record.js';
 import type { SnapshotChanges } from '../formats/iceberg/snapshot-changes.js';
 import type { TableDraft, TableFormat, TableParts } from '../formats/table-format.js';
 import {
-  keptLocationsOf,
+  earlierLocations,
   liveLocations,
   markAdopted,
   type Reservation,
@@ -17,6 +17,7 @@ import type { Caller } from '../model/caller.js';
 import type { TableLayout } from '../model/columns.js';
 import { asTable, type Entity, type Table } from '../model/entity.js';
 import { alreadyExists, conflict, hasType, LakewardenError } from '../model/errors.js';
+import { contains, normalizeLocation } from '../model/location.js';
 import { formatName, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
 import { stringifyJson } from '../support/json.js';
@@ -70,6 +71,8 @@ export interface CreateSteps {
   readonly clientWrote?: boolean;
   /** Where a registered table has been. If it was dropped from there, it gets back every location that it kept. */
   readonly earlierPaths?: readonly string[];
+  /** For a register that replaces a table at another location: whether it is that table, which has moved. */
+  isSameTable?(occupant: Table): Promise<boolean>;
   /** Writes the table's first files, in place of the format's `initialize`. */
   write?(place: Place): Promise<TableParts | undefined>;
   /** For the event. It is called after `write`. */
@@ -128,8 +131,13 @@ export async function prepare(
 
   const reserve = async (): Promise<Place> => {
     const own = location ?? staged?.location;
-    const kept = await keptLocationsOf(db, await Promise.all(earlierPaths.map(paths.resolve)));
-    const wanted = [...(request.paths?.some((path) => path === own) ? [] : [own]), ...(request.paths ?? []), ...kept];
+    const earlier = await earlierLocations(db, name, await Promise.all(earlierPaths.map(paths.resolve)));
+    // A table may have moved to a folder inside an earlier location, which must then be reserved first.
+    const outer = earlier.filter(
+      (path) => own !== undefined && contains(normalizeLocation(path), normalizeLocation(own)),
+    );
+    const further = request.paths ?? [];
+    const wanted = [...outer, ...(further.some((path) => path === own) ? [] : [own]), ...further, ...earlier];
     await paths.reserve({ ...draft, name, schema, format: format.name, takeOver }, wanted);
     // This comes last, because no deletion can start in a path once it is reserved.
     if (clientWrote && (await wasEmptied(db, paths.reservations, paths.stagedAt ?? 0))) throw expired();
@@ -154,8 +162,8 @@ export async function createTable(
     if (occupant && ifExists === 'keep') return occupant;
     // A table that is registered over itself keeps its record and all its locations.
     const live = occupant && existingData ? await liveLocations(db, occupant.id) : [];
-    const same =
-      live.length > 0 && draft.location && (await paths.holderOf(draft.location, live)) ? occupant : undefined;
+    const inPlace = live.length > 0 && draft.location && (await paths.holderOf(draft.location, live));
+    const same = occupant && (inPlace || (await steps.isSameTable?.(occupant))) ? occupant : undefined;
     if (same) paths.live = live;
     const dropOccupant = occupant && !same ? await drops.prepare(caller, occupant, { files }) : undefined;
 
@@ -181,7 +189,7 @@ export async function createTable(
     return table;
   } catch (error) {
     const lostName = hasType(error, 'already-exists');
-    await paths.abandon({ inheritedToo: lostName });
+    await paths.abandon({ nameTaken: lostName });
     // Another create took the name in the meantime. Its table is the answer, if it has the right format.
     if (lostName && ifExists === 'keep' && paths.reservations.length > 0) {
       const { occupant } = await prepare(services, caller, request, {}, paths);

@@ -1,5 +1,6 @@
+import { isInDoubt } from '../ledger/abandon.js';
 import type { LocationRequest } from '../ledger/allocator.js';
-import { asReservation, type Reservation, readPendingAt } from '../ledger/reservations.js';
+import { asReservation, markNotOwned, type Reservation, readPendingAt } from '../ledger/reservations.js';
 import type { LedgerRow } from '../ledger/rows.js';
 import type { Caller } from '../model/caller.js';
 import { type Entity, enclosing } from '../model/entity.js';
@@ -83,14 +84,21 @@ export class TablePaths {
     return reservation;
   }
 
-  /** Gives back what no table took, and never throws. What was inherited stays, unless it can never be committed. */
-  abandon({ inheritedToo = false } = {}): Promise<void> {
-    const ended = this.reservations.filter((each) => inheritedToo || !this.#inherited.has(each));
-    return this.#services.allocator.abandon(ended);
+  /** Gives back what no table took, and never throws. What was inherited stays, unless its name has been taken. */
+  async abandon({ nameTaken = false } = {}): Promise<void> {
+    const { allocator } = this.#services;
+    await allocator.abandon(this.reservations.filter((each) => !this.#inherited.has(each)));
+    if (nameTaken) await allocator.abandon([...this.#inherited], 'name-taken');
   }
 
   async #takeOver({ schema, name, existingData }: PathRequest, path: string): Promise<boolean> {
-    const row = await readPendingAt(this.#services.db, enclosing(schema, 'catalog').id, await this.resolve(path));
-    return !existingData && this.inherit(row, name) !== undefined;
+    const { db } = this.#services;
+    const row = await readPendingAt(db, enclosing(schema, 'catalog').id, await this.resolve(path));
+    if (!row || !asReservation(row, name)) return false;
+    // If the earlier create may have finished before a restore, a purge of this table must not take its files.
+    const inDoubt = await isInDoubt(db, row);
+    if (inDoubt) await markNotOwned(db, row.id);
+    this.inherit(existingData || inDoubt ? { ...row, owned: 0 } : row, name);
+    return true;
   }
 }

@@ -62,6 +62,8 @@ export interface LedgerTable {
   taken_over: Generated<number>;
   /** Set once a create is staged: the UUID by which its commit finds this row. */
   staged_as: string | null;
+  /** It was pending while deletions were paused, so its create may have finished after a backup. */
+  in_doubt: Generated<number>;
   reason: 'dropped' | 'abandoned' | null;
   drop_id: string | null;
   created_at: number;

@@ -1,11 +1,13 @@
 import type { CreateSteps, NewTable, Place } from '../catalog/table-creation.js';
 import { withoutTrailingSlash } from '../formats/iceberg/edit.js';
-import { ICEBERG, type Metadata, recordOf } from '../formats/iceberg/kinds.js';
+import { ICEBERG, type Metadata, pointerOf, recordOf } from '../formats/iceberg/kinds.js';
 import { pathsOfProperties, placeProperties } from '../formats/iceberg/paths.js';
 import { metadataFolder } from '../formats/iceberg/properties.js';
 import { LocationTaken } from '../ledger/claims.js';
 import type { Caller } from '../model/caller.js';
+import type { Table } from '../model/entity.js';
 import { hasType } from '../model/errors.js';
+import { isLocation } from '../model/location.js';
 import type { Name } from '../model/names.js';
 import type { MetadataFile } from './metadata-store.js';
 import { asBadRequest } from './names.js';
@@ -13,6 +15,8 @@ import type { Loaded, Relations } from './relations.js';
 import type { IcebergCore } from './services.js';
 
 export type MayOwn = (location: string) => Promise<boolean>;
+
+const MAX_EARLIER_FOLDERS = 16;
 
 function locate<M extends Metadata>(draft: M, requested: string | undefined, { location, placed }: Place): M {
   return {
@@ -63,12 +67,19 @@ export class Creation<M extends Metadata> {
     // The caller's rights are checked before the server reads a file for them.
     const found = await this.#core.catalog.entities.resolveNew(caller, name);
     if (found.occupant && !overwrite) await this.#relations.refuseIfTaken(caller, name);
-    const file = await this.#relations.store.readForeign(metadataFile);
+    const { store } = this.#relations;
+    const file = await store.readForeign(metadataFile);
     const { location } = file.metadata;
     const replacing = { ifExists: overwrite ? 'replace' : 'fail', replacedFiles: 'keep' } as const;
-    const ownsFiles = this.#relations.store.kind.history(file.metadata).length === 0 && (await mayOwn?.(location));
+    const ownsFiles = store.kind.history(file.metadata).length === 0 && (await mayOwn?.(location));
     const request = { ...this.describe(name, file.metadata, location), ...replacing, existingData: true, ownsFiles };
-    return this.save(caller, request, { found, earlierPaths: [location] }, file);
+    const earlierPaths = [location, ...(await this.#earlierPaths(file.metadata))];
+    const isSameTable = async (occupant: Table): Promise<boolean> => {
+      const current = await this.#readIfThere(pointerOf(occupant).metadataLocation);
+      // With delete-after-commit, the file that a backup points at may be gone. Keeping its locations loses nothing.
+      return !current || store.kind.uuid(current) === store.kind.uuid(file.metadata);
+    };
+    return this.save(caller, request, { found, earlierPaths, isSameTable }, file);
   }
 
   describe(name: Name, metadata: M, location: string | undefined): NewTable {
@@ -102,6 +113,31 @@ export class Creation<M extends Metadata> {
     if (!file) throw new Error('A table was created without its metadata file');
     store.remember(entity, file);
     return { ...file, entity };
+  }
+
+  /** The paths that a table had when it wrote its metadata to other folders, going by its last file in each. */
+  async #earlierPaths(metadata: M): Promise<string[]> {
+    const { kind } = this.#relations.store;
+    const lastFiles = new Map(kind.history(metadata).map((file) => [file.slice(0, file.lastIndexOf('/')), file]));
+    lastFiles.delete(metadataFolder(metadata));
+    const paths: string[] = [];
+    for (const file of [...lastFiles.values()].slice(-MAX_EARLIER_FOLDERS)) {
+      const earlier = await this.#readIfThere(file);
+      // The log of a copy names the files of its original, whose locations are not the copy's.
+      if (!earlier || kind.uuid(earlier) !== kind.uuid(metadata)) continue;
+      paths.push(...[earlier.location, ...pathsOfProperties(earlier.properties)].filter(isLocation));
+    }
+    return paths;
+  }
+
+  /** Undefined for a file that is missing, damaged, or not the server's to read. An outage is an error. */
+  async #readIfThere(file: string): Promise<M | undefined> {
+    try {
+      return (await this.#relations.store.readForeign(file)).metadata;
+    } catch (error) {
+      if (hasType(error, 'invalid', 'not-found', 'forbidden', 'unsupported')) return undefined;
+      throw error;
+    }
   }
 
   /** Throws in Iceberg's words. A create that lost its name to another may first have run into that one's location. */

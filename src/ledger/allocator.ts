@@ -10,6 +10,7 @@ import { formatName, identifierOf, type Name } from '../model/names.js';
 import { type Properties, without } from '../model/properties.js';
 import type { Storage } from '../storage/storage.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
+import { type Cause, endFailed, endUnfinished } from './abandon.js';
 import { endKeptRows } from './overlaps.js';
 import { givenUp, type InsertRow, placeAt, placeDerived } from './placement.js';
 import { askProvider } from './providers/ask-provider.js';
@@ -17,7 +18,7 @@ import { DEFAULT_PROVIDER, followChain, spell } from './providers/default-chain.
 import { providerNameOf } from './providers/providers.js';
 import type { Reclaimer } from './reclaimer.js';
 import { insertPending, lockPending, markLive, markStaged, type Reservation } from './reservations.js';
-import { contextOf, type LedgerContext, transition } from './rows.js';
+import { type LedgerContext, readRow } from './rows.js';
 import type { LocationServices } from './services.js';
 
 export interface LocationRequest {
@@ -43,7 +44,7 @@ export class Allocator {
     this.#expiries = services.tasks.register<null>({
       name: 'location.expire',
       concurrency: 4,
-      run: (task) => services.db.transaction((tx) => this.abandonIn(tx, task.key)).then(() => undefined),
+      run: (task) => services.db.transaction((tx) => this.#end(tx, task.key, 'expired')).then(() => undefined),
     });
   }
 
@@ -119,38 +120,37 @@ export class Allocator {
   }
 
   /** Gives back those that no table took. It is safe after an unknown outcome, and never throws. */
-  async abandon(reservations: readonly Pick<Reservation, 'id'>[]): Promise<void> {
+  async abandon(reservations: readonly Pick<Reservation, 'id'>[], cause: Cause = 'failed'): Promise<void> {
     const { db, log, reclaimer } = this.#services;
     for (const { id } of reservations) {
       this.#stopKeepingAlive(id);
       try {
-        if (await db.transaction((tx) => this.abandonIn(tx, id))) await reclaimer.settle(id);
+        if (await db.transaction((tx) => this.#end(tx, id, cause))) await reclaimer.settle(id);
       } catch (error) {
         log.warn({ allocationId: id, error: messageOf(error) }, 'A location that no table took is left to expire');
       }
     }
   }
 
-  /** Returns whether the row was pending. */
-  async abandonIn(tx: Transaction, id: string): Promise<boolean> {
-    const now = Date.now();
-    const end = { state: 'reclaiming', reason: 'abandoned', drop_id: id, ended_at: now, due_at: now } as const;
-    const row = await transition(tx, id, 'pending', end);
-    if (!row) return false;
-    await this.#expiries.cancel(tx, id);
-    if (row.provider === null && !row.owned && row.staged_as === null) {
-      // No file was written, no provider has anything to release, and no commit will look for the row.
-      await tx.sql.deleteFrom('ledger').where('id', '=', id).execute();
-      return true;
-    }
-    const deletable = row.owned === 1 && !contextOf(row).deletionBlocked;
-    const ended = await transition(tx, id, 'reclaiming', deletable ? { purge: 1 } : { resolved: null });
-    if (ended) await this.#services.reclaimer.schedule(tx, ended);
-    return true;
+  /** For an operator. Returns whether the row was pending. */
+  abandonIn(tx: Transaction, id: string): Promise<boolean> {
+    return this.#end(tx, id, 'operator');
   }
 
   close(): void {
     for (const id of this.#keepAlive.keys()) this.#stopKeepingAlive(id);
+  }
+
+  async #end(tx: Transaction, id: string, cause: Cause): Promise<boolean> {
+    const { reclaimer } = this.#services;
+    const row = (await lockPending(tx, id)) && (await readRow(tx, id));
+    if (!row) return false;
+    await this.#expiries.cancel(tx, id);
+    // Others can have written there only once the path was ready, and if the request that reserved it is over.
+    const unfinished = row.root !== null && (row.staged_as !== null || (cause !== 'failed' && row.owned === 1));
+    if (!unfinished) await endFailed(tx, reclaimer, row);
+    else await endUnfinished(tx, reclaimer, row, cause);
+    return true;
   }
 
   async #describe(caller: Caller, schema: Entity, request: LocationRequest, asks: boolean): Promise<LedgerContext> {

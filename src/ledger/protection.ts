@@ -5,7 +5,8 @@ import { contextOf, type LedgerRow } from './rows.js';
 
 /** `gc.enabled=false` also protects the tables that were dropped before it was set. */
 export async function refuseIfProtected(db: Queryable, row: LedgerRow): Promise<void> {
-  const ids = contextOf(row).dropped?.ancestors ?? [row.catalog_id];
+  const { dropped, ancestors } = contextOf(row);
+  const ids = dropped?.ancestors ?? ancestors ?? [row.catalog_id];
   const above = db.sql.selectFrom('entities').select(['kind', 'name', 'properties']).where('id', 'in', ids);
   const protector = (await above.execute()).find(({ properties }) => disablesGc(JSON.parse(properties)));
   if (!protector) return;

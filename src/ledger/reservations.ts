@@ -45,6 +45,11 @@ export function markProviderDeletes(db: Queryable, id: string): Promise<boolean>
   return change(db, id, { deletes_data: 1 });
 }
 
+/** The files there may be those of a table that the catalog has forgotten. */
+export function markNotOwned(db: Queryable, id: string): Promise<boolean> {
+  return change(db, id, { owned: 0 });
+}
+
 /** The provider refused, or left the choice to the default chain, so it has nothing to release. */
 export function markNotIssued(db: Queryable, id: string): Promise<boolean> {
   return change(db, id, { provider: null, deletes_data: 0 });
@@ -110,11 +115,19 @@ export async function liveLocations(db: Queryable, tableId: number): Promise<Liv
   );
 }
 
-/** All the kept locations of the tables that had a kept location at one of these paths. */
-export async function keptLocationsOf(db: Queryable, resolved: readonly string[]): Promise<string[]> {
+/**
+ * What the ledger still knows of a table that has been at these paths: every kept location of a table that was dropped
+ * from one of them, and what its own unfinished create has left there.
+ */
+export async function earlierLocations(db: Queryable, name: Name, resolved: readonly string[]): Promise<string[]> {
   if (resolved.length === 0) return [];
-  const kept = db.sql.selectFrom('ledger').where('state', '=', 'kept');
-  const tables = kept.select('table_id').where('resolved', 'in', resolved);
-  const rows = await kept.select('location').where('table_id', 'in', tables).execute();
-  return rows.flatMap(({ location }) => location ?? []);
+  const rows = db.sql.selectFrom('ledger').select('location');
+  const there = db.sql.selectFrom('ledger').where('resolved', 'in', resolved);
+  const dropped = there.select('table_id').where('state', '=', 'kept');
+  const unfinished = there.select('location').where('state', 'in', ['pending', 'kept']).where('table_id', 'is', null);
+  const found = [
+    ...(await rows.where('state', '=', 'kept').where('table_id', 'in', dropped).execute()),
+    ...(await unfinished.where('table_name', '=', formatName(name)).execute()),
+  ];
+  return found.flatMap(({ location }) => location ?? []);
 }

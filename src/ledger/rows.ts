@@ -18,6 +18,8 @@ export interface LedgerContext {
   readonly principal: string;
   /** By `gc.enabled=false`. */
   readonly deletionBlocked: boolean;
+  /** Once a create has ended unfinished: the ids of the catalog and the schemas that its table was to be in. */
+  readonly ancestors?: readonly number[];
   /** Present from the drop on. */
   readonly dropped?: {
     readonly catalogProperties: Properties;

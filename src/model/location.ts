@@ -110,3 +110,13 @@ export function escapeSegment(name: string): string {
 export function expandHome(path: string, home: string): string {
   return path.replace(/^~(?=$|\/)/, () => home);
 }
+
+/** Metadata may name files on storage that we do not know. */
+export function isLocation(file: string): boolean {
+  try {
+    parseLocation(file);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -144,9 +144,9 @@ describe('a staged create', () => {
     const lake = await startLake({ settings: { iceberg: { stagedCreateLifetime: '1s' } } });
     const file = await put(lake.at('used/theirs.txt'));
     const staged = await lake.stage('t', { location: lake.at('used') });
-    await expect.poll(lake.ledger).toEqual(['released undefined']);
+    await expect.poll(lake.ledger).toEqual(['kept used']);
     expect(outcome(await lake.tryCommit('t', finishStaged(staged)))).toMatch(/^409 .*has expired/);
-    expect([await lake.ledger(), filesIn(lake.lake)]).toEqual([['released undefined'], [file]]);
+    expect([await lake.ledger(), filesIn(lake.lake)]).toEqual([['kept used'], [file]]);
   });
 
   test('adopts a folder with files if it commits in time', async () => {
@@ -166,6 +166,7 @@ describe('a staged create', () => {
     await put(lake.at('data/a.parquet'));
     const [{ id }] = await lake.catalog.ledger.list(caller, { path: lake.at('data') });
     await lake.client.abandonLocation({ id });
+    await lake.client.reclaimLocation({ id });
     await expect.poll(lake.ledger).toContain('released data');
     expect(outcome(await lake.tryCommit('t', finishStaged(first, addSnapshot(1, 1))))).toMatch(/^409 .*has expired/);
     await lake.commit('t', finishStaged(await lake.stage('t', { properties }), addSnapshot(1, 1)));
@@ -177,6 +178,7 @@ describe('a staged create', () => {
     const staged = await lake.stage('t', { location });
     await put(lake.at('chosen/data/a.parquet'));
     await lake.client.abandonLocation({ id: staged['table-uuid'] });
+    await lake.client.reclaimLocation({ id: staged['table-uuid'] });
     await expect.poll(lake.ledger).toEqual(['released chosen']);
     const { requirements, updates } = finishStaged(staged, addSnapshot(1, 1));
     const change = { requirements, updates: updates.filter(({ action }) => action !== 'assign-uuid') };

@@ -126,3 +126,20 @@ test("the purge of a registered table deletes only what is provably the table's"
   await expect.poll(() => filesIn(lake.lake)).toEqual([outside, stranger]);
   expect(lake.logs).toContainEqual(expect.objectContaining({ examples: [outside] }));
 });
+
+test('a table that had moved into a folder of its own location gets that location back', async () => {
+  const lake = await startLake();
+  await lake.create('t', { location: lake.at('t') });
+  const { 'metadata-location': file } = await lake.update('t', setLocation(lake.at('t/v2')));
+  await lake.drop('t');
+  await lake.ok(lake.register('t', file));
+  expect(await lake.ledger()).toEqual(['live t', 'released t']);
+});
+
+test('a copy does not take the kept location of the table that its log names', async () => {
+  const lake = await startWithDropped();
+  const log = [{ 'timestamp-ms': 1, 'metadata-file': lake.file }];
+  const copy = { ...lake.metadata, 'table-uuid': crypto.randomUUID(), location: lake.at('copy'), 'metadata-log': log };
+  await lake.ok(lake.register('copy', await put(lake.at('copy/metadata/1.metadata.json'), JSON.stringify(copy))));
+  expect(await lake.ledger()).toEqual(['kept root/db/t', 'live copy']);
+});

@@ -99,8 +99,8 @@ function Explanation({ problem, table = '', detail }: FindingReply): VNode {
   if (problem === 'kept') return <>Kept when {shortName(table)} was dropped</>;
   return (
     <>
-      <Badge tone={problem === 'outdated' ? 'warn' : 'bad'}>{problem}</Badge> {table && <TableLink name={table} />}{' '}
-      {detail}
+      <Badge tone={problem === 'outdated' || problem === 'unfinished' ? 'warn' : 'bad'}>{problem}</Badge>{' '}
+      {table && <TableLink name={table} />} {detail}
     </>
   );
 }

@@ -3,6 +3,7 @@ import { withParents } from '../../db/entity-rows.js';
 import { readFlag } from '../../db/flags.js';
 import { ICEBERG, pointerOf } from '../../formats/iceberg/kinds.js';
 import { findNewerMetadata } from '../../formats/iceberg/newer-metadata.js';
+import { isInDoubt } from '../../ledger/abandon.js';
 import { findStorageChange } from '../../ledger/identity.js';
 import { measure, type Size } from '../../ledger/measure.js';
 import { retryFailedReads } from '../../ledger/references/table-reads.js';
@@ -76,7 +77,11 @@ export class StorageCheck {
         );
       });
     }
+    await this.#forEach({ state: 'pending' }, async (entry) => {
+      if (await isInDoubt(this.#services.db, entry)) await this.#checkUnfinished(entry);
+    });
     await this.#forEach({ state: 'kept' }, async (entry) => {
+      if (entry.reason === 'abandoned' && entry.in_doubt && (await this.#checkUnfinished(entry))) return;
       const byHand = entry.owned ? contextOf(entry).deletionBlocked && 'gc.enabled=false' : 'adopted';
       const detail = byHand ? `${byHand}: delete it by hand, if at all` : 'owned: `location reclaim` deletes it';
       this.#report(entry, 'kept', detail, await this.#measure(entry.resolved ?? ''));
@@ -133,6 +138,15 @@ export class StorageCheck {
       detail,
       size,
     });
+  }
+
+  /** Reports a create that may have finished after a backup, if it has files. Returns whether it did. */
+  async #checkUnfinished(entry: LedgerEntry): Promise<boolean> {
+    const size = entry.resolved === null ? undefined : await this.#measure(entry.resolved);
+    if (!size || (size.files === 0 && size.complete)) return false;
+    const detail = 'its create may have finished after a backup. The files stay: register the table under this name';
+    this.#report(entry, 'unfinished', detail, size);
+    return true;
   }
 
   /** Returns whether the location is there and can be read. */

@@ -135,7 +135,7 @@ export function addLocationCommands(program: Command): void {
     ['show', 'getLocation', 'Show a location, with its phase, attempts, last error and next try'],
     ['retry', 'retryLocation', 'Try a failing reclaim again now'],
     ['reclaim', 'reclaimLocation', "Delete a dropped table's files now; it can then not be restored"],
-    ['abandon', 'abandonLocation', 'Give up a reclaim, leaving its files, or release a pending location'],
+    ['abandon', 'abandonLocation', 'Give up a reclaim, leaving its files, or end a create that is under way'],
   ] as const) {
     const command = verb(name, description);
     if (name === 'reclaim') command.option('--force', 'even the files that other tables need, which then lose rows');

@@ -11,6 +11,7 @@ export const problems = [
   'missing',
   'replaced',
   'outdated',
+  'unfinished',
   'unreadable',
   'unchecked',
   'borrowed',

@@ -29,6 +29,7 @@ export interface Kind<M extends Metadata> {
   /** Refuses metadata that is past the limits of a new file. */
   stringify(metadata: M): string;
   layout(metadata: M): TableLayout;
+  uuid(metadata: M): string;
   /** The earlier metadata files that it names. */
   history(metadata: M): string[];
   /** Refuses a client's own file, unless it could follow `base`, which is in `baseFile`. */
@@ -44,6 +45,7 @@ export const tableKind: Kind<TableMetadata> = {
   checkSuccessor: checkTableSuccessor,
   stringify: stringifyTableMetadata,
   layout: layoutOf,
+  uuid: (table) => table['table-uuid'],
   history: (table) => table['metadata-log'].map((entry) => entry['metadata-file']),
   snapshotChanges,
 };
@@ -56,6 +58,7 @@ export const viewKind: Kind<ViewMetadata> = {
   checkSuccessor: (base, _file, next) => checkViewSuccessor(base, next),
   stringify: stringifyViewMetadata,
   layout: (view) => ({ columns: columnsOf(schemaOfVersion(view, currentVersion(view))), partitioning: [] }),
+  uuid: (view) => view['view-uuid'],
   history: () => [],
 };
 

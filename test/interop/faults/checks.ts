@@ -100,8 +100,13 @@ export async function checkEndState(world: World, sharedPrefixes: string[]): Pro
     if (table.ending?.deletes) model.check(2, 'the files of a drop are gone', wrong.length === 0, { wrong, table });
     else model.check(1, 'a live or kept table has its files', wrong.length === 0, { wrong, table });
   }
+  // A create whose server died keeps its files, on record, at a location that the client chose.
+  const unfinished = await cluster.query(
+    "select location from ledger where reason = 'abandoned' and purge = 0 and owned = 1 and resolved is not null",
+  );
   const staying = [
     ...sharedPrefixes,
+    ...unfinished.map(({ location }) => prefixOf(location)),
     ...model.tables.filter(({ ending }) => !ending?.deletes).map(({ prefix }) => prefix),
   ];
   for (const key of keys) {
