@@ -77,11 +77,13 @@ export async function startListener(command, args, options = {}) {
 }
 
 /** The built server in a process of its own. `settings` are as in a configuration file. */
-export async function startServer(settings = {}) {
+export async function startServer(settings = {}, env = {}) {
   const folder = await tempFolder();
   const all = { port: 0, dataDir: join(folder, 'data'), logLevel: 'error', ...settings };
   await writeFile(join(folder, 'config.json'), JSON.stringify(all));
-  const server = await startListener(process.execPath, [cliPath, 'serve', '--config', join(folder, 'config.json')]);
+  const server = await startListener(process.execPath, [cliPath, 'serve', '--config', join(folder, 'config.json')], {
+    env: { ...process.env, ...env },
+  });
   return { ...server, settings: all, client: createClient({ url: server.url }) };
 }
 

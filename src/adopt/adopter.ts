@@ -1,3 +1,4 @@
+import { waitForCascadesAt } from '../catalog/cascades.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { checkNewName } from '../catalog/entity-writes.js';
 import type { Database } from '../db/database.js';
@@ -92,6 +93,7 @@ export class Adopter {
     const { name, root } = subject;
     await this.#checkName(caller, name);
     const resolved = await storage.resolve(root);
+    await waitForCascadesAt(db, caller.signal, resolved);
     // The create checks this again. Checking first keeps what other tables hold out of the reply.
     await db.transaction((tx) => checkClaim(tx, boundaries, '', resolved));
 

@@ -11,6 +11,7 @@ import { invalid } from '../model/errors.js';
 import { checkLocation } from '../model/location.js';
 import { type EntityKind, formatName, leafOf, type Name, parentName } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
+import { waitForCascadesAt } from './cascades.js';
 import type { Expected } from './entities.js';
 import { checkNewName, encodeProperties, insertEntity, retryLostRaces, updateEntity } from './entity-writes.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
@@ -48,7 +49,7 @@ export class Containers {
     const action = name.kind === 'schema' ? 'write' : 'admin';
     const parent = above && (await this.#services.entities.resolveInUse(caller, above, action));
     checkNewName(name);
-    return this.#save(name.kind, properties, undefined, async (tx, columns) => {
+    return this.#save(caller, name.kind, properties, undefined, async (tx, columns) => {
       await first?.(tx);
       const created = await insertEntity(tx, caller, parent, name, { ...columns, comment });
       await record(tx, {
@@ -85,7 +86,7 @@ export class Containers {
       if (name.kind === 'catalog' && providerNameOf(properties) !== providerNameOf(current.properties)) {
         throw invalid(`The property ${PROVIDER_PROPERTY} is immutable: a provider must see its locations to their end`);
       }
-      return this.#save(name.kind, properties, current, async (tx, columns) => {
+      return this.#save(caller, name.kind, properties, current, async (tx, columns) => {
         const move = { name: renamed, parent: current.parent };
         const altered = await updateEntity(tx, caller, current, { ...columns, comment }, move);
         const from = newName === leafOf(name) ? undefined : formatName(name);
@@ -118,6 +119,7 @@ export class Containers {
   }
 
   async #save(
+    caller: Caller,
     kind: EntityKind,
     properties: Properties,
     before: Entity | undefined,
@@ -125,6 +127,7 @@ export class Containers {
   ): Promise<Entity> {
     const { db, boundaries, providers } = this.#services;
     const columns = { properties: encodeProperties(properties), base: await this.#checkProperties(kind, properties) };
+    if (columns.base) await waitForCascadesAt(db, caller.signal, columns.base, 'container');
     const save = (): Promise<Entity> =>
       db.transaction(async (tx) => {
         const saved = await write(tx, columns);

@@ -1,30 +1,27 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate } from 'node:timers/promises';
-import { sql } from 'kysely';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Transaction } from '../db/database.js';
-import { holdAgainstDrop, toEntity } from '../db/entity-rows.js';
-import { record } from '../events/record.js';
-import { retentionOf } from '../ledger/retention.js';
-import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
-import { deletedIn } from '../ledger/search.js';
-import { markDropped } from '../ledger/transitions.js';
-import type { Caller } from '../model/caller.js';
-import { type Entity, enclosing, isTable, type Table } from '../model/entity.js';
-import { LakewardenError } from '../model/errors.js';
-import { formatName, isRelation, type Name } from '../model/names.js';
-import { isTrue } from '../model/properties.js';
+import { countOfDrop, deletedAmong } from '../ledger/search.js';
+import { type Caller, systemCaller } from '../model/caller.js';
+import { type Entity, isTable } from '../model/entity.js';
+import { messageOf } from '../model/errors.js';
+import { isRelation, type Name } from '../model/names.js';
+import type { Task } from '../tasks/task.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
+import { CASCADE_TASK, isUnfinished, markFinished } from './cascades.js';
+import { type FileMode, NO_PROOF, type OutsideFiles, provePurge } from './drop-plan.js';
 import {
-  type FileMode,
-  type KeepReason,
-  NO_PROOF,
-  type OutsideFiles,
-  type Proof,
-  provePurge,
-  reasonToKeep,
-} from './drop-plan.js';
+  type Drop,
+  type DroppedLocation,
+  dropBelow,
+  dropTable,
+  markTop,
+  refuseIfNotEmpty,
+  refuseOtherFormats,
+  type Step,
+} from './drop-steps.js';
 import type { Expected } from './entities.js';
-import { LostRace, retryLostRaces } from './entity-writes.js';
+import { retryLostRaces } from './entity-writes.js';
 import { type ForgetHook, forgetDropped } from './forget.js';
 import type { CatalogServices } from './services.js';
 
@@ -37,44 +34,50 @@ export interface DropOptions extends Expected {
   readonly cascade?: boolean;
 }
 
-export interface DroppedLocation extends Pick<LedgerRow, 'id' | 'table_id' | 'resolved'> {
-  readonly table: Name;
-  readonly location: string;
-  /** Undefined when the files are to be deleted. */
-  readonly keptBecause: KeepReason | undefined;
-  /** Until then the table can be restored. */
-  readonly dueAt: number;
+/** A drop that has committed. Pass it to `Drops.finish`. */
+export interface BegunDrop extends Step {
+  readonly drop: Drop;
 }
 
 export interface DropResult {
-  readonly dropId: string;
   /** As it was. */
   readonly entity: Entity;
   readonly locations: readonly DroppedLocation[];
+  /** How many a large cascade has beyond `locations`. */
+  readonly moreLocations: number;
   readonly outside: OutsideFiles;
 }
 
-interface Drop {
-  readonly id: string;
-  readonly at: number;
-  readonly caller: Caller;
-  readonly options: DropOptions;
-  readonly proof: Proof;
-}
+type Cascade = Omit<Drop, 'caller' | 'proof'> & Pick<Caller, 'principal' | 'requestId'>;
+
+/** A cascade over no more entities than this is one transaction. */
+const FIRST_STEP_ENTITIES = 100;
+const STEP_TIME = 10;
+/** Another request may need dozens of turns of the event loop, and should not wait for a step at each. */
+const PAUSE_BETWEEN_STEPS = 4;
+/** The request that began a cascade carries it on. Its task takes over when no step has come for this long. */
+const TAKE_OVER_AFTER = 2000;
+const MAX_LISTED_LOCATIONS = 1000;
 
 /** Takes entities out of the catalog, and schedules the reclaim of their storage in the same transaction. */
 export class Drops {
   readonly #services: CatalogServices;
+  readonly #cascades: TaskQueue<Cascade>;
   readonly #forget: TaskQueue<null>;
   readonly #forgetHooks: ForgetHook[] = [];
 
   constructor(services: CatalogServices) {
     this.#services = services;
+    this.#cascades = services.tasks.register<Cascade>({
+      name: CASCADE_TASK,
+      concurrency: 4,
+      run: (task) => this.#takeOver(task),
+    });
     this.#forget = services.tasks.register<null>({
       name: 'entity.forget',
       concurrency: 1,
       deletes: true,
-      run: (task) => forgetDropped(services.db, task.key, this.#forgetHooks),
+      run: (task) => forgetDropped(services.db, task, this.#forgetHooks),
     });
   }
 
@@ -84,127 +87,97 @@ export class Drops {
   }
 
   /** Drops anything. A missing entity is `not-found`, and one with children is `not-empty` without `cascade`. */
-  drop(caller: Caller, name: Name, options: DropOptions = {}): Promise<DropResult> {
-    return retryLostRaces(async () => {
+  async drop(caller: Caller, name: Name, options: DropOptions = {}): Promise<DropResult> {
+    const begun = await retryLostRaces(async () => {
       const action = isRelation(name.kind) ? 'write' : 'admin';
       const entity = await this.#services.entities.resolve(caller, name, action, options);
       const dropIn = await this.prepare(caller, entity, options);
       this.#services.db.reserve?.makeRoom();
-      const result = await this.#services.db.transaction(dropIn);
-      await this.#services.reclaimer.settle(result.dropId);
-      return result;
+      return this.#services.db.transaction(dropIn);
     });
-  }
-
-  /** The locations of a drop whose files are gone by now. */
-  deleted({ dropId }: DropResult): Promise<Set<string>> {
-    return deletedIn(this.#services.db, dropId);
+    return this.finish(begun);
   }
 
   /** Does the reading that a drop needs, and returns the drop itself, to be run in a transaction. */
-  async prepare(
-    caller: Caller,
-    entity: Entity,
-    options: DropOptions,
-  ): Promise<(tx: Transaction) => Promise<DropResult>> {
-    const purged = options.files === 'purge' && isTable(entity);
-    const proof = purged ? await provePurge(this.#services, caller, entity) : NO_PROOF;
-    return (tx) => this.#drop(tx, entity, { id: randomUUID(), at: Date.now(), caller, options, proof });
+  async prepare(caller: Caller, top: Entity, options: DropOptions): Promise<(tx: Transaction) => Promise<BegunDrop>> {
+    const { files = 'auto', now = false, cascade, formats } = options;
+    const proof = files === 'purge' && isTable(top) ? await provePurge(this.#services, caller, top) : NO_PROOF;
+    return async (tx) => {
+      const drop = { id: randomUUID(), at: Date.now(), top, files, now, caller, proof };
+      await markTop(tx, drop);
+      let step: Step;
+      if (isTable(top)) step = { locations: await dropTable(this.#services, tx, drop, top), done: true };
+      else {
+        if (!cascade) await refuseIfNotEmpty(tx, top);
+        else if (formats) await refuseOtherFormats(tx, top, formats);
+        step = await dropBelow(this.#services, tx, drop, (dropped) => dropped < FIRST_STEP_ENTITIES);
+      }
+      if (step.done) await this.#forget.enqueue(tx, null, { key: drop.id });
+      else await this.#postponeTakeOver(tx, drop);
+      return { ...step, drop };
+    };
   }
 
-  async #drop(tx: Transaction, entity: Entity, drop: Drop): Promise<DropResult> {
-    if (entity.parent) await holdAgainstDrop(tx, entity.parent);
-    const mark = tx.sql
-      .updateTable('entities')
-      .set({ drop_id: drop.id, dropped_by: drop.caller.principal, dropped_at: drop.at, version: sql`version + 1` })
-      .where('drop_id', 'is', null)
-      .returningAll();
-    // What happens to the files was decided on this version.
-    if (!(await mark.where('id', '=', entity.id).where('version', '=', entity.version).executeTakeFirst())) {
-      throw new LostRace(entity);
-    }
-
-    const locations: DroppedLocation[] = [];
-    const dropped = [entity];
-    for (const [i, next] of dropped.entries()) {
-      // SQLite answers without I/O, so a long cascade would otherwise keep even reads waiting.
-      if (i % 100 === 99) await setImmediate();
-      if (isTable(next)) {
-        locations.push(...(await this.#endLocations(tx, next, drop, next !== entity)));
-        continue;
+  /** Carries a cascade to its end, and gives the reclaims that are due a moment. It never throws. */
+  async finish({ drop, done, locations: first }: BegunDrop): Promise<DropResult> {
+    const { db, reclaimer, log } = this.#services;
+    const locations = [...first];
+    let moreLocations = 0;
+    try {
+      if (!done) {
+        const { signal } = drop.caller;
+        const steps = this.#steps(drop, signal, (tx) => this.#postponeTakeOver(tx, drop));
+        for await (const step of steps) {
+          locations.push(...step.locations.slice(0, Math.max(0, MAX_LISTED_LOCATIONS - locations.length)));
+        }
+        moreLocations = (await countOfDrop(db, drop.id)) - locations.length;
       }
-      if (!drop.options.cascade) await refuseIfNotEmpty(tx, next);
-      for (const row of await mark.where('parent_id', '=', next.id).execute()) {
-        if (row.format && drop.options.formats?.includes(row.format) === false)
-          throw notEmpty(entity, `the ${row.format} ${row.kind} ${row.name}`);
-        dropped.push(toEntity(row, next));
-      }
-      if (next.name.kind === 'catalog') tx.afterCommit(() => this.#closeProvider(next, drop.id));
-      await record(tx, { caller: drop.caller, action: `${next.name.kind}.drop`, subject: next });
+      if (moreLocations === 0) await reclaimer.settle(drop.id);
+    } catch (error) {
+      log.warn({ requestId: drop.caller.requestId, error: messageOf(error) }, 'A cascade goes on in the background');
     }
-    await this.#forget.enqueue(tx, null, { key: drop.id });
-    return { dropId: drop.id, entity, locations, outside: drop.proof.outside };
+    return { entity: drop.top, locations, moreLocations, outside: drop.proof.outside };
   }
 
-  async #endLocations(tx: Transaction, table: Table, drop: Drop, cascaded: boolean): Promise<DroppedLocation[]> {
-    const { caller, options, proof } = drop;
-    const catalog = enclosing(table, 'catalog');
-    const retention = options.now ? 0 : retentionOf(catalog.properties);
-    const dueAt = drop.at + retention;
-    await tx.sql.updateTable('entities').set({ restorable_until: dueAt }).where('id', '=', table.id).execute();
+  /** The locations of a drop whose files are gone by now. */
+  deleted({ locations }: DropResult): Promise<Set<string>> {
+    return deletedAmong(
+      this.#services.db,
+      locations.map(({ id }) => id),
+    );
+  }
 
-    const spared = cascaded && options.files === 'purge' && isTrue(table.properties.external);
-    const mode = spared ? 'auto' : (options.files ?? 'auto');
-    const keepsFilesOnDrop =
-      table.name.kind === 'table' && this.#services.formats.get(table.format).keepsFilesOnDrop === true;
-    const locations: DroppedLocation[] = [];
-    for (const row of await rowsOfTable(tx, table.id)) {
-      const draft = proof.drafts.get(row.id);
-      const keptBecause = reasonToKeep(table, row, { mode, keepsFilesOnDrop, proven: draft !== undefined });
-      const end = { id: drop.id, at: drop.at, by: caller.principal, retention, keepFiles: keptBecause !== undefined };
-      if (!(await markDropped(tx, this.#services.reclaimer, row, table, end))) continue;
-      if (!keptBecause) await draft?.attachTo(tx, row.id);
-      locations.push({
-        id: row.id,
-        table: table.name,
-        location: row.location ?? '',
-        keptBecause,
-        dueAt,
-        table_id: table.id,
-        resolved: row.resolved,
+  #postponeTakeOver(tx: Transaction, { caller, proof: _, ...drop }: Drop): Promise<void> {
+    const cascade = { ...drop, principal: caller.principal, requestId: caller.requestId };
+    return this.#cascades.enqueue(tx, cascade, { key: drop.id, delay: TAKE_OVER_AFTER });
+  }
+
+  async #takeOver(task: Task<Cascade>): Promise<undefined> {
+    const { principal, requestId, ...rest } = task.payload;
+    const drop = { ...rest, caller: { ...systemCaller(requestId, task.signal), principal }, proof: NO_PROOF };
+    for await (const _ of this.#steps(drop, task.signal, (tx) => task.confirm(tx)));
+  }
+
+  /** Runs a cascade's remaining steps. `also` runs in the transaction of each. */
+  async *#steps(drop: Drop, signal: AbortSignal, also: (tx: Transaction) => Promise<void>): AsyncIterable<Step> {
+    for (let done = false; !done; ) {
+      await sleep(PAUSE_BETWEEN_STEPS, undefined, { signal });
+      this.#services.db.reserve?.makeRoom();
+      const step = await this.#services.db.transaction(async (tx) => {
+        // The request and the task may both be at work. Once either has finished, an undrop may bring the top back.
+        await tx.lock(`cascade ${drop.id}`);
+        if (!(await isUnfinished(tx, drop.id))) return { locations: [], done: true };
+        const until = performance.now() + STEP_TIME;
+        const step = await dropBelow(this.#services, tx, drop, () => performance.now() < until);
+        await also(tx);
+        if (step.done) {
+          await markFinished(tx, drop.id);
+          await this.#forget.enqueue(tx, null, { key: drop.id });
+        }
+        return step;
       });
+      done = step.done;
+      yield step;
     }
-    const detail = { locations: locations.map(({ location, keptBecause }) => ({ location, keptBecause })), dueAt };
-    await record(tx, {
-      caller,
-      action: `${table.name.kind}.${mode === 'purge' ? 'purge' : 'drop'}`,
-      subject: table,
-      detail,
-    });
-    return locations;
   }
-
-  /** The instance first delivers the releases that are due at once. */
-  #closeProvider(catalog: Entity, dropId: string): void {
-    const { reclaimer, providers } = this.#services;
-    void reclaimer.settle(dropId).then(() => providers.retire(catalog.id));
-  }
-}
-
-function notEmpty({ name }: Entity, content: string): LakewardenError {
-  const subject = { kind: name.kind, name: formatName(name) };
-  return new LakewardenError('not-empty', `The ${name.kind} ${subject.name} is not empty: it holds ${content}`, {
-    subject,
-  });
-}
-
-async function refuseIfNotEmpty(tx: Transaction, container: Entity): Promise<void> {
-  const child = await tx.sql
-    .selectFrom('entities')
-    .select(['kind', 'name'])
-    .where('parent_id', '=', container.id)
-    .where('drop_id', 'is', null)
-    .limit(1)
-    .executeTakeFirst();
-  if (child) throw notEmpty(container, `the ${child.kind} ${child.name}`);
 }

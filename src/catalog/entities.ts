@@ -1,7 +1,7 @@
 import { type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { type Action, forbidden, isAllowed } from '../access/authorize.js';
 import type { Database } from '../db/database.js';
-import { notInUse, ROOT_ID, readRows, toEntity, withParents } from '../db/entity-rows.js';
+import { notInUse, ROOT_ID, readRows, toEntity, withLiveParents } from '../db/entity-rows.js';
 import { ReadCache } from '../db/read-cache.js';
 import type { Tables } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
@@ -119,8 +119,7 @@ export class Entities {
 
   /** For what remembers an entity across renames. Undefined once it is dropped. */
   async byId(caller: Caller, id: number, action: Action): Promise<Entity | undefined> {
-    const rows = (await readRows(this.#db, [id])).filter((row) => row.drop_id === null);
-    const entity = (await withParents(this.#db, rows)).get(id);
+    const entity = (await withLiveParents(this.#db, await readRows(this.#db, [id]))).get(id);
     // The caller gave no name, and must not learn it from the refusal.
     if (entity && !isAllowed(caller, entity, action)) throw forbidden(caller, action, `that ${entity.name.kind}`);
     return entity;

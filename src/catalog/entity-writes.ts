@@ -112,6 +112,8 @@ export async function updateEntity(
   move?: { readonly name: Name; readonly parent: Entity | undefined },
 ): Promise<Entity> {
   if (move?.parent) await holdAgainstDrop(tx, move.parent);
+  // A cascade may not have reached this row yet, and nothing may move out from under it.
+  if (move && entity.parent && entity.parent.id !== move.parent?.id) await holdAgainstDrop(tx, entity.parent);
   const { rows } = await swapRow(tx, {
     id: entity.id,
     from: entity.version,

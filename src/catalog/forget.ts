@@ -1,6 +1,7 @@
-import { sql } from 'kysely';
+import { type SqlBool, sql } from 'kysely';
 import type { Database } from '../db/database.js';
-import type { TaskOutcome } from '../tasks/task.js';
+import { pacer } from '../support/pacing.js';
+import type { Task, TaskOutcome } from '../tasks/task.js';
 
 const BATCH_SIZE = 100;
 
@@ -11,15 +12,21 @@ export type ForgetHook = (tableIds: readonly number[]) => Promise<boolean>;
  * Removes the records of a drop once nothing of it can be restored. Rows of other tables that refer to an entity go
  * with it, after `hooks` have taken those that are too many for one statement. The ledger keeps its history.
  */
-export async function forgetDropped(db: Database, dropId: string, hooks: readonly ForgetHook[]): Promise<TaskOutcome> {
-  const tables = db.sql.selectFrom('entities').where('drop_id', '=', dropId).where('is_relation', '=', 1);
-  const due = tables.select('id').where('restorable_until', '<=', Date.now()).limit(BATCH_SIZE);
-  // A pause lets an undrop outlast any retention but this one, and a table must not come back with half its rows.
+export async function forgetDropped(
+  db: Database,
+  task: Task<null>,
+  hooks: readonly ForgetHook[],
+): Promise<TaskOutcome> {
+  const tables = db.sql.selectFrom('entities').where('drop_id', '=', task.key);
+  const soonest = tables.where('restorable_until', 'is not', null).orderBy('restorable_until');
+  const due = soonest.select('id').where('restorable_until', '<=', Date.now()).limit(BATCH_SIZE);
+  // While deletions are paused, a table can be restored even after its retention. Zero rules that out, since a table
+  // must not come back with half of its rows.
   const ended = await db.sql
     .updateTable('entities')
     .set({ restorable_until: 0 })
     .where('id', 'in', due)
-    .where('drop_id', '=', dropId)
+    .where('drop_id', '=', task.key)
     .returning('id')
     .execute();
   const ids = ended.map(({ id }) => id);
@@ -29,14 +36,34 @@ export async function forgetDropped(db: Database, dropId: string, hooks: readonl
   }
   if (ids.length === BATCH_SIZE) return { runAgainIn: 0 };
 
-  // A dropped container is kept only for the tables in it, which may be from another drop.
-  for (let pruned = 1n; pruned > 0n; ) {
-    const result = await sql`
-      delete from entities where drop_id is not null and is_relation = 0
-      and not exists (select 1 from entities child where child.parent_id = entities.id and child.drop_id is not null)
-    `.execute(db.sql);
-    pruned = result.numAffectedRows ?? 0n;
-  }
-  const next = await tables.select('restorable_until').orderBy('restorable_until').limit(1).executeTakeFirst();
+  await removeEmptyContainers(db, task.signal);
+  const next = await soonest.select('restorable_until').limit(1).executeTakeFirst();
   return next && { runAgainIn: Math.max(0, (next.restorable_until ?? 0) - Date.now()) };
+}
+
+/** A child that is not marked as dropped belongs to a cascade that is still under way. Each sort has its own index. */
+const isEmpty = sql<SqlBool>`
+  not exists (select 1 from entities child where child.parent_id = entities.id and child.drop_id is not null)
+  and not exists (select 1 from entities child where child.parent_id = entities.id and child.drop_id is null)`;
+const isDroppedContainer = sql<SqlBool>`drop_id is not null and is_relation = 0`;
+
+/** A dropped container is kept only for the tables in it, which may be from another drop. */
+async function removeEmptyContainers(db: Database, signal: AbortSignal): Promise<void> {
+  const pause = pacer(signal);
+  const containers = db.sql
+    .selectFrom('entities')
+    .select(['id', isEmpty.as('empty')])
+    .where(isDroppedContainer);
+  // Each pass may leave the parents of those that it removed empty.
+  for (let removed = true; removed; ) {
+    removed = false;
+    for (let after: number | undefined = 0; after !== undefined; await pause()) {
+      const rows = await containers.where('id', '>', after).orderBy('id').limit(BATCH_SIZE).execute();
+      const ids = rows.flatMap(({ id, empty }) => (empty ? id : []));
+      if (ids.length > 0)
+        await db.sql.deleteFrom('entities').where('id', 'in', ids).where(isDroppedContainer).execute();
+      removed ||= ids.length > 0;
+      after = rows[BATCH_SIZE - 1]?.id;
+    }
+  }
 }

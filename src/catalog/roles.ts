@@ -1,7 +1,7 @@
 import { isAllowed, requireServerAdmin } from '../access/authorize.js';
 import type { GrantRow } from '../access/grants.js';
 import type { Database } from '../db/database.js';
-import { holdAgainstDrop, readRows, withParents } from '../db/entity-rows.js';
+import { holdAgainstDrop, readRows, withLiveParents } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
 import type { Caller, Role } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
@@ -69,10 +69,7 @@ export class Roles {
     const all = this.#db.sql.selectFrom('grants').selectAll().orderBy('principal').orderBy('entity_id').orderBy('role');
     const grants = await (principal === undefined ? all : all.where('principal', '=', principal)).execute();
     const rows = await readRows(this.#db, [...new Set(grants.map((grant) => grant.entity_id))]);
-    const entities = await withParents(
-      this.#db,
-      rows.filter((row) => row.drop_id === null),
-    );
+    const entities = await withLiveParents(this.#db, rows);
     const holds = ({ entity_id, role }: GrantRow): boolean =>
       caller.grants !== 'all' && caller.grants.roles.get(entity_id)?.includes(role) === true;
     return grants.flatMap((grant) => {

@@ -154,7 +154,7 @@ export async function createTable(
   request: NewTable,
   steps: CreateSteps,
 ): Promise<Table> {
-  const { db, allocator, reclaimer } = services;
+  const { db, allocator } = services;
   const { name, comment = null, existingData, ifExists, replacedFiles: files } = request;
   const paths = new TablePaths(services, caller);
   try {
@@ -185,7 +185,7 @@ export async function createTable(
       await record(tx, { caller, action, subject: table, detail });
       return { table, dropped };
     });
-    if (dropped) await reclaimer.settle(dropped.dropId);
+    if (dropped) await drops.finish(dropped);
     return table;
   } catch (error) {
     const lostName = hasType(error, 'already-exists');

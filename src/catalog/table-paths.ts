@@ -6,6 +6,7 @@ import type { Caller } from '../model/caller.js';
 import { type Entity, enclosing } from '../model/entity.js';
 import { checkLocation, contains, normalizeLocation } from '../model/location.js';
 import type { Name } from '../model/names.js';
+import { waitForCascadesAt } from './cascades.js';
 import type { CatalogServices } from './services.js';
 
 export interface PathRequest extends Omit<LocationRequest, 'location'> {
@@ -50,6 +51,7 @@ export class TablePaths {
       if (path !== undefined) {
         checkLocation(path);
         if (await this.holderOf(this.placed(path))) continue;
+        await waitForCascadesAt(this.#services.db, this.#caller.signal, await this.resolve(path));
         if (request.takeOver && (await this.#takeOver(request, path))) continue;
       }
       const wanted = { ...request, location: path };

@@ -1,8 +1,7 @@
 import { sql } from 'kysely';
-import { authorize, forbidden, isAllowed } from '../access/authorize.js';
-import { isUniqueViolation, type Queryable, type Transaction } from '../db/database.js';
-import { holdAgainstDrop, notInUse, ROOT_ID, toEntity, withParents } from '../db/entity-rows.js';
-import { readFlag } from '../db/flags.js';
+import { authorize, forbidden } from '../access/authorize.js';
+import { isUniqueViolation, type Transaction } from '../db/database.js';
+import { holdAgainstDrop, notInUse, ROOT_ID, toEntity } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
 import { checkBase, checkClaim } from '../ledger/claims.js';
 import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
@@ -11,23 +10,13 @@ import type { Caller } from '../model/caller.js';
 import { asTable, type Entity, lineage, type Table } from '../model/entity.js';
 import { conflict, hasType, LakewardenError } from '../model/errors.js';
 import { formatName, leafOf, type Name, parentName } from '../model/names.js';
+import { dropIsFinished, waitForCascadesAt } from './cascades.js';
+import { type DroppedPosition, type DroppedTable, expiryHorizon, restorableTables } from './dropped-list.js';
 import { nameHasPassed } from './entities.js';
 import { checkNewName, checkSameCatalog } from './entity-writes.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
 
-export interface DroppedTable {
-  readonly table: Table;
-  readonly droppedBy: string;
-  readonly droppedAt: number;
-  readonly restorableUntil: number;
-}
-
 const restored = { drop_id: null, dropped_by: null, dropped_at: null, restorable_until: null } as const;
-
-/** Retentions that ended by this time are over. None is while deletions are paused, as after a restore from a backup. */
-async function expiryHorizon(db: Queryable): Promise<number> {
-  return (await readFlag(db, 'deletions-paused')) === undefined ? Date.now() : 0;
-}
 
 /** Dropped tables within their retention. */
 export class DroppedTables {
@@ -38,41 +27,19 @@ export class DroppedTables {
   }
 
   /** Those at or below a name, which may itself be dropped. The latest drop comes first. */
-  async list(caller: Caller, within?: Name): Promise<DroppedTable[]> {
-    const { db } = this.#services;
-    const exact = within?.kind === 'table';
-    const rows = await db.sql
-      .selectFrom('entities')
-      .selectAll()
-      .where('drop_id', 'is not', null)
-      .where('restorable_until', '>', await expiryHorizon(db))
-      .$if(exact, (query) => query.where('name', '=', within ? leafOf(within) : ''))
-      .execute();
-    const entities = await withParents(db, rows);
-    const matches = (path: readonly string[]): boolean =>
-      !within ||
-      ((exact ? path.length === within.path.length : path.length > within.path.length) &&
-        within.path.every((part, i) => part === path[i]));
-    return rows
-      .flatMap(({ id, dropped_by, dropped_at, restorable_until }) => {
-        const entity = entities.get(id);
-        if (!entity || !matches(entity.name.path) || !isAllowed(caller, entity, 'read')) return [];
-        const times = { droppedAt: dropped_at ?? 0, restorableUntil: restorable_until ?? 0 };
-        return { table: asTable(entity), droppedBy: dropped_by ?? '', ...times };
-      })
-      .sort((a, b) => b.droppedAt - a.droppedAt || b.table.id - a.table.id);
+  list(caller: Caller, within?: Name, after?: DroppedPosition): AsyncIterable<DroppedTable> {
+    return restorableTables(this.#services.db, caller, within, after);
   }
 
   /** Restores the table that was last dropped under a name, or the one with `id`, with its dropped parents. */
   async undrop(caller: Caller, name: Name, options: { readonly as?: Name; readonly id?: number } = {}): Promise<Table> {
     const { db, entities } = this.#services;
-    const candidates = await this.list(caller, name);
-    const { table } = candidates.find((found) => (options.id ?? found.table.id) === found.table.id) ?? {};
+    const { table, latest } = await this.#find(caller, name, options.id);
     if (!table) {
       const live = await entities.resolve(caller, name, 'read').catch((error: unknown) => {
         if (hasType(error, 'forbidden')) throw forbidden(caller, 'write', formatName(name));
       });
-      const holder = live ?? candidates[0]?.table;
+      const holder = live ?? latest;
       if (holder && options.id !== undefined && holder.id !== options.id) throw nameHasPassed(name, options.id, holder);
       throw notRestorable(name);
     }
@@ -83,6 +50,11 @@ export class DroppedTables {
     const elsewhere = schema && formatName(schema) !== formatName(table.parent.name);
     if (elsewhere) checkSameCatalog(table.name, target);
     const newParent = elsewhere ? await entities.resolve(caller, schema, 'write') : undefined;
+
+    // Files that it kept may lie around what a cascade has yet to let go of.
+    for (const { state, resolved } of await rowsOfTable(db, table.id)) {
+      if (state === 'kept' && resolved) await waitForCascadesAt(db, caller.signal, resolved);
+    }
 
     return db.transaction(async (tx) => {
       if (newParent) await holdAgainstDrop(tx, newParent);
@@ -116,6 +88,15 @@ export class DroppedTables {
     });
   }
 
+  async #find(caller: Caller, name: Name, id: number | undefined): Promise<{ table?: Table; latest?: Table }> {
+    let latest: Table | undefined;
+    for await (const { table } of this.list(caller, name)) {
+      if ((id ?? table.id) === table.id) return { table };
+      latest ??= table;
+    }
+    return { latest };
+  }
+
   /** Where a container of the same name has been made since, the table goes into that one. */
   async #restoreParents(tx: Transaction, caller: Caller, table: Table): Promise<Entity | undefined> {
     let parent: Entity | undefined;
@@ -138,6 +119,8 @@ export class DroppedTables {
           .set({ ...restored, parent_id: parentId, in_use: 1, version: sql`version + 1` })
           .where('id', '=', old.id)
           .where('drop_id', 'is not', null)
+          // What a cascade has not reached yet would come back with it.
+          .where(dropIsFinished)
           .returningAll()
           .executeTakeFirst()
           .catch((error) => {

@@ -122,12 +122,14 @@ function describeLocation(dropped: Dropped): string {
 const MAX_LOCATIONS_SHOWN = 20;
 
 /** Says what happens to the files, and when. */
-function describeDrop({ name, locations, outsideFiles, outsideFileCount }: DropReply): string {
+function describeDrop({ name, locations, moreLocations = 0, outsideFiles, outsideFileCount }: DropReply): string {
   const tables = new Set(locations.map(({ table }) => table));
   const cascaded = tables.size > 0 && !tables.has(name);
-  const lines = [`Dropped ${name}${cascaded ? `, with ${plural(tables.size, 'table')}` : ''}.`];
+  const lines = [
+    `Dropped ${name}${cascaded ? `, with ${moreLocations ? 'all its tables' : plural(tables.size, 'table')}` : ''}.`,
+  ];
   lines.push(...locations.slice(0, MAX_LOCATIONS_SHOWN).map(describeLocation));
-  const hidden = locations.length - MAX_LOCATIONS_SHOWN;
+  const hidden = locations.length + moreLocations - MAX_LOCATIONS_SHOWN;
   if (hidden > 0) lines.push(`See the other ${plural(hidden, 'location')} with: lakewarden location list`);
   if (outsideFileCount > 0) {
     lines.push(`Kept ${plural(outsideFileCount, 'file')} outside the table's locations, such as ${outsideFiles[0]}.`);

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { CompiledQuery, type Selectable, sql } from 'kysely';
 import { type Entity, lineage } from '../model/entity.js';
 import { LakewardenError, notFound } from '../model/errors.js';
@@ -100,9 +101,26 @@ export async function readPath(db: Queryable, name: Name): Promise<Entity | unde
 }
 
 /** Gives rows their parents, dropped ones included. Rows whose parents are gone are left out. */
-export async function withParents(db: Queryable, rows: readonly EntityRow[]): Promise<Map<number, Entity>> {
+export function withParents(db: Queryable, rows: readonly EntityRow[]): Promise<Map<number, Entity>> {
+  return attach(db, rows, withParents);
+}
+
+/** Like `withParents`, but leaves out what is dropped. During a cascade, only a row above may say that it is. */
+export function withLiveParents(db: Queryable, rows: readonly EntityRow[]): Promise<Map<number, Entity>> {
+  return attach(
+    db,
+    rows.filter((row) => row.drop_id === null),
+    withLiveParents,
+  );
+}
+
+async function attach(
+  db: Queryable,
+  rows: readonly EntityRow[],
+  load: typeof withParents,
+): Promise<Map<number, Entity>> {
   const parentIds = [...new Set(rows.map((row) => row.parent_id))].filter((id) => id !== ROOT_ID);
-  const parents = parentIds.length > 0 ? await withParents(db, await readRows(db, parentIds)) : new Map();
+  const parents = parentIds.length > 0 ? await load(db, await readRows(db, parentIds)) : new Map();
   const attached = rows.filter((row) => row.parent_id === ROOT_ID || parents.has(row.parent_id));
   return new Map(attached.map((row) => [row.id, toEntity(row, parents.get(row.parent_id))]));
 }
@@ -110,6 +128,8 @@ export async function withParents(db: Queryable, rows: readonly EntityRow[]): Pr
 export async function readRows(db: Queryable, ids: readonly number[]): Promise<EntityRow[]> {
   const rows: EntityRow[] = [];
   for (const some of chunks(ids, IDS_PER_QUERY)) {
+    // SQLite answers without I/O, so a long list would otherwise keep requests waiting.
+    if (rows.length > 0) await setImmediate();
     rows.push(...(await db.sql.selectFrom('entities').selectAll().where('id', 'in', some).execute()));
   }
   return rows;

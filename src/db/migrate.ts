@@ -11,6 +11,7 @@ import { migration as maintenance } from './migrations/006-maintenance.js';
 import { migration as access } from './migrations/007-access.js';
 import { migration as gate } from './migrations/008-gate.js';
 import { migration as reservations } from './migrations/009-reservations.js';
+import { migration as dropped } from './migrations/011-dropped.js';
 import { migration as hive } from './migrations/012-hive.js';
 import { migration as partitionDetails } from './migrations/013-partition-details.js';
 
@@ -24,6 +25,7 @@ const migrations = [
   access,
   gate,
   reservations,
+  dropped,
   hive,
   partitionDetails,
 ];

@@ -1,4 +1,5 @@
 // The ledger as operators and metrics read it.
+import { setImmediate } from 'node:timers/promises';
 import type { Queryable } from '../db/database.js';
 import type { LedgerState } from '../db/tables.js';
 import { selfAndAncestors } from '../model/location.js';
@@ -66,9 +67,23 @@ export function countByState(
     .execute();
 }
 
-export async function pathsIn(db: Queryable, states: readonly LedgerState[]): Promise<string[]> {
-  const rows = await db.sql.selectFrom('ledger').select('resolved').where('state', 'in', states).execute();
-  return rows.flatMap(({ resolved }) => resolved ?? []);
+/** The resolved paths of the rows in some states, a batch at a time. */
+export async function* pathsIn(db: Queryable, states: readonly LedgerState[]): AsyncIterable<string[]> {
+  for (const state of states) {
+    const next = db.sql
+      .selectFrom('ledger')
+      .select('resolved')
+      .where('state', '=', state)
+      .orderBy('resolved')
+      .limit(1000);
+    for (let after: string | undefined = ''; after !== undefined; await setImmediate()) {
+      const paths: string[] = (await next.where('resolved', '>', after).execute()).flatMap(
+        ({ resolved }) => resolved ?? [],
+      );
+      yield paths;
+      after = paths.at(-1);
+    }
+  }
 }
 
 /** The live table that has one of these resolved paths as a location. */
@@ -81,14 +96,20 @@ export async function tableAt(db: Queryable, paths: readonly string[]): Promise<
   return (await live.executeTakeFirst())?.table_id ?? undefined;
 }
 
-/** The ids of a drop's rows whose files are gone by now. */
-export async function deletedIn(db: Queryable, dropId: string): Promise<Set<string>> {
+/** Those of some rows whose files are gone by now. */
+export async function deletedAmong(db: Queryable, ids: readonly string[]): Promise<Set<string>> {
+  if (ids.length === 0) return new Set();
   const gone = db.sql
     .selectFrom('ledger')
     .select('id')
-    .where('drop_id', '=', dropId)
+    .where('id', 'in', ids)
     .where((is) => is('data_deleted', '=', 1).or(is('deletes_data', '=', 1).and('purge', '=', 1).and('told', '=', 1)));
   return new Set((await gone.execute()).map(({ id }) => id));
+}
+
+export async function countOfDrop(db: Queryable, dropId: string): Promise<number> {
+  const rows = db.sql.selectFrom('ledger').where('drop_id', '=', dropId);
+  return (await rows.select(({ fn }) => fn.countAll<number>().as('count')).executeTakeFirstOrThrow()).count;
 }
 
 /** The last error of each live table whose queued files could not be deleted, by the table's id. */

@@ -1,7 +1,7 @@
 import { isAllowed } from '../access/authorize.js';
 import type { Entities } from '../catalog/entities.js';
 import type { Database, Queryable } from '../db/database.js';
-import { holdAgainstDrop, readRows, withParents } from '../db/entity-rows.js';
+import { holdAgainstDrop, readRows, withLiveParents } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
 import { type Entity, enclosing, isTable, lineage } from '../model/entity.js';
@@ -127,10 +127,7 @@ export class Attachments {
       db,
       attached.map((row) => row.entity_id),
     );
-    const entities = await withParents(
-      db,
-      rows.filter((row) => row.drop_id === null),
-    );
+    const entities = await withLiveParents(db, rows);
     return [...entities.values()].filter((entity) => isAllowed(caller, entity, 'see')).map(({ name }) => name);
   }
 }

@@ -15,7 +15,7 @@ import { tableHealth } from './health.js';
 import { Policies } from './policies.js';
 import { Scheduler } from './scheduler.js';
 import { REWRITE_DATA_FILES, sparkBuiltIns } from './spark-templates.js';
-import { Statistics } from './statistics.js';
+import { forgetStatistics, Statistics } from './statistics.js';
 import { EXPIRE_SNAPSHOTS, expireTemplate } from './templates/expire.js';
 import { repairTemplate } from './templates/repair.js';
 import { updateStatsTemplate } from './templates/update-stats.js';
@@ -51,6 +51,7 @@ export class Maintenance {
     this.policies = new Policies(db, catalog.entities, wake);
     this.attachments = new Attachments(db, catalog.entities, wake);
     this.statistics = new Statistics(db, catalog.entities);
+    catalog.drops.onForget((tableIds) => forgetStatistics(db, tableIds));
     const onSpark = sparkBuiltIns(settings, (...job) => this.#checkSparkJob(...job));
     jobs.addBuiltIns(onSpark.map((each) => ({ ...each, valuesFor: (table) => tableKeys(context, each.name, table) })));
     jobs.addBuiltIns([expireTemplate(context), repairTemplate(context), updateStatsTemplate(context, this.statistics)]);

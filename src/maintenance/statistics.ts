@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Insertable } from 'kysely';
+import { type Insertable, sql } from 'kysely';
 import type { Entities } from '../catalog/entities.js';
-import type { Database, Transaction } from '../db/database.js';
+import type { Database, Queryable, Transaction } from '../db/database.js';
 import { holdAgainstDrop } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
@@ -22,6 +22,7 @@ declare module '../events/record.js' {
 /** Stands for the whole table where a partition's name would. */
 export const WHOLE_TABLE = '';
 const PREFIX = 'custom-';
+const FORGET_BATCH_SIZE = 5000;
 const ROWS_PER_INSERT = 1000;
 const PARTITIONS_PER_TRANSACTION = 500;
 /** With the statistic's name, it must fit an index entry on PostgreSQL. */
@@ -176,4 +177,12 @@ export class Statistics {
       await record(tx, { caller, action: 'statistics.update', subject: table });
     });
   }
+}
+
+/** Deletes one batch of the statistics of tables that are gone. Returns whether any may be left. */
+export async function forgetStatistics(db: Queryable, tableIds: readonly number[]): Promise<boolean> {
+  const { numAffectedRows } = await sql`delete from statistics where (table_id, partition_name, name) in (
+    select table_id, partition_name, name from statistics where table_id in (${sql.join(tableIds)}) limit ${FORGET_BATCH_SIZE}
+  )`.execute(db.sql);
+  return Number(numAffectedRows) === FORGET_BATCH_SIZE;
 }

@@ -1,7 +1,7 @@
 // Finds the tables that policies govern. A table that needs no look is passed over inside the database.
 
 import type { Queryable } from '../db/database.js';
-import { IDS_PER_QUERY, readRows, toEntity, withParents } from '../db/entity-rows.js';
+import { IDS_PER_QUERY, readRows, toEntity, withLiveParents } from '../db/entity-rows.js';
 import { blocksDeletion, type Entity, lineage } from '../model/entity.js';
 import { chunks } from '../support/chunks.js';
 import { toPolicy } from './policies.js';
@@ -121,7 +121,7 @@ function selectTables(
 export async function findTargets(db: Queryable, { scope, dueBy, deletionsPaused }: Selection): Promise<Target[]> {
   const attached = await readAttached(db);
   const load = async (ids: Iterable<number>): Promise<Map<number, Entity>> =>
-    withParents(db, await readRows(db, [...new Set(ids)]));
+    withLiveParents(db, await readRows(db, [...new Set(ids)]));
   const governed = await withDescendants(db, await load(attached.containers));
   const schemas = new Map([
     ...(await load(attached.tables.values())),

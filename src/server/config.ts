@@ -61,6 +61,7 @@ export const configSchema = z.strictObject({
     }),
   }),
   tls: section({ certFile: text.optional(), keyFile: text.optional() }),
+  ledger: section({ retention: duration('90d') }),
   audit: section({ retention: duration('400d') }),
   limits: section({ bodySize: size('16MB'), requestRate: z.int().min(1).default(5000) }),
   tasks: section({ lease: duration('15s'), pollInterval: duration('1s'), maxBackoff: duration('1m') }),

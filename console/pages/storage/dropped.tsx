@@ -1,18 +1,19 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { formatName, parseName } from '../../../src/model/names.js';
 import { shortName } from '../../lib/format.js';
-import { useLoad } from '../../lib/load.js';
+import { useLoad, usePaging } from '../../lib/load.js';
 import { go, tableHref } from '../../lib/router.js';
 import { client, type Reply } from '../../lib/session.js';
 import { ConfirmButton } from '../../ui/dialog.js';
 import { Await, Notice } from '../../ui/feedback.js';
 import { Field } from '../../ui/form.js';
-import { type Column, Grid } from '../../ui/grid.js';
+import { type Column, Grid, Pager } from '../../ui/grid.js';
 import { Card, Empty } from '../../ui/layout.js';
 import { Time } from '../../ui/text.js';
 
 type Dropped = Reply<'listDroppedTables'>['items'][number];
+
+const PAGE_SIZE = 200;
 
 function RestoreButton({ table: { id, name } }: { table: Dropped }): VNode {
   const [newName, setNewName] = useState('');
@@ -40,10 +41,7 @@ const columns: Column<Dropped>[] = [
 /** For a link to a table that is not there: the latest drop of that name, if it can be restored, or else `children`. */
 export function IfDropped({ name, children }: { name: string; children: VNode }): VNode | null {
   const { data, loading } = useLoad(
-    async (options) => {
-      const full = formatName(parseName('table', name));
-      return (await client.listDroppedTables({}, options)).items.find((each) => each.name === full);
-    },
+    async (options) => (await client.listDroppedTables({ name, limit: 1 }, options)).items[0],
     [name],
   );
   if (!data) return loading ? null : children;
@@ -56,7 +54,9 @@ export function IfDropped({ name, children }: { name: string; children: VNode })
 }
 
 export function DroppedTables({ catalog }: { catalog?: string }): VNode {
-  const dropped = useLoad((options) => client.listDroppedTables({ catalog }, options), [catalog]);
+  const paging = usePaging([catalog]);
+  const request = { catalog, limit: PAGE_SIZE, pageToken: paging.token };
+  const dropped = useLoad((options) => client.listDroppedTables(request, options), [request]);
   const empty = (
     <Empty title="No dropped table can be restored">
       A table stays here for as long as its catalog's property <code>drop-retention</code> says.
@@ -65,7 +65,12 @@ export function DroppedTables({ catalog }: { catalog?: string }): VNode {
   return (
     <Card title="Dropped tables">
       <Await of={dropped}>
-        {({ items }) => <Grid rows={items} columns={columns} keyOf={({ id }) => id} first={5} empty={empty} />}
+        {({ items, nextPageToken }) => (
+          <>
+            <Grid rows={items} columns={columns} keyOf={({ id }) => id} first={5} empty={empty} />
+            <Pager paging={paging} next={nextPageToken} />
+          </>
+        )}
       </Await>
     </Card>
   );

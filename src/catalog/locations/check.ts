@@ -1,5 +1,5 @@
 import { describeBorrowers, problems } from '../../client/endpoints/locations.js';
-import { withParents } from '../../db/entity-rows.js';
+import { withLiveParents } from '../../db/entity-rows.js';
 import { readFlag } from '../../db/flags.js';
 import { ICEBERG, pointerOf } from '../../formats/iceberg/kinds.js';
 import { findNewerMetadata } from '../../formats/iceberg/newer-metadata.js';
@@ -14,6 +14,7 @@ import { isTable, lineage, type Table } from '../../model/entity.js';
 import { hasType, messageOf } from '../../model/errors.js';
 import { contains, joinLocation, parentLocation, selfAndAncestors } from '../../model/location.js';
 import type { Name } from '../../model/names.js';
+import { type Pause, pacer, sortPaced } from '../../support/pacing.js';
 import { forEachInParallel } from '../../support/parallel.js';
 import { plural } from '../../support/plural.js';
 import type { CatalogServices } from '../services.js';
@@ -32,6 +33,7 @@ export interface Finding {
 /** Milliseconds that one check spends on sizes. */
 const SIZE_BUDGET = 60_000;
 const PARALLEL = 16;
+const PAGE_SIZE = 200;
 
 /** Compares the ledger with the storage. It only reads. */
 export class StorageCheck {
@@ -40,6 +42,7 @@ export class StorageCheck {
   readonly #caller: Caller;
   readonly #catalog: Name | undefined;
   readonly #deadline = performance.now() + SIZE_BUDGET;
+  readonly #pause: Pause;
   readonly #findings: Finding[] = [];
 
   constructor(services: CatalogServices, reader: LedgerReader, caller: Caller, catalog: Name | undefined) {
@@ -47,6 +50,7 @@ export class StorageCheck {
     this.#reader = reader;
     this.#caller = caller;
     this.#catalog = catalog;
+    this.#pause = pacer(caller.signal);
   }
 
   /** With `full`, the search for the files that tables need has no time limit. */
@@ -103,8 +107,10 @@ export class StorageCheck {
       if (isThere) await this.#checkFiles(entry, filesDeadline);
     });
     await this.#findUnclaimed(folders);
-    return this.#findings.sort(
+    return sortPaced(
+      this.#findings,
       (a, b) => problems.indexOf(a.problem) - problems.indexOf(b.problem) || a.location.localeCompare(b.location),
+      this.#pause,
     );
   }
 
@@ -122,7 +128,13 @@ export class StorageCheck {
 
   async #forEach(filter: LedgerFilter, visit: (entry: LedgerEntry) => Promise<void>): Promise<void> {
     for (let after: string | undefined; ; ) {
-      const page = await this.#reader.list(this.#caller, { ...filter, catalog: this.#catalog, after });
+      const page = await this.#reader.list(this.#caller, {
+        ...filter,
+        catalog: this.#catalog,
+        after,
+        limit: PAGE_SIZE,
+      });
+      await this.#pause();
       await forEachInParallel(page, PARALLEL, visit);
       after = page.at(-1)?.id;
       if (!after) return;
@@ -224,21 +236,27 @@ export class StorageCheck {
     const scope = this.#catalog && (await entities.resolve(this.#caller, this.#catalog, 'admin'));
     const query = db.sql.selectFrom('entities').selectAll().where('base', 'is not', null).where('drop_id', 'is', null);
     const rows = await query.execute();
-    const containers = await withParents(db, rows);
+    const containers = await withLiveParents(db, rows);
     const inScope = (id: number): boolean =>
-      !scope || lineage(containers.get(id)).some((above) => above.id === scope.id);
+      lineage(containers.get(id)).some((above) => !scope || above.id === scope.id);
     return rows.flatMap(({ id, base }) => (base !== null && inScope(id) ? base : []));
   }
 
-  async #readClaimed(): Promise<Set<string>> {
-    return new Set(await pathsIn(this.#services.db, [...RESERVING_STATES, 'kept']));
+  /** The paths that the ledger has, and those with all the folders above them. */
+  async #readClaimed(): Promise<{ claimed: Set<string>; onTheWay: Set<string> }> {
+    const [claimed, onTheWay] = [new Set<string>(), new Set<string>()];
+    for await (const paths of pathsIn(this.#services.db, [...RESERVING_STATES, 'kept'])) {
+      for (const path of paths) claimed.add(path);
+      for (const path of paths.flatMap(selfAndAncestors)) onTheWay.add(path);
+    }
+    return { claimed, onTheWay };
   }
 
   /** Descends only where a claim lies below, so that each unclaimed tree is reported once, at its top. */
   async #findUnclaimed(folders: Set<string>): Promise<void> {
     const { storage, boundaries } = this.#services;
-    const claimed = await this.#readClaimed();
-    const onTheWay = new Set([...claimed, ...folders].flatMap(selfAndAncestors));
+    const { claimed, onTheWay } = await this.#readClaimed();
+    for (const path of [...folders].flatMap(selfAndAncestors)) onTheWay.add(path);
     const isOurs = (path: string): boolean =>
       contains(boundaries.dataDirectory, path) && !contains(boundaries.warehouse, path);
     const unclaimed: string[] = [];
@@ -246,6 +264,7 @@ export class StorageCheck {
       if (selfAndAncestors(folder).some((path) => claimed.has(path))) continue;
       try {
         for (const { name, kind } of await storage.list(folder, this.#caller)) {
+          await this.#pause();
           const path = joinLocation(folder, name);
           if (kind !== 'directory' || claimed.has(path) || isOurs(path)) continue;
           if (onTheWay.has(path)) folders.add(path);
@@ -258,7 +277,7 @@ export class StorageCheck {
       }
     }
     // Tables may have been created while the folders were listed.
-    const claimedSince = new Set([...(await this.#readClaimed())].flatMap(selfAndAncestors));
+    const claimedSince = (await this.#readClaimed()).onTheWay;
     for (const location of unclaimed.filter((path) => !claimedSince.has(path))) {
       const size = await this.#measure(location);
       if (size.files > 0 || !size.complete) this.#findings.push({ problem: 'unclaimed', location, size });

@@ -58,7 +58,7 @@ async function list(schema: string | undefined, options: ListOptions): Promise<v
   const client = connect(options);
   const { catalog, search } = options;
   if (options.dropped) {
-    const { items } = await client.listDroppedTables({ catalog, schema });
+    const items = await allPages((pageToken) => client.listDroppedTables({ catalog, schema, limit: 1000, pageToken }));
     const rows = items.map((table) => [
       table.name,
       table.format,

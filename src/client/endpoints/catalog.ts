@@ -50,6 +50,7 @@ const dropReply = z.object({
     }),
   ),
   neededByUnsure: neededByUnsureField,
+  moreLocations: z.int().optional().describe('How many are left out. A cascade lists up to 1,000'),
   outsideFiles: z.array(z.string()).describe('The first 100 files that a purged table used outside its locations'),
   outsideFileCount: z.int(),
 });
@@ -187,8 +188,12 @@ export const catalogEndpoints = {
     method: 'GET',
     path: '/dropped-tables',
     summary: 'List the dropped tables that can be restored, latest first',
-    input: scope,
-    output: listOf(droppedTable),
+    input: scope.extend({
+      name: nameField.optional().describe('Only tables that had this name, in place of catalog and schema'),
+      limit: limitField.optional().describe('Without it, the whole list is one page'),
+      pageToken: pageTokenField.optional(),
+    }),
+    output: pageOf(droppedTable),
   }),
   undropTable: endpoint({
     method: 'POST',

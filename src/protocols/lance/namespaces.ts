@@ -2,7 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import { visibleProperties } from '../../access/storage-secrets.js';
 import type { NewContainer } from '../../catalog/containers.js';
-import type { DropResult } from '../../catalog/drops.js';
+import type { BegunDrop } from '../../catalog/drops.js';
 import { retryLostRaces } from '../../catalog/entity-writes.js';
 import type { Caller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
@@ -34,11 +34,11 @@ function overwrite({ catalog }: LanceContext, caller: Caller, container: NewCont
   return retryLostRaces(async () => {
     const present = await catalog.entities.find(caller, container.name, 'admin');
     const drop = present && (await catalog.drops.prepare(caller, present, { ...LANCE_ONLY, cascade: true }));
-    let dropped: DropResult | undefined;
+    let dropped: BegunDrop | undefined;
     const created = await catalog.containers.create(caller, container, async (tx) => {
       dropped = await drop?.(tx);
     });
-    if (dropped) await catalog.reclaimer.settle(dropped.dropId);
+    if (dropped) await catalog.drops.finish(dropped);
     return created;
   });
 }

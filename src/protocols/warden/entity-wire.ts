@@ -83,6 +83,7 @@ export async function dropToWire(
       };
     }),
     neededByUnsure: neededBy ? neededByUnsure : 'The database did not answer',
+    moreLocations: result.moreLocations || undefined,
     outsideFiles: [...result.outside.examples],
     outsideFileCount: result.outside.count,
   };

@@ -122,14 +122,16 @@ export function handleTables(warden: Warden, catalog: Catalog): void {
     ),
   );
 
-  warden.handle(api.listDroppedTables, async (input, caller) => ({
-    items: (await dropped.list(caller, scopeOf(input))).map(({ table, droppedBy, droppedAt, restorableUntil }) => ({
-      ...summaryToWire(table),
-      droppedBy,
-      droppedAt: toTime(droppedAt),
-      restorableUntil: toTime(restorableUntil),
-    })),
-  }));
+  warden.handle(api.listDroppedTables, async ({ name, limit, pageToken, ...scope }, caller) => {
+    const within = name === undefined ? scopeOf(scope) : parseName('table', name);
+    const after = pageToken === undefined ? undefined : decodePageToken(pageToken, z.tuple([z.int(), z.int()]));
+    const found = [];
+    for await (const { table, droppedBy, droppedAt, restorableUntil } of dropped.list(caller, within, after)) {
+      const times = { droppedAt: toTime(droppedAt), restorableUntil: toTime(restorableUntil) };
+      if (found.push({ ...summaryToWire(table), droppedBy, ...times }) > (limit ?? Infinity)) break;
+    }
+    return cutPage(found, limit, (last) => encodePageToken([Date.parse(last.droppedAt), Number(last.id)]));
+  });
 
   warden.handle(api.undropTable, async (input, caller) => {
     const name = parseName('table', input.name);

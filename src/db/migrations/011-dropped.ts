@@ -1,0 +1,8 @@
+import type { Migration } from '../migration.js';
+
+export const migration: Migration = () => [
+  'create index dropped_tables_by_time on entities (dropped_at, id) where restorable_until is not null',
+  'create index dropped_tables_by_name on entities (name, dropped_at, id) where restorable_until is not null',
+  'drop index entities_by_drop',
+  'create index entities_by_drop on entities (drop_id, restorable_until) where drop_id is not null',
+];
