@@ -150,10 +150,27 @@ def expire_snapshots(spark, flags):
     return counts(frame)
 
 
+def hadoop_can_list(spark, flags):
+    """Spark comes without a Hadoop file system for object stores, which Iceberg reaches with its own client."""
+    from py4j.protocol import Py4JJavaError
+
+    java = spark._jvm.org.apache
+    name = quoted(flags["catalog"], *table_parts(flags))
+    location = java.iceberg.spark.Spark3Util.loadIcebergTable(spark._jsparkSession, name).location()
+    scheme = urllib.parse.urlsplit(location).scheme or "file"
+    try:
+        java.hadoop.fs.FileSystem.getFileSystemClass(scheme, spark._jsparkSession.sessionState().newHadoopConf())
+    except Py4JJavaError:
+        return False
+    return True
+
+
 def remove_orphan_files(spark, flags):
     dry_run = boolean_argument(flags, "dry-run", default="true")
     older_than = timestamp_argument(flags, "older-than")
-    orphans = call(spark, flags, "remove_orphan_files", older_than=older_than, dry_run=dry_run).collect()
+    prefix_listing = None if hadoop_can_list(spark, flags) else "true"
+    arguments = {"older_than": older_than, "dry_run": dry_run, "prefix_listing": prefix_listing}
+    orphans = call(spark, flags, "remove_orphan_files", **arguments).collect()
     for orphan in orphans:
         print("Would delete" if dry_run == "true" else "Deleted", repr(orphan[0]))
     return {"orphanFiles": len(orphans), "dryRun": dry_run == "true"}

@@ -84,9 +84,9 @@ async function needsOf(table: string, options: CallOptions): Promise<Need[]> {
   }
 }
 
-/** A partition sync runs by the clock, so only its failure says something about the table. */
+/** A partition sync and a search for orphans run by the clock, so only their failure says something about the table. */
 function isNeed({ type, action, retryAt, template }: PlanEntry): boolean {
-  const hasWork = action !== 'skip' && template !== undefined && type !== 'partition-sync';
+  const hasWork = action !== 'skip' && template !== undefined && type !== 'partition-sync' && type !== 'orphans';
   return hasWork || retryAt !== undefined;
 }
 

@@ -18,6 +18,16 @@ export type FileMode = 'auto' | 'keep' | 'purge';
 
 export type KeepReason = 'requested' | 'gc-disabled' | 'external' | 'adopted' | 'not-purged';
 
+/** Why the files in a live table's locations may not all be its own, if there is such a doubt. */
+export function whyNotOwn(
+  { properties }: Table,
+  locations: readonly { readonly location: string | null; readonly owned: boolean }[],
+): string | undefined {
+  const adopted = locations.find(({ owned }) => !owned);
+  if (adopted) return `its location ${adopted.location} was adopted`;
+  return isTrue(properties.external) ? 'the table is external' : undefined;
+}
+
 /** Deletion rule 1. Undefined when the files at this location go. `proven` says that they have been listed. */
 export function reasonToKeep(
   table: Table,

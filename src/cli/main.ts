@@ -19,6 +19,7 @@ import { addSqlCommand } from './commands/sql.js';
 import { addTableCommands } from './commands/tables.js';
 import { addTemplateCommands } from './commands/templates.js';
 import { addTokenCommands } from './commands/tokens.js';
+import { addUpkeepCommands } from './commands/upkeep.js';
 import { tell } from './output.js';
 
 const commandSets = [
@@ -33,6 +34,7 @@ const commandSets = [
   addTemplateCommands,
   addJobCommands,
   addMaintenanceCommands,
+  addUpkeepCommands,
   addPolicyCommands,
   addTokenCommands,
   addRoleCommands,

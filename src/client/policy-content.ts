@@ -8,12 +8,20 @@ import { propertiesSchema, validate } from '../support/validate.js';
 export const COMPACTION = 'system_iceberg_compaction';
 export const EXPIRY = 'system_iceberg_snapshot_expiration';
 export const PARTITION_SYNC = 'system_partition_sync';
+export const ORPHANS = 'system_iceberg_orphan_file_removal';
+export const RETENTION = 'system_data_retention';
+
+export const ORPHAN_AGE = '3d';
+/** In milliseconds. A younger file may belong to a commit that is under way. */
+export const LEAST_ORPHAN_AGE = 3_600_000;
 
 /** The types that the scheduler acts on, and the short name of each. */
 export const POLICY_KINDS = {
   [COMPACTION]: 'compaction',
   [EXPIRY]: 'expiry',
   [PARTITION_SYNC]: 'partition-sync',
+  [ORPHANS]: 'orphans',
+  [RETENTION]: 'retention',
 } as const;
 export type PolicyKind = (typeof POLICY_KINDS)[keyof typeof POLICY_KINDS];
 
@@ -74,6 +82,31 @@ const partitionSyncSchema = z.strictObject({
   interval: duration.default('1h'),
 });
 
+/** Also as text, which is how the command line gives it. */
+const flag = z.union([z.boolean(), z.stringbool({ truthy: ['true'], falsy: ['false'] })], 'expected true or false');
+
+const orphansSchema = z.strictObject({
+  olderThan: duration
+    .pipe(
+      z
+        .string()
+        .refine(
+          (text) => parseDuration(text, 'it') >= LEAST_ORPHAN_AGE,
+          'must be at least 1h, since a younger file may belong to a commit that is under way',
+        ),
+    )
+    .default(ORPHAN_AGE),
+  includeAdopted: flag.default(false),
+  interval: duration.default('1d'),
+});
+
+const retentionSchema = z.strictObject({
+  column: z.string('expected the name of a date or time partition column').min(1),
+  keep: duration,
+  includeAdopted: flag.default(false),
+  interval: duration.default('1h'),
+});
+
 const customSchema = z.strictObject({
   customRules: z.record(z.string(), z.unknown()).optional(),
   properties: propertiesSchema.optional(),
@@ -88,6 +121,8 @@ const CONTENT_SCHEMAS = {
   [COMPACTION]: compactionSchema,
   [EXPIRY]: expirySchema,
   [PARTITION_SYNC]: partitionSyncSchema,
+  [ORPHANS]: orphansSchema,
+  [RETENTION]: retentionSchema,
   custom: customSchema,
 };
 type PolicyType = keyof typeof CONTENT_SCHEMAS;

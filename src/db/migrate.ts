@@ -14,6 +14,7 @@ import { migration as reservations } from './migrations/009-reservations.js';
 import { migration as dropped } from './migrations/011-dropped.js';
 import { migration as hive } from './migrations/012-hive.js';
 import { migration as partitionDetails } from './migrations/013-partition-details.js';
+import { migration as trims } from './migrations/015-trims.js';
 
 const migrations = [
   core,
@@ -28,6 +29,7 @@ const migrations = [
   dropped,
   hive,
   partitionDetails,
+  trims,
 ];
 
 const columnTypes: Record<DialectName, ColumnTypes> = {

@@ -10,6 +10,7 @@ import type { Table } from '../model/entity.js';
 import { conflict, unsupported } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
+import type { Trims } from '../partitions/trim/trims.js';
 import type { Partitions } from '../partitions/types.js';
 import type { Storage } from '../storage/storage.js';
 import type { Log } from '../support/log.js';
@@ -26,6 +27,7 @@ export interface MaintenanceContext {
   readonly catalog: Catalog;
   readonly iceberg: Iceberg;
   readonly partitions: Pick<Partitions, 'repair'>;
+  readonly trims: Trims;
   readonly tableLocks: TableLocks;
   readonly jobs: Jobs;
   readonly settings: MaintenanceSettings;

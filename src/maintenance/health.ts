@@ -1,88 +1,104 @@
-import type { FileCounts, TableHealth } from '../client/endpoints/maintenance.js';
-import { toTime } from '../client/fields.js';
-import { COMPACTION, EXPIRY, type PolicyRules, parsePolicyRules } from '../client/policy-content.js';
-import { type FileTally, measureTable } from '../formats/iceberg/files/measure.js';
-import { partitionLabel } from '../formats/iceberg/files/partition-values.js';
-import type { TableMetadata } from '../formats/iceberg/metadata.js';
+import type { TableHealth } from '../client/endpoints/maintenance.js';
+import { COMPACTION, EXPIRY, ORPHANS, POLICY_KINDS, parsePolicyRules, RETENTION } from '../client/policy-content.js';
+import { measureTable } from '../formats/iceberg/files/measure.js';
 import { readMetadataOf } from '../iceberg/current-metadata.js';
+import { refuseIfOutdated } from '../iceberg/outdated.js';
+import { describeFiles } from '../iceberg/upkeep/measures.js';
+import { surveyLocations } from '../iceberg/upkeep/survey.js';
 import type { Caller } from '../model/caller.js';
 import { blocksDeletion } from '../model/entity.js';
-import { hasType } from '../model/errors.js';
+import { hasType, messageOf } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
+import { parseDuration } from '../support/duration.js';
 import { inForce, policiesOf } from './attachments.js';
-import { GC_DISABLED, type MaintenanceContext, resolveIceberg } from './context.js';
-import { findCompaction, findExpiry } from './policy-kinds.js';
+import { DELETIONS_PAUSED, deletionsPaused, GC_DISABLED, type MaintenanceContext, resolveIceberg } from './context.js';
+import { type ContentOf, findCompaction, findExpiry, findRetention } from './policy-kinds.js';
+import type { Scheduler } from './scheduler.js';
+import { missingRuntime } from './spark-templates.js';
+import { whyNotClean } from './templates/clean.js';
 import type { Finding } from './verdicts.js';
 
-function countsOf(files: FileTally): FileCounts {
-  const { dataFiles, positionDeleteFiles, equalityDeleteFiles, smallFiles, bytes, records } = files;
-  return { dataFiles, positionDeleteFiles, equalityDeleteFiles, smallFiles, bytes, rows: records };
-}
+type Advice = TableHealth['advice'][number];
+type Advised = typeof COMPACTION | typeof EXPIRY | typeof ORPHANS | typeof RETENTION;
 
-function snapshotsOf({ snapshots, refs }: TableMetadata): TableHealth['snapshots'] {
-  const times = snapshots.map((snapshot) => snapshot['timestamp-ms']).sort((a, b) => a - b);
-  const named = (type: string): string[] =>
-    Object.keys(refs)
-      .filter((name) => refs[name]?.type === type)
-      .sort();
-  return {
-    count: times.length,
-    oldestAt: toTime(times[0]),
-    newestAt: toTime(times.at(-1)),
-    branches: named('branch'),
-    tags: named('tag'),
-  };
+export interface HealthOptions {
+  /** How many partitions to show. */
+  readonly limit: number;
+  /** Also lists the table's locations, and reads every snapshot. */
+  readonly storage: boolean;
 }
 
 /** Measures a table as it is now, and judges it by its policies, or by their defaults where it has none. */
 export async function tableHealth(
   context: MaintenanceContext,
+  scheduler: Scheduler,
   caller: Caller,
   name: Name,
-  limit: number,
+  options: HealthOptions,
 ): Promise<TableHealth> {
   const { storage, db } = context;
   const { signal } = caller;
+  const now = Date.now();
   const table = await resolveIceberg(context, caller, name, 'read');
   const metadata = await readMetadataOf(storage, table, signal);
   const files = await measureTable(storage, metadata, { signal });
   const policies = await policiesOf(db, table);
+  const paused = (await deletionsPaused(db)) ? DELETIONS_PAUSED : undefined;
+  let outdated: Promise<string | undefined> | undefined;
+  let plan: ReturnType<Scheduler['plan']> | undefined;
 
-  const examine = (rules: PolicyRules): Finding => {
+  /** `examine` gives as `refusal` why the command would be refused, if it would. */
+  async function advise<Type extends Advised>(
+    policyType: Type,
+    examine: (content: ContentOf<Type>) => Promise<Finding & { readonly refusal?: string }>,
+  ): Promise<Advice> {
+    const policy = inForce(policies, policyType);
+    const about = { type: POLICY_KINDS[policyType], policy: policy?.name };
     try {
-      if (rules.policyType === COMPACTION) return findCompaction(metadata, files, rules.content);
-      if (rules.policyType !== EXPIRY || blocksDeletion(table)) return { reason: GC_DISABLED };
-      return findExpiry(metadata, rules.content, Date.now());
+      const { content } = policy ?? parsePolicyRules(policyType, {});
+      const { work, reason, refusal } = await examine(content as ContentOf<Type>);
+      if (!work) return { ...about, needed: false, reason };
+      outdated ??= refuseIfOutdated(context, caller, table).then(() => undefined, messageOf);
+      if (!policy || (await outdated)) return { ...about, needed: true, reason, obstacle: (await outdated) ?? refusal };
+      // Only the scheduler knows whether a policy will really act.
+      plan ??= scheduler.plan(caller, name);
+      const entry = (await plan).find((each) => each.policy === policy.name);
+      const held = entry?.action === 'run' ? undefined : entry?.reason.replace(`${reason}; `, '');
+      return { ...about, needed: true, reason, obstacle: held };
     } catch (error) {
-      // A mistyped table property is a finding, and the counts are still worth seeing.
-      if (hasType(error, 'invalid')) return { reason: error.message };
-      throw error;
+      // A mistyped property or a damaged old snapshot is a finding, and the counts are still worth seeing.
+      if (!hasType(error, 'invalid', 'not-found', 'conflict')) throw error;
+      return { ...about, needed: false, reason: error.message, obstacle: error.message };
     }
-  };
-  const advise = (type: 'compaction' | 'expiry'): TableHealth['advice'][number] => {
-    const defaults = parsePolicyRules(type, {});
-    const policy = inForce(policies, defaults.policyType);
-    const finding = examine(policy ?? defaults);
-    return {
-      type,
-      needed: finding.work !== undefined,
-      reason: finding.reason,
-      policy: policy?.name,
-    };
-  };
+  }
 
-  const partitions = files.partitions.some(({ values }) => values.length > 0) ? files.partitions : [];
-  const fileCount = (tally: FileTally): number => tally.dataFiles + tally.deleteFiles;
-  return {
-    table: formatName(table.name),
-    total: countsOf(files.total),
-    manifests: files.manifests,
-    partitionCount: partitions.length,
-    partitions: partitions
-      .toSorted((a, b) => fileCount(b.files) - fileCount(a.files))
-      .slice(0, limit)
-      .map((each) => ({ partition: partitionLabel(each.values), ...countsOf(each.files) })),
-    snapshots: snapshotsOf(metadata),
-    advice: [advise('compaction'), advise('expiry')],
-  };
+  const advice = [
+    await advise(COMPACTION, async (content) => ({
+      ...findCompaction(metadata, files, content),
+      refusal: missingRuntime(context.settings),
+    })),
+    await advise(EXPIRY, async (content) =>
+      blocksDeletion(table) ? { reason: GC_DISABLED } : { ...findExpiry(metadata, content, now), refusal: paused },
+    ),
+  ];
+  if (inForce(policies, RETENTION)) {
+    const examined = { context, table, now, signal, metadata: async () => metadata };
+    advice.push(await advise(RETENTION, (content) => findRetention(examined, content)));
+  }
+  let uses: TableHealth['storage'];
+  if (options.storage) {
+    const ofOrphans = await advise(ORPHANS, async ({ olderThan, includeAdopted }) => {
+      const cutoff = now - parseDuration(olderThan, 'olderThan');
+      const found = await surveyLocations(context, table, metadata, { cutoff, signal });
+      const sizes = Object.entries(found).map(([use, { files, bytes }]) => [use, { files, bytes }]);
+      uses = Object.fromEntries(sizes);
+      const { orphans, recentOrphans } = found;
+      const recent = `${recentOrphans} that nothing reaches, but written in the last ${olderThan}`;
+      if (orphans.files === 0) return { reason: recentOrphans.files > 0 ? `only ${recent}` : 'it has no orphans' };
+      const refusal = (await whyNotClean(context, table, includeAdopted)) ?? paused;
+      return { reason: `${orphans} that nothing reaches, older than ${olderThan}`, work: { jobConf: {} }, refusal };
+    });
+    advice.push(ofOrphans);
+  }
+  return { table: formatName(table.name), ...describeFiles(metadata, files, options.limit), storage: uses, advice };
 }

@@ -1,23 +1,31 @@
 import type { TableHealth } from '../client/endpoints/maintenance.js';
-import { EXPIRY } from '../client/policy-content.js';
+import { EXPIRY, ORPHANS, type POLICY_KINDS, RETENTION } from '../client/policy-content.js';
 import type { Transaction } from '../db/database.js';
+import { measureTable } from '../formats/iceberg/files/measure.js';
+import { type Commit, tableHistory } from '../iceberg/history.js';
 import { refuseIfOutdated } from '../iceberg/outdated.js';
+import { type SizeRange, sizeRanges } from '../iceberg/upkeep/measures.js';
 import type { Jobs } from '../jobs/jobs.js';
 import type { Caller } from '../model/caller.js';
-import { blocksDeletion, isTable } from '../model/entity.js';
+import { blocksDeletion, isTable, type Table } from '../model/entity.js';
 import { hasType, invalid } from '../model/errors.js';
 import { formatName, identifierOf, type Name } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
+import { parseAge } from '../support/duration.js';
 import { Attachments, inForce, policiesOf } from './attachments.js';
 import { checkMayDelete, GC_DISABLED, type MaintenanceContext, resolveIceberg, tableKeys } from './context.js';
-import { fileSizes, type SizeRange } from './file-sizes.js';
-import { tableHealth } from './health.js';
+import { type HealthOptions, tableHealth } from './health.js';
 import { Policies } from './policies.js';
+import type { ContentOf } from './policy-kinds.js';
 import { Scheduler } from './scheduler.js';
 import { REWRITE_DATA_FILES, sparkBuiltIns } from './spark-templates.js';
 import { forgetStatistics, Statistics } from './statistics.js';
+import { CLEAN, cleanTemplate } from './templates/clean.js';
 import { EXPIRE_SNAPSHOTS, expireTemplate } from './templates/expire.js';
+import { healthTemplate } from './templates/health.js';
+import { historyTemplate, ROLLBACK, rollbackTemplate } from './templates/history.js';
 import { repairTemplate } from './templates/repair.js';
+import { TRIM, trimTemplate, UNDO_TRIM, undoTrimTemplate } from './templates/trim.js';
 import { updateStatsTemplate } from './templates/update-stats.js';
 
 type Submitted = ReturnType<Jobs['submit']>;
@@ -35,7 +43,25 @@ export interface ExpireOptions {
   readonly dryRun?: boolean;
 }
 
-/** Keeps tables compact, by policy or on request. */
+export interface CleanOptions {
+  readonly olderThan?: string;
+  readonly force: boolean;
+  readonly includeAdopted: boolean;
+  readonly dryRun: boolean;
+}
+
+export interface TrimOptions extends Omit<CleanOptions, 'olderThan' | 'force'> {
+  readonly column?: string;
+  readonly keep?: string;
+}
+
+export interface RollbackOptions {
+  readonly to: string;
+  readonly from?: string;
+  readonly dryRun: boolean;
+}
+
+/** Keeps tables in order, by policy or on request. */
 export class Maintenance {
   readonly policies: Policies;
   readonly attachments: Attachments;
@@ -54,15 +80,36 @@ export class Maintenance {
     catalog.drops.onForget((tableIds) => forgetStatistics(db, tableIds));
     const onSpark = sparkBuiltIns(settings, (...job) => this.#checkSparkJob(...job));
     jobs.addBuiltIns(onSpark.map((each) => ({ ...each, valuesFor: (table) => tableKeys(context, each.name, table) })));
-    jobs.addBuiltIns([expireTemplate(context), repairTemplate(context), updateStatsTemplate(context, this.statistics)]);
+    jobs.addBuiltIns([
+      expireTemplate(context),
+      repairTemplate(context),
+      cleanTemplate(context),
+      trimTemplate(context),
+      undoTrimTemplate(context),
+      rollbackTemplate(context),
+      historyTemplate(context),
+      healthTemplate(context, this.scheduler),
+      updateStatsTemplate(context, this.statistics),
+    ]);
   }
 
-  health(caller: Caller, table: Name, partitionLimit: number): Promise<TableHealth> {
-    return tableHealth(this.#context, caller, table, partitionLimit);
+  health(caller: Caller, table: Name, options: HealthOptions): Promise<TableHealth> {
+    return tableHealth(this.#context, this.scheduler, caller, table, options);
   }
 
-  fileSizes(caller: Caller, table: Name): Promise<SizeRange[]> {
-    return fileSizes(this.#context, caller, table);
+  async fileSizes(caller: Caller, table: Name): Promise<SizeRange[]> {
+    const { iceberg, storage } = this.#context;
+    const { metadata } = await iceberg.tables.load(caller, table, 'read');
+    return sizeRanges((await measureTable(storage, metadata, caller)).total);
+  }
+
+  /** `until` is a time or an age. */
+  async history(caller: Caller, table: Name, { limit, until }: { limit: number; until?: string }): Promise<Commit[]> {
+    const { db, iceberg } = this.#context;
+    const now = Date.now();
+    await resolveIceberg(this.#context, caller, table, 'read');
+    const end = until === undefined ? undefined : now - parseAge(until, 'until', now);
+    return tableHistory(db, await iceberg.tables.load(caller, table, 'read'), { limit, until: end });
   }
 
   async compact(
@@ -85,13 +132,51 @@ export class Maintenance {
   /** What is not given comes from the table's policy, so that a bare request removes no more than the policy would. */
   async expire(caller: Caller, name: Name, { olderThan, retainLast, dryRun }: ExpireOptions): Submitted {
     const table = await resolveIceberg(this.#context, caller, name, 'write');
-    const policy = inForce(await policiesOf(this.#context.db, table), EXPIRY);
-    const content = policy?.policyType === EXPIRY ? policy.content : undefined;
+    const content = await this.#policyContent(table, EXPIRY);
     return this.#submit(caller, name, EXPIRE_SNAPSHOTS, {
       older_than: nonBlank(olderThan) ?? content?.olderThan,
       retain_last: (retainLast ?? content?.retainLast)?.toString(),
       dry_run: dryRun ? 'true' : undefined,
     });
+  }
+
+  /** Like `expire`, it takes an age that it is not given from the table's policy. */
+  async clean(caller: Caller, name: Name, { olderThan, force, includeAdopted, dryRun }: CleanOptions): Submitted {
+    const content = await this.#policyContent(await resolveIceberg(this.#context, caller, name, 'write'), ORPHANS);
+    return this.#submit(caller, name, CLEAN, {
+      older_than: nonBlank(olderThan) ?? content?.olderThan,
+      force: String(force),
+      include_adopted: String(includeAdopted || content?.includeAdopted === true),
+      dry_run: String(dryRun),
+    });
+  }
+
+  async trim(caller: Caller, name: Name, { includeAdopted, dryRun, ...given }: TrimOptions): Submitted {
+    const table = await this.#context.catalog.entities.resolveTable(caller, name, 'write');
+    const content = await this.#policyContent(table, RETENTION);
+    const [column, keep] = [nonBlank(given.column) ?? content?.column, nonBlank(given.keep) ?? content?.keep];
+    if (column === undefined || keep === undefined) {
+      throw invalid(
+        `${formatName(name)} has no retention policy, so give both the column and how long to keep, as in --column day --keep 90d`,
+      );
+    }
+    const adopted = String(includeAdopted || content?.includeAdopted === true);
+    return this.#submit(caller, name, TRIM, { column, keep, include_adopted: adopted, dry_run: String(dryRun) });
+  }
+
+  undoTrim(caller: Caller, name: Name, run: string | undefined): Submitted {
+    return this.#submit(caller, name, UNDO_TRIM, { run });
+  }
+
+  rollBack(caller: Caller, name: Name, { to, from, dryRun }: RollbackOptions): Submitted {
+    return this.#submit(caller, name, ROLLBACK, { to, from, dry_run: String(dryRun) });
+  }
+
+  async #policyContent<Type extends keyof typeof POLICY_KINDS>(
+    table: Table,
+    type: Type,
+  ): Promise<ContentOf<Type> | undefined> {
+    return inForce(await policiesOf(this.#context.db, table), type)?.content as ContentOf<Type> | undefined;
   }
 
   async #checkSparkJob(caller: Caller, names: readonly Name[], deletes: boolean): Promise<void> {

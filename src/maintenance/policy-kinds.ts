@@ -5,8 +5,10 @@ import {
   type CompactionContent,
   EXPIRY,
   type ExpiryContent,
+  ORPHANS,
   PARTITION_SYNC,
   type PartitionSyncContent,
+  RETENTION,
 } from '../client/policy-content.js';
 import { FILE_FORMATS } from '../formats/hive/scheme.js';
 import { measureTable, type TableFiles } from '../formats/iceberg/files/measure.js';
@@ -14,16 +16,20 @@ import { planExpiry } from '../formats/iceberg/files/retention.js';
 import type { TableMetadata } from '../formats/iceberg/metadata.js';
 import { readMetadataOf } from '../iceberg/current-metadata.js';
 import { planCompaction } from '../iceberg/upkeep/compaction/policy-plan.js';
+import { planTrim } from '../iceberg/upkeep/trim.js';
 import type { Table } from '../model/entity.js';
 import { disablesGc } from '../model/entity.js';
+import { hasType } from '../model/errors.js';
 import { whyUnmanaged } from '../partitions/managed.js';
 import { parseDuration } from '../support/duration.js';
 import { plural } from '../support/plural.js';
 import { GC_DISABLED, type MaintenanceContext } from './context.js';
 import type { Policy } from './policies.js';
 import { REWRITE_DATA_FILES } from './spark-templates.js';
+import { CLEAN, whyNotClean } from './templates/clean.js';
 import { EXPIRE_SNAPSHOTS } from './templates/expire.js';
 import { REPAIR_PARTITIONS } from './templates/repair.js';
+import { TRIM } from './templates/trim.js';
 import type { Finding, Subject } from './verdicts.js';
 
 export type ScheduledPolicy = Exclude<Policy, { readonly policyType: 'custom' }>;
@@ -86,6 +92,37 @@ interface Examined {
   metadata(): Promise<TableMetadata>;
 }
 
+/** Orphans appear without a commit, so only the interval holds a run back. */
+async function findOrphans({ context, table, now }: Examined, content: ContentOf<typeof ORPHANS>): Promise<Finding> {
+  const { olderThan, includeAdopted, interval } = content;
+  const refusal = await whyNotClean(context, table, includeAdopted);
+  if (refusal) return { reason: refusal, validUntil: now + parseDuration(interval, 'interval') };
+  const jobConf = { older_than: olderThan, include_adopted: String(includeAdopted), dry_run: 'false' };
+  return { reason: `its locations are due to be searched for orphans older than ${olderThan}`, work: { jobConf } };
+}
+
+export async function findRetention(examined: Examined, content: ContentOf<typeof RETENTION>): Promise<Finding> {
+  const { context, table, now, signal } = examined;
+  const { column, keep, includeAdopted, interval } = content;
+  const cutoff = now - parseDuration(keep, 'keep');
+  // Data grows old, and partitions are registered, with no new version of the table.
+  const validUntil = now + parseDuration(interval, 'interval');
+  const isIceberg = table.format === 'iceberg';
+  try {
+    const count = isIceberg
+      ? (await planTrim(context.storage, await examined.metadata(), { column, cutoff }, signal)).files.old.files
+      : await context.trims.countOld(table, column, cutoff, signal);
+    if (count === 0) return { reason: `nothing can be trimmed as older than ${keep}`, validUntil };
+    const jobConf = { column, keep, include_adopted: String(includeAdopted), dry_run: 'false' };
+    const reason = `${plural(count, isIceberg ? 'data file' : 'partition')} can be trimmed as older than ${keep}`;
+    return { reason, validUntil, work: { jobConf } };
+  } catch (error) {
+    // A policy on a schema also meets tables that are not partitioned by its column.
+    if (hasType(error, 'unsupported')) return { reason: error.message, validUntil };
+    throw error;
+  }
+}
+
 interface PolicyKind<Content> {
   readonly formats: readonly string[];
   /** A finding can name another. */
@@ -95,7 +132,7 @@ interface PolicyKind<Content> {
   examine(examined: Examined, content: Content): Promise<Finding>;
 }
 
-type ContentOf<Type> = Extract<ScheduledPolicy, { readonly policyType: Type }>['content'];
+export type ContentOf<Type> = Extract<ScheduledPolicy, { readonly policyType: Type }>['content'];
 
 /** A new type of policy needs a row here, and its settings in client/policy-content.ts. */
 const KINDS: { readonly [Type in ScheduledPolicy['policyType']]: PolicyKind<ContentOf<Type>> } = {
@@ -118,6 +155,8 @@ const KINDS: { readonly [Type in ScheduledPolicy['policyType']]: PolicyKind<Cont
     template: REPAIR_PARTITIONS,
     examine: async ({ table }, content) => findSync(table, content),
   },
+  [ORPHANS]: { formats: ['iceberg'], template: CLEAN, deletes: true, examine: findOrphans },
+  [RETENTION]: { formats: ['iceberg', ...FILE_FORMATS], template: TRIM, deletes: true, examine: findRetention },
 };
 
 export function kindOf({ policyType }: ScheduledPolicy): PolicyKind<ScheduledPolicy['content']> {

@@ -124,7 +124,11 @@ export class Scheduler {
       const place = candidate.policy.policyType === COMPACTION ? 'compaction' : 'other';
       if (free[place]-- <= 0) {
         backlog = true;
-        hold(candidate, 'it waits for other tables’ runs to end');
+        const noPlace = place === 'compaction' && settings.maxCompactions === 0;
+        hold(
+          candidate,
+          noPlace ? 'the setting maintenance.maxCompactions is 0' : 'it waits for other tables’ runs to end',
+        );
         continue;
       }
       chosen.set(candidate.assessment, candidate);

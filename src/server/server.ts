@@ -114,10 +114,10 @@ export async function startServer(config: Config, injections: Injections = {}): 
     };
     addMetrics(core);
     const services = await setUpFeatures(core);
-    const { reclaimer, references } = catalog;
+    const { reclaimer, references, deletions } = catalog;
     starts.push(
       registerGate({
-        ...{ ...locations, reclaimer, references, lock: services.holdDropped },
+        ...{ ...locations, reclaimer, references, deletions, lock: services.holdDropped },
         countFailure: (phase, provider) => failures.inc({ phase, provider }),
       }),
     );

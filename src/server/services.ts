@@ -23,11 +23,11 @@ export type Services = Core &
 
 /** Each feature may use those before it. */
 export async function setUpFeatures(core: Core): Promise<Services> {
-  setUpCatalogRoutes(core);
   const locking = { ...core, ...(await setUpLocks(core)) };
   setUpGravitino(core);
   setUpLance(core);
   const tables = { ...locking, ...setUpIceberg(core), ...setUpPartitions(locking) };
+  setUpCatalogRoutes(tables);
   setUpAdopt(tables);
   setUpPaimon(tables);
   const running = { ...tables, ...setUpHive(tables), ...setUpJobs(locking) };

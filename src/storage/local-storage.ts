@@ -121,7 +121,13 @@ export class LocalStorage implements Store {
     const found: FileEntry[] = [];
     const describe = async (location: string): Promise<void> => {
       const file = await unlessMissing('read', location, lstat(location));
-      if (file) found.push({ location, size: file.size, modifiedAt: Math.floor(file.mtimeMs) });
+      if (file)
+        found.push({
+          location,
+          size: file.size,
+          modifiedAt: Math.floor(file.mtimeMs),
+          ...(file.isSymbolicLink() && { link: true }),
+        });
       else checkVanished(location);
     };
     for await (const { files } of descend(localPath(directory), signal)) {

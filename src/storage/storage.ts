@@ -9,6 +9,7 @@ export interface FileEntry {
   readonly location: string;
   readonly size: number;
   readonly modifiedAt: number;
+  readonly link?: true;
 }
 
 export interface FileInfo {

@@ -19,7 +19,7 @@ async function start(settings = {}) {
 }
 
 test('table health shows files by partition, snapshots, and what to do', async () => {
-  const { server } = await start();
+  const { server } = await start(await withStandInSpark('exit 0'));
   await server.govern('year', 'expiry', { olderThan: '365d' });
   const { stdout } = await server.cli('table', 'health', 't');
   expect(stdout).toMatch(
@@ -36,7 +36,7 @@ test('table health shows files by partition, snapshots, and what to do', async (
   expect(cut).toMatchObject({
     partitionCount: 2,
     partitions: [{ partition: 'region=eu' }],
-    advice: [{ needed: true }, { policy: 'year' }],
+    advice: [{ needed: true }, { policy: 'year' }, { type: 'orphans' }],
   });
 
   await server.commit('t', { action: 'set-properties', updates: { 'history.expire.max-ref-age-ms': '7d' } });

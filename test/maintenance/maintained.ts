@@ -8,17 +8,19 @@ import { caller, startTestServer } from '../support/server.js';
 
 /** Lets a test watch every storage call, and make one wait or fail. */
 export function watchedStorage() {
-  const watch = { calls: [], before: undefined };
+  const watch = { calls: [], before: undefined, walk: undefined };
   const wrapStorage = (storage) =>
     new Proxy(storage, {
       get: (target, method) =>
-        ['read', 'deleteFiles', 'list', 'stat'].includes(method)
-          ? async (...args) => {
-              watch.calls.push([method, args[0]]);
-              await watch.before?.(method, ...args);
-              return target[method](...args);
-            }
-          : target[method].bind(target),
+        method === 'walk' && watch.walk
+          ? (...args) => watch.walk(target.walk(...args))
+          : ['read', 'deleteFiles', 'list', 'stat'].includes(method)
+            ? async (...args) => {
+                watch.calls.push([method, args[0]]);
+                await watch.before?.(method, ...args);
+                return target[method](...args);
+              }
+            : target[method].bind(target),
     });
   return { watch, wrapStorage };
 }

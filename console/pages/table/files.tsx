@@ -48,19 +48,28 @@ function CompactButton({ name }: { name: string }): VNode {
   );
 }
 
+function remedyOf(needed: boolean, policy: string | undefined, obstacle: string | undefined): string {
+  if (!needed) return policy ? `It has the policy ${policy}.` : '';
+  if (policy)
+    return obstacle ? `The policy ${policy} starts no run now: ${obstacle}.` : `The policy ${policy} sees to it.`;
+  return obstacle ? `It cannot run: ${obstacle}.` : 'No policy sees to it.';
+}
+
 function Advice({ table, advice }: TableHealth): VNode {
   return (
     <Card title="Maintenance">
-      {advice.map(({ type, needed, reason, policy }) => (
+      {advice.map(({ type, needed, reason, policy, obstacle }) => (
         <Notice
           key={type}
           tone={needed ? 'warn' : 'good'}
-          action={type === 'compaction' ? <CompactButton name={table} /> : <ExpireButton name={table} />}
+          action={
+            type === 'compaction' ? <CompactButton name={table} /> : type === 'expiry' && <ExpireButton name={table} />
+          }
         >
           <strong>
             {capitalize(type)} is {needed ? 'due' : 'not due'}:
           </strong>{' '}
-          {readableTimes(reason)}. {policy ? `The policy ${policy} sees to it.` : needed && 'No policy sees to it.'}
+          {readableTimes(reason)}. {remedyOf(needed, policy, obstacle)}
         </Notice>
       ))}
     </Card>

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
+import { describeAdvice } from '../../client/advice.js';
 import type { FileCounts, TableHealth } from '../../client/endpoints/maintenance.js';
 import { capitalize } from '../../model/errors.js';
 import { formatBytes } from '../../support/bytes.js';
 import { plural } from '../../support/plural.js';
-import { shellWord } from '../../support/shell-word.js';
 import { addVerb, type CommonOptions, collectPairs, connect, parseCount } from '../cli.js';
 import { reportRun } from '../job-follow.js';
 import { type Cell, formatFields, formatTable, output } from '../output.js';
@@ -14,7 +14,25 @@ interface RunOptions extends CommonOptions {
   readonly wait: boolean;
 }
 
-const commands = { compaction: 'compact', expiry: 'expire' } as const;
+const USES = {
+  live: 'live',
+  history: 'history',
+  orphans: 'orphans',
+  recentOrphans: 'recent orphans',
+  borrowed: 'used by other tables',
+  other: 'hidden files, links',
+} as const;
+
+function renderStorage(storage: NonNullable<TableHealth['storage']>): string {
+  const total = Object.values(storage).reduce((sum, { bytes }) => sum + bytes, 0);
+  const rows = (Object.keys(USES) as (keyof typeof USES)[])
+    .filter((use, i) => i < 3 || storage[use].files > 0)
+    .map((use) => {
+      const { files, bytes } = storage[use];
+      return [USES[use], files, formatBytes(bytes), `${Math.round((100 * bytes) / Math.max(1, total))}%`];
+    });
+  return formatTable(['STORAGE', 'FILES', 'SIZE', 'SHARE'], rows);
+}
 
 function countCells({
   dataFiles,
@@ -29,7 +47,8 @@ function countCells({
   return [dataFiles, deleteFiles, smallFiles, formatBytes(bytes), formatBytes(Math.round(average)), rows];
 }
 
-function renderHealth({ table, total, manifests, partitions, partitionCount, snapshots, advice }: TableHealth): string {
+function renderHealth(health: TableHealth): string {
+  const { table, total, manifests, partitions, partitionCount, snapshots, storage, advice } = health;
   const { positionDeleteFiles, equalityDeleteFiles } = total;
   const fields = formatFields({
     Table: table,
@@ -42,22 +61,23 @@ function renderHealth({ table, total, manifests, partitions, partitionCount, sna
   const rows = partitions.map((each) => [each.partition || '(unpartitioned)', ...countCells(each)]);
   if (partitionCount > rows.length) rows.push([`(${plural(partitionCount - rows.length, 'more partition')})`]);
   const headings = ['PARTITION', 'DATA FILES', 'DELETE FILES', 'UNDER 32 MiB', 'SIZE', 'AVERAGE', 'ROWS'];
-  const verdicts = advice.map(({ type, needed, reason, policy }) => {
-    const remedy = policy
-      ? `The policy ${policy} sees to it`
-      : `Run: lakewarden table ${commands[type]} ${shellWord(table)}`;
-    return [`${capitalize(type)}:`, needed ? `needed: ${reason}. ${remedy}` : `nothing to run: ${reason}`];
-  });
-  return [fields, formatTable(headings, [...rows, ['(total)', ...countCells(total)]]), formatTable([], verdicts)].join(
-    '\n\n',
-  );
+  const verdicts = advice.map((each) => [`${capitalize(each.type)}:`, describeAdvice(table, each)]);
+  const files = formatTable(headings, [...rows, ['(total)', ...countCells(total)]]);
+  return [fields, files, ...(storage ? [renderStorage(storage)] : []), formatTable([], verdicts)].join('\n\n');
 }
 
 export function addMaintenanceCommands(program: Command): void {
-  addVerb(program, 'table', 'health <table>', "Show an Iceberg table's files and snapshots, and what they call for")
+  addVerb(
+    program,
+    'table',
+    'health <table>',
+    "Show an Iceberg table's files, snapshots and orphans, and what they call for",
+  )
     .option('--limit <count>', 'how many partitions to show, those with the most files first', parseCount, 20)
-    .action(async (name: string, options: CommonOptions & { limit: number }) => {
-      output(options, await connect(options).getTableHealth({ name, limit: options.limit }), renderHealth);
+    .option('--no-storage', 'do not list the locations, which takes long on a large table')
+    .action(async (name: string, options: CommonOptions & { limit: number; storage: boolean }) => {
+      const { limit, storage } = options;
+      output(options, await connect(options).getTableHealth({ name, limit, storage }), renderHealth);
     });
 
   addVerb(program, 'table', 'compact <table>', "Compact an Iceberg table's data files on Spark")

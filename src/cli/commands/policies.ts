@@ -33,6 +33,8 @@ Types, and their settings:
   compaction      min-data-file-mse, min-delete-file-number, data-file-mse-weight,
                   delete-file-number-weight, max-partition-num, and --option for Iceberg's own
   expiry          older-than, retain-last, interval
+  orphans         older-than, include-adopted, interval
+  retention       column, keep, include-adopted, interval
   partition-sync  mode (ADD, DROP or SYNC), interval
 
 Example:

@@ -80,9 +80,12 @@ export function addTableCommands(program: Command): void {
   const verb = (usage: string, description: string): Command => addVerb(program, 'table', usage, description);
 
   withCreateOptions(verb('create <name>', "Create a table, at a location from its catalog's provider"))
-    .option('--format <format>', 'parquet, orc, csv, json, text or lance', 'parquet')
+    .option('--format <format>', 'parquet, orc, csv, json, text, iceberg or lance', 'parquet')
     .option('--columns <columns>', 'such as "id long not null, name string"')
-    .option('--partition-by <columns>', 'some of those columns, separated by commas')
+    .option(
+      '--partition-by <columns>',
+      'some of those columns, separated by commas. Iceberg also takes day(ts), bucket(16, id)…',
+    )
     .option('--location <location>', 'ask for this location')
     .action(async (name: string, options: TableOptions) => {
       const { format, columns, partitionBy, comment, property: properties } = options;

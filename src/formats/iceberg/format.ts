@@ -13,7 +13,7 @@ export function createIcebergFormat(storage: Storage): TableFormat {
     check(_draft, callerWrites) {
       if (callerWrites) return undefined;
       throw invalid(
-        'An Iceberg table is created through the Iceberg REST API at /iceberg. ' +
+        'An Iceberg table is created through the Iceberg REST API at /iceberg, or with lakewarden table create. ' +
           'Add one that exists with: lakewarden table add NAME METADATA_FILE',
       );
     },
@@ -21,7 +21,7 @@ export function createIcebergFormat(storage: Storage): TableFormat {
       const parts = ['properties', 'layout', 'comment', 'location'] as const;
       if (parts.every((part) => isDeepStrictEqual(before[part], after[part]))) return;
       throw unsupported(
-        `An Iceberg ${before.name.kind} can only be renamed here. Make other changes through the Iceberg REST API at /iceberg`,
+        `An Iceberg ${before.name.kind} can only be renamed here. Make other changes through the Iceberg REST API at /iceberg${before.name.kind === 'table' ? ', or with lakewarden table alter' : ''}`,
       );
     },
     ownFiles: (table, signal, visit) => visitOwnFiles(storage, table, signal, visit),

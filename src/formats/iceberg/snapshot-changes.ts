@@ -29,7 +29,7 @@ export interface SnapshotChanges {
 
 const MAX_SNAPSHOTS = 10;
 
-function describe({ 'snapshot-id': id, summary = {} }: Snapshot): AddedSnapshot {
+export function describeSnapshot({ 'snapshot-id': id, summary = {} }: Snapshot): AddedSnapshot {
   const added: AddedSnapshot = { snapshotId: String(id), operation: summary.operation?.slice(0, 50) };
   for (const count of Object.keys(COUNTS) as (keyof typeof COUNTS)[]) {
     const text = summary[COUNTS[count]] ?? '';
@@ -51,7 +51,7 @@ export function snapshotChanges(before: TableMetadata | undefined, after: TableM
   const added = addedTo(old, after.snapshots);
   const [was, is] = [before, after].map((table) => table?.refs[MAIN_BRANCH]?.['snapshot-id'].toString());
   return {
-    snapshots: added.length > 0 ? added.slice(-MAX_SNAPSHOTS).map(describe) : undefined,
+    snapshots: added.length > 0 ? added.slice(-MAX_SNAPSHOTS).map(describeSnapshot) : undefined,
     unlistedSnapshots: added.length > MAX_SNAPSHOTS ? added.length - MAX_SNAPSHOTS : undefined,
     removedSnapshots: old.length + added.length - after.snapshots.length || undefined,
     currentSnapshotId: was === is ? undefined : { before: was, after: is },

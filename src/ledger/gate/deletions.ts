@@ -120,7 +120,15 @@ export class Draft {
   }
 }
 
+/** Answers with those of a batch's files that their own table has come to need again. */
+export type Guard = (
+  deletion: Pick<Deletion, 'id' | 'table_id'>,
+  files: readonly string[],
+) => Promise<ReadonlySet<string>>;
+
 export class Deletions {
+  /** For needs that a table's format cannot tell, such as those of its partitions. The gate asks at each batch. */
+  readonly guards = new Map<DeletionReason, Guard>();
   readonly #services: Services;
   readonly #queue: TaskQueue<null>;
 

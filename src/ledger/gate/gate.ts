@@ -15,6 +15,7 @@ import type { References } from '../references/references.js';
 import type { LedgerRow } from '../rows.js';
 import type { LocationServices } from '../services.js';
 import { markUncertain } from '../transitions.js';
+import type { Deletions } from './deletions.js';
 import { type Deletion, finishBatch, type QueuedFile } from './queue.js';
 import { TakenUpFiles } from './taken-up.js';
 
@@ -23,6 +24,7 @@ const PARALLEL_LOOKS = 32;
 export interface GateServices extends LocationServices {
   readonly storage: DeletingStorage;
   readonly references: References;
+  readonly deletions: Deletions;
 }
 
 /** One worker's turn at one location. */
@@ -78,7 +80,7 @@ export class Gate {
 
   /** Deletes those of some files that may go. Returns how many stay for now, since other tables need them. */
   async deleteBatch(turn: Turn, deletion: Deletion, files: readonly BatchFile[]): Promise<number> {
-    const { db, storage, references } = this.#services;
+    const { db, storage, references, deletions } = this.#services;
     const { row, signal } = turn;
     const place = { table_id: row.table_id, resolved: row.resolved ?? '' };
     const inside = files.filter(
@@ -89,7 +91,12 @@ export class Gate {
     // The slow checks come first, so that the quick ones are the freshest.
     if (!deletion.forced) await references.refresh(signal);
     const inUse = row.state === 'live' ? await this.#takenUp.since(deletion, signal) : undefined;
-    const needless = present.found.filter(({ location }) => !inUse?.has(location));
+    const guard = deletions.guards.get(deletion.reason);
+    const guarded = await guard?.(
+      deletion,
+      present.found.map(({ location }) => location),
+    );
+    const needless = present.found.filter(({ location }) => !inUse?.has(location) && !guarded?.has(location));
     const locations = needless.map(({ location }) => location);
     const borrowed = deletion.forced ? new Set<string>() : await references.borrowed(place, locations);
     const going = needless.filter(({ location }) => !borrowed.has(location));

@@ -7,6 +7,7 @@ import type { Table } from '../../model/entity.js';
 import { conflict, invalid } from '../../model/errors.js';
 import { formatName, parseNameIn } from '../../model/names.js';
 import { isFalse, isTrue, type Properties } from '../../model/properties.js';
+import { parseAge } from '../../support/duration.js';
 import { type MaintenanceContext, requireIceberg } from '../context.js';
 
 export interface TableWork<Options> {
@@ -37,6 +38,14 @@ export function parseFlag(values: Properties, key: string): boolean {
   const text = values[key];
   if (isTrue(text) || isFalse(text)) return isTrue(text);
   throw invalid(`${key} must be true or false, not '${text}'`);
+}
+
+/** The time that an age such as `7d` reaches back to, or a time as it is given. */
+export function parseCutoff(text: string, key: string): number {
+  const now = Date.now();
+  const age = parseAge(text, key, now);
+  if (age < 0) throw invalid(`${key} must not lie in the future, as '${text}' does`);
+  return now - age;
 }
 
 export function tableTemplate<Options extends object>(

@@ -9,6 +9,7 @@ import { type Selection, select } from '../listing.js';
 import type { ManagedTable } from '../managed.js';
 import { type PartialValues, parseScope, predicateOfValues, tokensOfValues } from '../spec.js';
 import { PartitionWriter, readIdentities, readPartitions, revisionOf } from '../store.js';
+import { skipTrimmed } from '../trim/trimmed.js';
 import { MAX_REPAIR_ROWS, type RepairOptions, type RepairResult, type RepairRow } from '../types.js';
 import { applyChanges, type Change } from './change.js';
 import { Diff } from './diff.js';
@@ -108,8 +109,9 @@ export class Repair {
     };
   }
 
-  async #carryOut(root: string, planned: readonly Change[]): Promise<void> {
-    if (planned.length === 0) return;
+  async #carryOut(root: string, found: readonly Change[]): Promise<void> {
+    if (found.length === 0) return;
+    const planned = await skipTrimmed(this.#db, this.#table.id, found);
     const idle = this.#dryRun || planned.every(({ action }) => action === 'SKIP');
     const changes = idle ? planned : await this.#apply(root, planned);
     for (const { action } of changes) this.#totals[TOTALS[action]]++;

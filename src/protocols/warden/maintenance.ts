@@ -1,22 +1,41 @@
+import type { RunReply } from '../../client/endpoints/jobs.js';
 import { maintenanceEndpoints as api } from '../../client/endpoints/maintenance.js';
+import { toTime } from '../../client/fields.js';
+import type { Jobs } from '../../jobs/jobs.js';
 import type { Maintenance } from '../../maintenance/maintenance.js';
-import { parseName } from '../../model/names.js';
+import { type Name, parseName } from '../../model/names.js';
 import { runToWire } from './jobs.js';
 import type { Warden } from './warden.js';
 
+const table = (name: string): Name => parseName('table', name);
+
+async function queued(submitting: ReturnType<Jobs['submit']>): Promise<{ run: RunReply; warnings: readonly string[] }> {
+  const { run, warnings } = await submitting;
+  return { run: runToWire(run), warnings };
+}
+
 export function handleMaintenance(warden: Warden, maintenance: Maintenance): void {
-  warden.handle(api.getTableHealth, ({ name, limit }, caller) =>
-    maintenance.health(caller, parseName('table', name), limit),
-  );
+  warden.handle(api.getTableHealth, ({ name, ...options }, caller) => maintenance.health(caller, table(name), options));
   warden.handle(api.getFileSizes, async ({ name }, caller) => ({
-    ranges: await maintenance.fileSizes(caller, parseName('table', name)),
+    ranges: await maintenance.fileSizes(caller, table(name)),
   }));
-  warden.handle(api.compactTable, async ({ name, ...options }, caller) => {
-    const { run, warnings } = await maintenance.compact(caller, parseName('table', name), options);
-    return { run: runToWire(run), warnings };
-  });
-  warden.handle(api.expireSnapshots, async ({ name, ...options }, caller) => {
-    const { run, warnings } = await maintenance.expire(caller, parseName('table', name), options);
-    return { run: runToWire(run), warnings };
-  });
+  warden.handle(api.getTableHistory, async ({ name, ...options }, caller) => ({
+    items: (await maintenance.history(caller, table(name), options)).map((each) => ({ ...each, at: toTime(each.at) })),
+  }));
+  warden.handle(api.compactTable, ({ name, ...options }, caller) =>
+    queued(maintenance.compact(caller, table(name), options)),
+  );
+  warden.handle(api.expireSnapshots, ({ name, ...options }, caller) =>
+    queued(maintenance.expire(caller, table(name), options)),
+  );
+  warden.handle(api.cleanTable, ({ name, ...options }, caller) =>
+    queued(maintenance.clean(caller, table(name), options)),
+  );
+  warden.handle(api.trimTable, ({ name, ...options }, caller) =>
+    queued(maintenance.trim(caller, table(name), options)),
+  );
+  warden.handle(api.rollBackTable, ({ name, ...options }, caller) =>
+    queued(maintenance.rollBack(caller, table(name), options)),
+  );
+  warden.handle(api.undoTrim, ({ name, run }, caller) => queued(maintenance.undoTrim(caller, table(name), run)));
 }

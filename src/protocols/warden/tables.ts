@@ -4,6 +4,10 @@ import { checkLayout } from '../../catalog/layout-rules.js';
 import type { TableChanges } from '../../catalog/tables.js';
 import { catalogEndpoints as api } from '../../client/endpoints/catalog.js';
 import { toTime } from '../../client/fields.js';
+import { definitionOf } from '../../formats/iceberg/definition.js';
+import { ICEBERG } from '../../formats/iceberg/kinds.js';
+import { alterTable } from '../../iceberg/alter.js';
+import type { Iceberg } from '../../iceberg/iceberg.js';
 import type { Caller } from '../../model/caller.js';
 import { parseColumns, parseKeys } from '../../model/column-text.js';
 import type { Partitioning } from '../../model/columns.js';
@@ -74,7 +78,7 @@ async function listPage(
   return tables;
 }
 
-export function handleTables(warden: Warden, catalog: Catalog): void {
+export function handleTables(warden: Warden, catalog: Catalog, iceberg: Iceberg): void {
   const { tables, drops, dropped } = catalog;
 
   warden.handle(api.listTables, async (input, caller) => {
@@ -85,15 +89,21 @@ export function handleTables(warden: Warden, catalog: Catalog): void {
 
   warden.handle(api.createTable, async ({ name: text, columns, partitionBy = '', ifNotExists, ...rest }, caller) => {
     checkProperties(rest.properties);
-    const layout = {
-      columns: columns === undefined ? [] : parseColumns(columns),
-      partitioning: parsePartitioning(partitionBy),
-    };
-    checkLayout(layout);
+    const fields = columns === undefined ? [] : parseColumns(columns);
     const name = parseName('table', text);
+    const create = async (): Promise<Table> => {
+      if (rest.format.trim().toLowerCase() === ICEBERG) {
+        const properties = { ...rest.properties, ...(rest.comment !== undefined && { comment: rest.comment }) };
+        return (await iceberg.create(caller, name, definitionOf(fields, partitionBy, properties), rest.location))
+          .entity;
+      }
+      const layout = { columns: fields, partitioning: parsePartitioning(partitionBy) };
+      checkLayout(layout);
+      return tables.create(caller, { name, layout, ...rest });
+    };
     return createOrShow(
       ifNotExists,
-      async () => tableToWire(catalog, caller, await tables.create(caller, { name, layout, ...rest })),
+      async () => tableToWire(catalog, caller, await create()),
       async () => tableToWire(catalog, caller, await catalog.entities.resolveTable(caller, name, 'read')),
     );
   });
@@ -105,6 +115,15 @@ export function handleTables(warden: Warden, catalog: Catalog): void {
   warden.handle(api.alterTable, async ({ name: text, id, newName, set, unset, comment, location }, caller) => {
     checkProperties(set);
     const name = await relationName(catalog, caller, text);
+    const changesMore = [...Object.keys(set ?? {}), ...(unset ?? []), comment, location].some(
+      (each) => each !== undefined,
+    );
+    const table = await catalog.entities.resolveTable(caller, name, 'write', { id: idFromWire(id) });
+    if (table.format === ICEBERG && name.kind === 'table' && changesMore) {
+      if (newName !== undefined)
+        throw invalid('Rename an Iceberg table and change it in two steps, since each is a commit of its own');
+      return tableToWire(catalog, caller, await alterTable(iceberg, caller, table, { set, unset, comment, location }));
+    }
     const change = ({ properties }: Table): TableChanges => ({
       name: newName === undefined ? undefined : parseName(name.kind, newName, name),
       properties: changeProperties(properties, set, unset),

@@ -4,13 +4,14 @@ import { handleContainers } from '../../protocols/warden/containers.js';
 import { handleLocations } from '../../protocols/warden/locations.js';
 import { handleTables } from '../../protocols/warden/tables.js';
 import type { Core } from '../core.js';
+import type { IcebergServices } from './iceberg.js';
 
 const TRIM_INTERVAL = 6 * 3_600_000;
 
-export function setUpCatalogRoutes(core: Core): void {
+export function setUpCatalogRoutes(core: Core & IcebergServices): void {
   const { warden, catalog, config, db, tasks } = core;
   handleContainers(warden, catalog);
-  handleTables(warden, catalog);
+  handleTables(warden, catalog, core.iceberg);
   handleLocations(warden, catalog, new LedgerSizes(core));
 
   const trimming = tasks.register<null>({

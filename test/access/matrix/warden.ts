@@ -131,6 +131,12 @@ export const warden: Section = {
     // A run on Spark needs both job-runner and writer. The server has no Spark to compact with.
     [`POST ${V1}/tables/sales.{iceberg}/compact`, may.ROOT, {}, { status: 400 }],
     [`POST ${V1}/tables/sales.{iceberg}/expire`, may.WRITE],
+    [`POST ${V1}/tables/sales.{iceberg}/clean`, may.WRITE, { dryRun: false }],
+    [`POST ${V1}/tables/sales.{files}/trim`, may.WRITE, { column: 'k', keep: '1d', dryRun: false }],
+    [`POST ${V1}/tables/sales.{files}/trim/undo`, may.WRITE],
+    [`GET ${V1}/tables/sales.known_iceberg/history`, may.READ],
+    // The table has no snapshot to go to.
+    [`POST ${V1}/tables/sales.{iceberg}/rollback`, may.WRITE, { to: '1' }, { status: 400 }],
     [`GET ${V1}/policies`, may.SEE_METALAKE],
     [`GET ${V1}/policies?kind=table&name=sales.known_iceberg`, may.READ],
     [`POST ${V1}/policies`, may.ADMIN_ABOVE, { name: '{new}', type: 'expiry' }],

@@ -1,8 +1,8 @@
-// Our expiry against Spark's, and the jobs' script against awkward values, in one Spark session.
+// Our upkeep against Spark's, and the jobs' script against awkward values, in one Spark session.
 import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { conflict } from '../../../src/model/errors.js';
 import { parseName } from '../../../src/model/names.js';
 import { startMaintained } from '../../maintenance/maintained.js';
@@ -10,6 +10,7 @@ import { filesBelow } from '../../maintenance/table-builder.js';
 import { createBucket, listKeys, s3Settings } from '../../support/interop.js';
 import { caller } from '../../support/server.js';
 import { connect, startSpark } from './spark-session.js';
+import { upkeepTests } from './upkeep.js';
 
 let scratch: string;
 let spark: ReturnType<typeof startSpark>;
@@ -225,3 +226,5 @@ test.each([
   const ours = { LAKEWARDEN_URL: 'http://127.0.0.1:80', CATALOG_URI_SETTING: 'https://lake.example/iceberg' };
   expect(await spark.tokenFor(url, { ...ours, LAKEWARDEN_TOKEN: 'secret' })).toBe(token);
 });
+
+describe('upkeep', () => upkeepTests(() => spark));

@@ -1,0 +1,52 @@
+import { FileAges } from '../../formats/iceberg/files/file-age.js';
+import { readMetadataOf } from '../../iceberg/current-metadata.js';
+import { trim } from '../../iceberg/upkeep/trim.js';
+import type { BuiltIn } from '../../jobs/built-in.js';
+import { invalid } from '../../model/errors.js';
+import { nonBlank } from '../../model/properties.js';
+import { requireManaged } from '../../partitions/managed.js';
+import { OldPartitions } from '../../partitions/trim/old-partitions.js';
+import { checkMayDelete, type MaintenanceContext } from '../context.js';
+import { parseCutoff, parseFlag, tableTemplate } from './table-template.js';
+
+export const TRIM = 'builtin-table-trim';
+export const UNDO_TRIM = 'builtin-table-undo-trim';
+
+export function trimTemplate(context: MaintenanceContext): BuiltIn {
+  return tableTemplate(context, {
+    name: TRIM,
+    comment: 'Lists the data that is past an age, by a date or time partition column. With dry_run=false, removes it',
+    parameters: { column: undefined, keep: undefined, include_adopted: 'false', dry_run: 'true' },
+    parse: (values) => ({
+      column: values.column ?? '',
+      cutoff: parseCutoff(values.keep ?? '', 'keep'),
+      includeAdopted: parseFlag(values, 'include_adopted'),
+      dryRun: parseFlag(values, 'dry_run'),
+    }),
+    async check(table, { column, cutoff, dryRun }, { signal }) {
+      // Each of these refuses a column that will not do.
+      if (table.format === 'iceberg')
+        new FileAges(await readMetadataOf(context.storage, table, signal), column, cutoff);
+      else new OldPartitions(requireManaged(table), column, cutoff);
+      if (!dryRun) await checkMayDelete(context.db);
+    },
+    run: (work) => (work.table.format === 'iceberg' ? trim(context, work) : context.trims.trim(work)),
+  });
+}
+
+export function undoTrimTemplate(context: MaintenanceContext): BuiltIn {
+  return tableTemplate(context, {
+    name: UNDO_TRIM,
+    comment:
+      'Registers again the partitions that a trim took from a table of plain files. Without run, those of the last trim',
+    parameters: { run: '' },
+    parse: (values) => ({ run: nonBlank(values.run) }),
+    check(table) {
+      if (table.format !== 'iceberg') return void requireManaged(table);
+      throw invalid(
+        'The trim of an Iceberg table is a commit. Find the snapshot before it with table history, and use table rollback',
+      );
+    },
+    run: (work) => context.trims.undo(work),
+  });
+}
