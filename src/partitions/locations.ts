@@ -13,7 +13,7 @@ import type { Storage } from '../storage/storage.js';
 import { chunks } from '../support/chunks.js';
 import type { ManagedTable } from './managed.js';
 import { identify } from './spec.js';
-import { BATCH_SIZE, isAmong, type PlacedPartition } from './store.js';
+import { BATCH_SIZE, hasOwnLocations, isAmong, type PlacedPartition } from './store.js';
 
 const MAX_LOCATION_BYTES = 2048;
 
@@ -104,11 +104,6 @@ export async function* ownLocationsBelow(db: Queryable, tableId: number, path: s
     if (!next) return;
     last = next;
   }
-}
-
-export async function hasOwnLocations(db: Queryable, tableId: number): Promise<boolean> {
-  const query = sql`select 1 from partitions where table_id = ${tableId} and resolved > '' order by resolved limit 1`;
-  return (await query.execute(db.sql)).rows.length > 0;
 }
 
 /** The partitions whose own location is one of these resolved paths. */

@@ -1,5 +1,4 @@
 import type { Action } from '../access/authorize.js';
-import type { Catalog } from '../catalog/catalog.js';
 import type { TableLocks } from '../catalog/locks/table-locks.js';
 import { record } from '../events/record.js';
 import { LockLostError } from '../locks/errors.js';
@@ -8,6 +7,7 @@ import { LakewardenError } from '../model/errors.js';
 import type { Name } from '../model/names.js';
 import { chunks } from '../support/chunks.js';
 import { pacer } from '../support/pacing.js';
+import { DroppedFiles, neededByPartitions } from './dropped-files.js';
 import { listPage, toPartition } from './listing.js';
 import { type ManagedTable, requireManaged } from './managed.js';
 import { Registrar, type RegistrarServices } from './registrar.js';
@@ -36,7 +36,6 @@ declare module '../events/record.js' {
 }
 
 export interface PartitionDependencies extends RegistrarServices {
-  readonly catalog: Catalog;
   readonly tableLocks: TableLocks;
 }
 
@@ -47,6 +46,9 @@ const MAX_SPECS = 100_000;
 export function createPartitions(services: PartitionDependencies): Partitions {
   const { db, storage, catalog, tableLocks } = services;
   catalog.drops.onForget((tableIds) => forgetPartitions(db, tableIds));
+  catalog.deletions.guards.set('partition-drop', ({ table_id }, files) =>
+    neededByPartitions(services, table_id ?? 0, files),
+  );
 
   async function resolve(
     caller: Caller,
@@ -126,7 +128,9 @@ export function createPartitions(services: PartitionDependencies): Partitions {
 
     async drop(caller, name, specs, options = {}) {
       const table = await resolve(caller, name, 'write', specs);
-      return db.transaction(async (tx) => {
+      const files = options.deleteFiles ? await DroppedFiles.list(services, caller, table, specs) : undefined;
+      const outcome = await db.transaction(async (tx) => {
+        await files?.queue(tx);
         const { dropped, missing, count, names } = await dropPartitions(tx, table, specs, {
           ...options,
           signal: caller.signal,
@@ -139,6 +143,8 @@ export function createPartitions(services: PartitionDependencies): Partitions {
         });
         return { dropped, missing };
       });
+      await files?.wait(caller.signal);
+      return outcome;
     },
 
     async markDone(caller, name, specs) {

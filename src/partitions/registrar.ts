@@ -1,8 +1,9 @@
+import type { Catalog } from '../catalog/catalog.js';
 import type { Database } from '../db/database.js';
 import { MAX_LISTED, record } from '../events/record.js';
 import type { Boundaries } from '../ledger/claims.js';
 import type { Caller } from '../model/caller.js';
-import { LakewardenError, notFound } from '../model/errors.js';
+import { conflict, LakewardenError, notFound } from '../model/errors.js';
 import { joinLocation, parseLocation } from '../model/location.js';
 import type { Storage } from '../storage/storage.js';
 import { chunks } from '../support/chunks.js';
@@ -22,6 +23,7 @@ export interface RegistrarServices {
   readonly db: Database;
   readonly storage: Storage;
   readonly boundaries: Boundaries;
+  readonly catalog: Catalog;
   readonly log: Log;
 }
 
@@ -54,12 +56,13 @@ export class Registrar {
 
   async register(drafts: readonly PartitionDraft[], options: RegisterOptions): Promise<(Partition | undefined)[]> {
     const rows = await this.#rowsOf(drafts);
+    if (options.forWriting) await this.#refuseDroppedFiles(rows);
     const created = new Set<StoredPartition>();
     // Where repeating the request is harmless, other writers need not wait for all of it.
     for (const some of chunks(rows, options.ifNotExists ? BATCH_SIZE : Infinity)) {
       for (const row of await this.#insert(some, options.ifNotExists, this.#placer.root)) created.add(row);
     }
-    if (options.makeDirectories) await this.#makeDirectories(created);
+    if (options.forWriting) await this.#makeDirectories(created);
     const outcome: (Partition | undefined)[] = [];
     for (const row of rows) {
       if (outcome.push(created.has(row) ? toPartition(this.#table, row) : undefined) % 256 === 0) await this.#pause();
@@ -118,6 +121,15 @@ export class Registrar {
       await record(tx, { caller, action: 'partition.add', subject: table, detail });
       return created;
     });
+  }
+
+  async #refuseDroppedFiles(rows: readonly StoredPartition[]): Promise<void> {
+    const folders = rows.map(({ directory, resolved }) => resolved ?? joinLocation(this.#placer.root, directory));
+    const folder = await this.#services.catalog.deletions.firstPendingIn(this.#table.id, 'partition-drop', folders);
+    if (folder === undefined) return;
+    throw conflict(
+      `${folder} still holds the files of a dropped partition, whose deletion is held up. See why with: lakewarden location check`,
+    );
   }
 
   /** The partitions are registered by now, so storage that the server may only read does not fail the request. */

@@ -1,8 +1,10 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Queryable, Transaction } from '../db/database.js';
 import { holdAgainstDrop } from '../db/entity-rows.js';
+import { addReferences, removeReferences } from '../ledger/references/borrowings.js';
 import type { Table } from '../model/entity.js';
 import { conflict } from '../model/errors.js';
+import { contains, normalizeLocation } from '../model/location.js';
 import { formatName } from '../model/names.js';
 import { chunks } from '../support/chunks.js';
 import { after, type KeyRange } from './sort-key.js';
@@ -147,6 +149,11 @@ export async function findPartitions(
   return found;
 }
 
+export async function hasOwnLocations(db: Queryable, tableId: number): Promise<boolean> {
+  const query = sql`select 1 from partitions where table_id = ${tableId} and resolved > '' order by resolved limit 1`;
+  return (await query.execute(db.sql)).rows.length > 0;
+}
+
 /** Deletes a batch of the partitions of tables that are gone for good. Returns whether any may be left. */
 export async function forgetPartitions(db: Queryable, tableIds: readonly number[]): Promise<boolean> {
   for (const [table, key] of [
@@ -166,10 +173,12 @@ export class PartitionWriter {
   readonly revision: number;
   readonly #tx: Transaction;
   readonly #tableId: number;
+  readonly #location: string;
 
-  private constructor(tx: Transaction, tableId: number, revision: number) {
+  private constructor(tx: Transaction, table: Table, revision: number) {
     this.#tx = tx;
-    this.#tableId = tableId;
+    this.#tableId = table.id;
+    this.#location = normalizeLocation(table.location);
     this.revision = revision;
   }
 
@@ -189,7 +198,7 @@ export class PartitionWriter {
       .executeTakeFirstOrThrow();
     if (now.location !== table.location)
       throw conflict(`The location of ${formatName(table.name)} has changed. Try again`);
-    return new PartitionWriter(tx, table.id, revision);
+    return new PartitionWriter(tx, table, revision);
   }
 
   find(keys: readonly string[]): Promise<Map<string, StoredPartition>> {
@@ -213,6 +222,11 @@ export class PartitionWriter {
   /** Writes whole rows, new or not. They keep their revisions unless one is given. */
   async put(partitions: readonly StoredPartition[], revision?: number): Promise<void> {
     for (const some of chunks(partitions, BATCH_SIZE)) {
+      await this.#letGo(some.map(({ key }) => key));
+      const elsewhere = some.flatMap(({ name, resolved }) =>
+        resolved === null || contains(this.#location, resolved) ? [] : { source: name, directory: resolved },
+      );
+      await addReferences(this.#tx, this.#tableId, elsewhere);
       const rows = selectRows(
         this.#tx,
         [...Array(8).fill('text'), ...Array(7).fill('bigint')],
@@ -248,10 +262,20 @@ export class PartitionWriter {
 
   async remove(keys: readonly string[]): Promise<void> {
     for (const some of chunks(keys, BATCH_SIZE)) {
+      await this.#letGo(some);
       await sql`delete from partitions
         where table_id = ${this.#tableId} and ${isAmong(this.#tx, 'sort_key', some)}`.execute(this.#tx.sql);
       await sql`delete from column_statistics
         where table_id = ${this.#tableId} and ${isAmong(this.#tx, 'partition_key', some)}`.execute(this.#tx.sql);
     }
+  }
+
+  /** A partition that lies outside its table is a reference, which keeps other tables from deleting its files. */
+  async #letGo(keys: readonly string[]): Promise<void> {
+    if (!(await hasOwnLocations(this.#tx, this.#tableId))) return;
+    const names = [...(await this.find(keys)).values()].flatMap(({ name, resolved }) =>
+      resolved === null ? [] : name,
+    );
+    await removeReferences(this.#tx, this.#tableId, names);
   }
 }

@@ -50,8 +50,11 @@ export interface PartitionDraft extends Partial<Pick<Partition, 'format' | 'prop
 export interface RegisterOptions {
   /** Without it, a partition that exists or is given twice is `already-exists`, and nothing changes. */
   readonly ifNotExists?: boolean;
-  /** Makes the missing directories that lie in the table's location, for engines that fail without one. */
-  readonly makeDirectories?: boolean;
+  /**
+   * An engine is writing these partitions. Their directories in the table's location are made, since Trino fails
+   * without one. One that still holds the files of a dropped partition is a `conflict`, since those rows would be back.
+   */
+  readonly forWriting?: boolean;
 }
 
 export interface ScanOptions {
@@ -98,6 +101,8 @@ export interface DropOptions {
   readonly ifExists?: boolean;
   /** Lets a spec name only some of the keys, to drop all that has those values. */
   readonly partial?: boolean;
+  /** A wish, which deletion rule 1 decides. The files go before the call returns. Not with `partial`. */
+  readonly deleteFiles?: boolean;
 }
 
 export const REPAIR_TARGETS = ['PARTITIONS', 'STATISTICS'] as const;
@@ -197,7 +202,7 @@ export interface Partitions {
   alter(caller: Caller, table: Name, drafts: readonly PartitionDraft[]): Promise<void>;
   /** Changes the name only: the files stay where they are, which becomes the partition's own location. */
   rename(caller: Caller, table: Name, from: PartitionSpec, to: PartitionSpec): Promise<void>;
-  /** One transaction. Answers with the given specs or names. Touches no file. */
+  /** One transaction. Answers with the given specs or names. */
   drop<Spec extends PartitionSpec | string>(
     caller: Caller,
     table: Name,

@@ -4,6 +4,8 @@ import { ThriftClient } from '../../src/thrift/client.js';
 import { databaseMethods } from '../../src/thrift/database-methods.js';
 import { lockMethods } from '../../src/thrift/lock-methods.js';
 import { otherMethods } from '../../src/thrift/other-methods.js';
+import { partitionMethods } from '../../src/thrift/partition-methods.js';
+import { statisticsMethods } from '../../src/thrift/statistics-methods.js';
 import { tableMethods } from '../../src/thrift/table-methods.js';
 import { startTestServer } from '../support/server.js';
 
@@ -11,6 +13,8 @@ export const allMethods = {
   ...databaseMethods,
   ...tableMethods,
   ...lockMethods,
+  ...partitionMethods,
+  ...statisticsMethods,
   ...otherMethods,
 };
 

@@ -58,6 +58,11 @@ function formatOf(table: HiveDefinition): string {
   const provider = providerOf(parameters);
   if (isView(table)) return HIVE;
   if (provider) return isFileFormat(provider) || provider === 'delta' ? provider : HIVE;
+  return formatOfStorage(sd);
+}
+
+/** The format of the files that a descriptor's serde reads. */
+export function formatOfStorage(sd: HiveStorage | undefined): string {
   // Hive's plain text has no quotes and its own notation for nulls and lists, so it is none of our formats.
   const known = (['parquet', 'orc', 'csv', 'json'] as const).find(
     (name) => CLASSES[name].serde === sd?.serdeInfo?.serializationLib && CLASSES[name].inputFormat === sd.inputFormat,

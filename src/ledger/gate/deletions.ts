@@ -16,6 +16,7 @@ import { chunks } from '../../support/chunks.js';
 import { plural } from '../../support/plural.js';
 import type { TaskQueue } from '../../tasks/task-queue.js';
 import type { Tasks } from '../../tasks/tasks.js';
+import { isBelow } from '../overlaps.js';
 import { DELETE_TASK } from '../reclaimer.js';
 import {
   type Deletion,
@@ -72,16 +73,15 @@ export class Draft {
     for (const some of chunks(files, FILES_PER_BATCH)) {
       const located = await this.#locator.locate(some.map(({ location }) => location));
       for (const [i, location] of located.entries()) if (location) this.#unwritten.push({ ...some[i], location });
-      if (this.#unwritten.length < FILES_PER_BATCH) continue;
-      const batch = this.#unwritten.splice(0);
-      this.#stored ??= this.#db.sql
-        .insertInto('deletions')
-        .values({ ...this.#fields, state: 'draft', changed_at: Date.now() })
-        .execute();
-      await this.#stored;
-      await insertFiles(this.#db, this.id, batch);
-      // SQLite answers without I/O, so a long list would otherwise keep requests waiting.
-      await setImmediate();
+      await this.#writeFullBatch();
+    }
+  }
+
+  /** Resolved directories, to add after their files. On local storage, one goes only if it holds no file by then. */
+  async addFolders(folders: readonly string[]): Promise<void> {
+    for (const some of chunks(folders, FILES_PER_BATCH)) {
+      this.#unwritten.push(...some.map((folder) => ({ location: `${folder}/`, size: 0 })));
+      await this.#writeFullBatch();
     }
   }
 
@@ -99,6 +99,19 @@ export class Draft {
   /** For a purge: these are the files that the reclaim of an adopted location may delete. */
   async attachTo(tx: Transaction, ledgerRowId: string): Promise<void> {
     await this.#publish(tx, { ledger_id: ledgerRowId });
+  }
+
+  async #writeFullBatch(): Promise<void> {
+    if (this.#unwritten.length < FILES_PER_BATCH) return;
+    const batch = this.#unwritten.splice(0);
+    this.#stored ??= this.#db.sql
+      .insertInto('deletions')
+      .values({ ...this.#fields, state: 'draft', changed_at: Date.now() })
+      .execute();
+    await this.#stored;
+    await insertFiles(this.#db, this.id, batch);
+    // SQLite answers without I/O, so a long list would otherwise keep requests waiting.
+    await setImmediate();
   }
 
   /** Returns false if there are no files. A transaction may run twice, so this changes nothing in memory. */
@@ -155,6 +168,28 @@ export class Deletions {
       const heldUp = result ? `other tables need ${plural(outcome.spared, 'file')}` : await this.#obstacle(deletion);
       if (heldUp) return { ...outcome, heldUp };
     }
+  }
+
+  /** The first of some resolved directories in which a live table has files that are still to go for this reason. */
+  async firstPendingIn(
+    tableId: number,
+    reason: DeletionReason,
+    folders: Iterable<string>,
+  ): Promise<string | undefined> {
+    const pending = this.#services.db.sql
+      .selectFrom('deletions')
+      .select('deletions.id')
+      .where('table_id', '=', tableId)
+      .where('reason', '=', reason)
+      .where('state', 'in', ['queued', 'begun'])
+      .limit(1);
+    if (!(await pending.executeTakeFirst())) return undefined;
+    const files = pending.innerJoin('deletion_files', 'deletion_id', 'deletions.id');
+    for (const folder of folders) {
+      if (await files.where(isBelow('location', folder)).executeTakeFirst()) return folder;
+      await setImmediate();
+    }
+    return undefined;
   }
 
   /** Withdraws a deletion. Returns false if it has begun. */

@@ -50,6 +50,11 @@ function withChecksum({ id, location }: BatchFile): string[] {
   return id !== undefined && location.startsWith('/') ? [location, location.replace(/[^/]+$/, '.$&.crc')] : [location];
 }
 
+/** On S3, a folder's marker is an object like any other. */
+function isLocalFolder({ location }: BatchFile): boolean {
+  return location.startsWith('/') && location.endsWith('/');
+}
+
 export class Gate {
   readonly #services: GateServices;
   readonly #takenUp: TakenUpFiles;
@@ -102,11 +107,13 @@ export class Gate {
     const going = needless.filter(({ location }) => !borrowed.has(location));
 
     const resolved = await this.check(turn);
-    await storage.deleteFiles(resolved, going.flatMap(withChecksum), { signal }).catch(async (error) => {
+    const plain = going.filter((file) => !isLocalFolder(file));
+    await storage.deleteFiles(resolved, plain.flatMap(withChecksum), { signal }).catch(async (error) => {
       // A request that timed out may still be carried out, as a stale worker's may.
       await markUncertain(db, row.id);
       throw error;
     });
+    for (const { location } of going.filter(isLocalFolder)) await storage.removeEmptyDirectories(location);
 
     const counted = going.filter(({ location }) => !location.endsWith('/'));
     const bytes = counted.reduce((sum, { size = 0 }) => sum + size, 0);

@@ -1,7 +1,8 @@
 import type { Queryable } from '../../db/database.js';
 import { joinLocation } from '../../model/location.js';
 import type { Pause } from '../../support/pacing.js';
-import { hasOwnLocations, ownLocationsAt, ownLocationsBelow, pathBelow } from '../locations.js';
+import { ownLocationsAt, ownLocationsBelow, pathBelow } from '../locations.js';
+import { hasOwnLocations } from '../store.js';
 import { type Change, skip } from './change.js';
 import { enclosingPath } from './scan.js';
 

@@ -12,7 +12,10 @@ import { HiveListener } from '../../protocols/hive/listener.js';
 import { handleLocks } from '../../protocols/hive/locks.js';
 import { HiveNames } from '../../protocols/hive/names.js';
 import { handleOtherCalls } from '../../protocols/hive/other-calls.js';
+import { handlePartitionReads } from '../../protocols/hive/partition-reads.js';
+import { handlePartitionWrites } from '../../protocols/hive/partition-writes.js';
 import { HiveService } from '../../protocols/hive/service.js';
+import { handleStatistics } from '../../protocols/hive/statistics.js';
 import { handleTableLists } from '../../protocols/hive/table-lists.js';
 import { handleTableReads } from '../../protocols/hive/table-reads.js';
 import { handleTableWrites } from '../../protocols/hive/table-writes.js';
@@ -60,7 +63,7 @@ async function listenForHive(core: Core, service: HiveService, port: number): Pr
 }
 
 export function setUpHive(services: Core & IcebergServices & PartitionsServices): HiveServices {
-  const { config, db, catalog } = services;
+  const { config, db, catalog, partitions, columnStatistics } = services;
   catalog.formats.add(hiveFormat(catalog.formats.get('parquet')));
   const folders = new DatabaseFolders(services);
   // Also while this server has no Hive port, since another may, or this one later.
@@ -69,12 +72,23 @@ export function setUpHive(services: Core & IcebergServices & PartitionsServices)
   const served = parseName('catalog', config.hive.catalog);
   const service = new HiveService();
   const names = new HiveNames(served, catalog.entities, new Spellings(db, catalog.entities));
-  const context: HiveContext = { service, names, catalog, folders, tables: new HiveTables(services, folders) };
+  const context: HiveContext = {
+    service,
+    names,
+    catalog,
+    partitions,
+    columnStatistics,
+    folders,
+    tables: new HiveTables(services, folders),
+  };
   handleDatabases(context);
   handleTableReads(context);
   handleTableLists(context);
   handleTableWrites(context);
   handleLocks(context, new HiveLocks(db, config.hive.lockTimeout));
+  handlePartitionReads(context);
+  handlePartitionWrites(context);
+  handleStatistics(context);
   handleOtherCalls(context);
 
   let port: number | undefined;

@@ -1,0 +1,81 @@
+import type { Action } from '../../access/authorize.js';
+import { PartitionTranslator } from '../../hive/partition-translator.js';
+import type { Caller } from '../../model/caller.js';
+import { hasType, LakewardenError } from '../../model/errors.js';
+import type { Partition } from '../../partitions/types.js';
+import { pacer } from '../../support/pacing.js';
+import { encode, ListEncoder } from '../../thrift/encode.js';
+import { ThriftException } from '../../thrift/method.js';
+import { type HivePartition, type HiveStorage, partition, storageDescriptor } from '../../thrift/structs.js';
+import type { Encoded, StructShape, Writable } from '../../thrift/types.js';
+import type { HiveContext } from './context.js';
+import { describeTable } from './table-reads.js';
+
+export interface TableCall {
+  readonly dbName: string;
+  readonly tableName: string;
+}
+
+/** The protocol has no pages, so a reply is held in memory whole. */
+const MAX_REPLY_BYTES = 1024 ** 3;
+const REMEMBERED_DESCRIPTORS = 64;
+
+export async function translatorFor(
+  { names }: HiveContext,
+  caller: Caller,
+  { dbName, tableName }: TableCall,
+  action: Action,
+): Promise<PartitionTranslator> {
+  const table = await names.table(caller, dbName, tableName, action);
+  return new PartitionTranslator(table, describeTable(table));
+}
+
+/** Hive reports a bad argument as a MetaException, even from a method that has a closer one. */
+export function asMetaException(error: unknown): never {
+  throw hasType(error, 'invalid') ? new ThriftException('Meta', error.message) : error;
+}
+
+export function describeOne(translator: PartitionTranslator, one: Partition): HivePartition {
+  return translator.describe(one, translator.shared(one.data));
+}
+
+/** Every partition in a reply repeats the table's columns and serde, so those are encoded once. */
+function encodeShared(translator: PartitionTranslator, data: string | undefined) {
+  const { sd, lastAccessTime } = translator.shared(data);
+  const fields = (storageDescriptor as StructShape).fields.flatMap(({ name, type }) => {
+    const value: unknown = sd[name as keyof HiveStorage];
+    return value === undefined ? [] : [[name, typeof value === 'object' ? encode(type, value) : value]];
+  });
+  const bytes = encode(storageDescriptor, sd).chunks.reduce((sum, { length }) => sum + length, 0);
+  return {
+    sd: Object.fromEntries(fields) as Exclude<Writable<HiveStorage>, Encoded<HiveStorage>>,
+    lastAccessTime,
+    bytes,
+  };
+}
+
+/** Other requests get their turns meanwhile. */
+export async function encodePartitions(
+  translator: PartitionTranslator,
+  batches: AsyncIterable<readonly Partition[]> | Iterable<readonly Partition[]>,
+  signal: AbortSignal,
+): Promise<Encoded<readonly HivePartition[]>> {
+  const [encoder, pause] = [new ListEncoder(partition), pacer(signal)];
+  const remembered = new Map<string | undefined, ReturnType<typeof encodeShared>>();
+  let bytes = 0;
+  for await (const batch of batches) {
+    for (const one of batch) {
+      const shared = remembered.get(one.data) ?? encodeShared(translator, one.data);
+      if (remembered.size < REMEMBERED_DESCRIPTORS) remembered.set(one.data, shared);
+      encoder.push(translator.describe(one, shared));
+      bytes += shared.bytes + one.location.length + one.name.length;
+      for (const [key, value] of Object.entries(one.properties)) bytes += key.length + value.length;
+      if (bytes > MAX_REPLY_BYTES) {
+        const message = `The reply would be over 1 GiB, after ${encoder.length} partitions. Ask for fewer, with a filter`;
+        throw new LakewardenError('too-large', message);
+      }
+      if (encoder.length % 128 === 0) await pause();
+    }
+  }
+  return encoder.finish();
+}
