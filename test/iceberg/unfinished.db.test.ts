@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { LakewardenError } from '../../src/model/errors.js';
 import { caller } from '../support/server.js';
 import { addSnapshot, finishStaged } from './samples.js';
-import { filesIn, outcome, put, startLake } from './support.js';
+import { filesIn, nameOf, outcome, put, startLake } from './support.js';
 
 /** Makes the waiting tasks of one kind due, as if their time had come. */
 function elapse(lake, kind) {
@@ -79,6 +79,20 @@ test('gc.enabled=false that is set within the retention holds the deletion up', 
   await elapse(lake, 'location.delete');
   await expect.poll(async () => (await lake.client.getLocation({ id })).lastError).toContain('gc.enabled=false');
   expect(existsSync(file)).toBe(true);
+});
+
+test('a create of any format whose server stalls until it expires is treated in the same way', async () => {
+  const lake = await startLake({ properties: { 'drop-retention': '1h' } });
+  const write = async ({ id, location }) => {
+    await put(join(location, 'part-0.parquet'));
+    await elapse(lake, 'location.expire');
+    await expect.poll(async () => (await lake.client.getLocation({ id })).state).not.toBe('pending');
+  };
+  for (const location of [undefined, lake.at('chosen')]) {
+    const creating = lake.catalog.tables.create(caller, { name: nameOf('t'), format: 'parquet', location }, { write });
+    await expect(creating).rejects.toThrow('given up');
+  }
+  expect([await lake.ledger(), filesIn(lake.lake).length]).toEqual([['kept chosen', 'restorable root/db/t'], 2]);
 });
 
 test('a create that fails in the server leaves nothing behind, whatever the retention', async () => {

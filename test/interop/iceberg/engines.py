@@ -116,6 +116,14 @@ def versions():
     return [gzipped.endswith(".gz.metadata.json"), static, sql("select _row_id, to_json(v) from main.db.v3")]
 
 
+def cherry_pick():
+    t = "main.db.picked"
+    sql(f"create table {t} using iceberg as select 1 as id", f"alter table {t} create branch audit")
+    sql(f"insert into {t}.branch_audit values (2)", f"insert into {t} values (3)")
+    [[source]] = sql(f"select snapshot_id from {t}.refs where name = 'audit'")
+    return sql(f"call main.system.cherrypick_snapshot('db.picked', {source})", f"select * from {t}")
+
+
 def register_again():
     """On S3, so that the purge at the end must find this table's files through its manifests."""
     catalog = clients.pyiceberg("lake")
@@ -158,6 +166,7 @@ for warehouse in ("main", "lake"):
     for step in (create_as_select, merge, evolve, branch, travel, view, replace):
         record(f"{warehouse} {step.__name__}", step, f"{warehouse}.db.story")
 record("versions", versions)
+record("cherry_pick", cherry_pick)
 record("register_again", register_again)
 record("without_token", without_token)
 record("spark_without_token", spark_without_token)

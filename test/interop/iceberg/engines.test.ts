@@ -76,6 +76,15 @@ test('PyIceberg, DuckDB and Spark share tables on local files and, with vended c
   expect.soft(results.spark_without_token).toContain('NotAuthorizedException');
   expect.soft(results.odd_names).toEqual([[['a b+c', 'd/é']], [['`a b+c`.`d/é`']], [{ id: 1 }]]);
 
+  // Spark's cherry-pick, had it arrived after the expiry of its source.
+  expect.soft(results.cherry_pick).toEqual([[1], [2], [3]]);
+  const picked = { kind: 'table', path: ['default', 'main', 'db', 'picked'] };
+  const commit = (update) => server.services.iceberg.commit(caller, picked, { requirements: [], updates: [update] });
+  const { refs, snapshots } = (await server.services.iceberg.tables.load(caller, picked)).metadata;
+  await commit({ action: 'remove-snapshots', 'snapshot-ids': [refs.audit['snapshot-id']] });
+  const snapshot = { ...snapshots.at(-1), 'snapshot-id': 1, 'sequence-number': 9 };
+  await expect(commit({ action: 'add-snapshot', snapshot })).rejects.toThrow(/source snapshot \d+ has expired/);
+
   // Spark left the purge to the server, which waits for the retention.
   const story = await server.catalog.dropped.undrop(caller, {
     kind: 'table',
