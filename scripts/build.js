@@ -8,6 +8,7 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 const entries = {
   cli: 'src/cli/main.ts',
   client: 'src/client/index.ts',
+  'duckdb-process': 'src/iceberg/upkeep/compaction/duckdb-process.ts',
   locks: 'src/locks/index.ts',
   plugin: 'src/server/plugin-api.ts',
 };

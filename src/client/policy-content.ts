@@ -1,6 +1,7 @@
 // What a policy can say. Compaction and custom policies are Gravitino's.
 import { z } from 'zod';
 import { invalid, messageOf } from '../model/errors.js';
+import { bytesIn } from '../support/bytes.js';
 import { parseDuration } from '../support/duration.js';
 import { parseJson } from '../support/json.js';
 import { propertiesSchema, validate } from '../support/validate.js';
@@ -57,15 +58,29 @@ const rewriteOptionsSchema = z
     }
   });
 
-const compactionSchema = z.strictObject({
-  /** (15% of 128 MiB) squared. */
-  minDataFileMse: wholeNumber.default(405_323_966_463_344),
-  minDeleteFileNumber: wholeNumber.default(1),
-  dataFileMseWeight: wholeNumber.default(1),
-  deleteFileNumberWeight: wholeNumber.default(100),
-  maxPartitionNum: positiveNumber.default(50),
-  rewriteOptions: rewriteOptionsSchema.default({}),
-});
+export const engineField = z.enum(['auto', 'server', 'spark']);
+export type Engine = z.output<typeof engineField>;
+
+const compactionSchema = z
+  .strictObject({
+    targetSize: z
+      .union([z.string(), z.number()])
+      .transform(String)
+      .refine((text) => bytesIn(text) > 0, 'expected a size above 0, such as 256MB')
+      .optional(),
+    engine: engineField.optional(),
+    /** (15% of 128 MiB) squared. */
+    minDataFileMse: wholeNumber.default(405_323_966_463_344),
+    minDeleteFileNumber: wholeNumber.default(1),
+    dataFileMseWeight: wholeNumber.default(1),
+    deleteFileNumberWeight: wholeNumber.default(100),
+    maxPartitionNum: positiveNumber.default(50),
+    rewriteOptions: rewriteOptionsSchema.default({}),
+  })
+  .refine(
+    ({ targetSize, rewriteOptions }) => !(targetSize && 'target-file-size-bytes' in rewriteOptions),
+    'give targetSize or the option target-file-size-bytes, not both',
+  );
 
 const expirySchema = z.strictObject({
   olderThan: duration.optional(),

@@ -11,10 +11,11 @@ import { hasType, messageOf } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import { parseDuration } from '../support/duration.js';
 import { inForce, policiesOf } from './attachments.js';
+import { findCompaction } from './compaction-runs.js';
 import { DELETIONS_PAUSED, deletionsPaused, GC_DISABLED, type MaintenanceContext, resolveIceberg } from './context.js';
-import { type ContentOf, findCompaction, findExpiry, findRetention } from './policy-kinds.js';
+import { type ContentOf, findExpiry, findRetention } from './policy-kinds.js';
 import type { Scheduler } from './scheduler.js';
-import { missingRuntime } from './spark-templates.js';
+import { missingRuntime, REWRITE_DATA_FILES } from './spark-templates.js';
 import { whyNotClean } from './templates/clean.js';
 import type { Finding } from './verdicts.js';
 
@@ -73,10 +74,11 @@ export async function tableHealth(
   }
 
   const advice = [
-    await advise(COMPACTION, async (content) => ({
-      ...findCompaction(metadata, files, content),
-      refusal: missingRuntime(context.settings),
-    })),
+    await advise(COMPACTION, async (content) => {
+      const finding = findCompaction(context.settings, metadata, files, content);
+      const onSpark = finding.work?.template === REWRITE_DATA_FILES;
+      return { ...finding, refusal: onSpark ? missingRuntime(context.settings) : undefined };
+    }),
     await advise(EXPIRY, async (content) =>
       blocksDeletion(table) ? { reason: GC_DISABLED } : { ...findExpiry(metadata, content, now), refusal: paused },
     ),

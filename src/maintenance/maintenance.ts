@@ -1,26 +1,29 @@
 import type { TableHealth } from '../client/endpoints/maintenance.js';
-import { EXPIRY, ORPHANS, type POLICY_KINDS, RETENTION } from '../client/policy-content.js';
+import { COMPACTION, EXPIRY, ORPHANS, type POLICY_KINDS, RETENTION } from '../client/policy-content.js';
 import type { Transaction } from '../db/database.js';
 import { measureTable } from '../formats/iceberg/files/measure.js';
 import { type Commit, tableHistory } from '../iceberg/history.js';
 import { refuseIfOutdated } from '../iceberg/outdated.js';
+import { TARGET_OPTION } from '../iceberg/upkeep/compaction/rules.js';
 import { type SizeRange, sizeRanges } from '../iceberg/upkeep/measures.js';
 import type { Jobs } from '../jobs/jobs.js';
 import type { Caller } from '../model/caller.js';
 import { blocksDeletion, isTable, type Table } from '../model/entity.js';
 import { hasType, invalid } from '../model/errors.js';
 import { formatName, identifierOf, type Name } from '../model/names.js';
-import { nonBlank, type Properties } from '../model/properties.js';
+import { nonBlank } from '../model/properties.js';
 import { parseAge } from '../support/duration.js';
 import { Attachments, inForce, policiesOf } from './attachments.js';
+import { type CompactOptions, requestedRun } from './compaction-runs.js';
 import { checkMayDelete, GC_DISABLED, type MaintenanceContext, resolveIceberg, tableKeys } from './context.js';
 import { type HealthOptions, tableHealth } from './health.js';
 import { Policies } from './policies.js';
 import type { ContentOf } from './policy-kinds.js';
 import { Scheduler } from './scheduler.js';
-import { REWRITE_DATA_FILES, sparkBuiltIns } from './spark-templates.js';
+import { sparkBuiltIns } from './spark-templates.js';
 import { forgetStatistics, Statistics } from './statistics.js';
 import { CLEAN, cleanTemplate } from './templates/clean.js';
+import { compactTemplate } from './templates/compact.js';
 import { EXPIRE_SNAPSHOTS, expireTemplate } from './templates/expire.js';
 import { healthTemplate } from './templates/health.js';
 import { historyTemplate, ROLLBACK, rollbackTemplate } from './templates/history.js';
@@ -29,13 +32,6 @@ import { TRIM, trimTemplate, UNDO_TRIM, undoTrimTemplate } from './templates/tri
 import { updateStatsTemplate } from './templates/update-stats.js';
 
 type Submitted = ReturnType<Jobs['submit']>;
-
-export interface CompactOptions {
-  readonly where?: string;
-  readonly sortOrder?: string;
-  readonly options?: Properties;
-  readonly jobConf?: Properties;
-}
 
 export interface ExpireOptions {
   readonly olderThan?: string;
@@ -81,6 +77,7 @@ export class Maintenance {
     const onSpark = sparkBuiltIns(settings, (...job) => this.#checkSparkJob(...job));
     jobs.addBuiltIns(onSpark.map((each) => ({ ...each, valuesFor: (table) => tableKeys(context, each.name, table) })));
     jobs.addBuiltIns([
+      compactTemplate(context),
       expireTemplate(context),
       repairTemplate(context),
       cleanTemplate(context),
@@ -112,21 +109,20 @@ export class Maintenance {
     return tableHistory(db, await iceberg.tables.load(caller, table, 'read'), { limit, until: end });
   }
 
-  async compact(
-    caller: Caller,
-    table: Name,
-    { where = '', sortOrder, options, jobConf = {} }: CompactOptions,
-  ): Submitted {
-    await resolveIceberg(this.#context, caller, table, 'write');
-    const filled = Object.keys(tableKeys(this.#context, REWRITE_DATA_FILES, table)).find((key) => key in jobConf);
-    // The run would lock one table and rewrite another.
-    if (filled) throw invalid(`The server fills in ${filled}. To choose it, run ${REWRITE_DATA_FILES} as a job`);
-    return this.#submit(caller, table, REWRITE_DATA_FILES, {
-      where_clause: where,
-      ...(nonBlank(sortOrder) && { strategy: 'sort', sort_order: sortOrder }),
-      ...(options && { options: JSON.stringify(options) }),
-      ...jobConf,
-    });
+  /** Without a target size it takes the policy's, so that the next round does not undo what this run did. */
+  async compact(caller: Caller, name: Name, options: CompactOptions): Submitted {
+    const table = await resolveIceberg(this.#context, caller, name, 'write');
+    const policy = inForce(await policiesOf(this.#context.db, table), COMPACTION);
+    const inherits = policy?.policyType === COMPACTION && !options.options?.[TARGET_OPTION];
+    const targetSize = options.targetSize ?? (inherits ? policy.content.targetSize : undefined);
+    const { template, jobConf, onSpark } = await requestedRun(
+      this.#context,
+      table,
+      { ...options, targetSize },
+      caller.signal,
+    );
+    const { run, warnings } = await this.#submit(caller, name, template, jobConf);
+    return { run, warnings: onSpark ? [...warnings, `This runs on Spark, since ${onSpark}`] : warnings };
   }
 
   /** What is not given comes from the table's policy, so that a bare request removes no more than the policy would. */

@@ -2,7 +2,6 @@
 
 import {
   COMPACTION,
-  type CompactionContent,
   EXPIRY,
   type ExpiryContent,
   ORPHANS,
@@ -11,11 +10,10 @@ import {
   RETENTION,
 } from '../client/policy-content.js';
 import { FILE_FORMATS } from '../formats/hive/scheme.js';
-import { measureTable, type TableFiles } from '../formats/iceberg/files/measure.js';
+import { measureTable } from '../formats/iceberg/files/measure.js';
 import { planExpiry } from '../formats/iceberg/files/retention.js';
 import type { TableMetadata } from '../formats/iceberg/metadata.js';
 import { readMetadataOf } from '../iceberg/current-metadata.js';
-import { planCompaction } from '../iceberg/upkeep/compaction/policy-plan.js';
 import { planTrim } from '../iceberg/upkeep/trim.js';
 import type { Table } from '../model/entity.js';
 import { disablesGc } from '../model/entity.js';
@@ -23,10 +21,11 @@ import { hasType } from '../model/errors.js';
 import { whyUnmanaged } from '../partitions/managed.js';
 import { parseDuration } from '../support/duration.js';
 import { plural } from '../support/plural.js';
+import { findCompaction } from './compaction-runs.js';
 import { GC_DISABLED, type MaintenanceContext } from './context.js';
 import type { Policy } from './policies.js';
-import { REWRITE_DATA_FILES } from './spark-templates.js';
 import { CLEAN, whyNotClean } from './templates/clean.js';
+import { COMPACT } from './templates/compact.js';
 import { EXPIRE_SNAPSHOTS } from './templates/expire.js';
 import { REPAIR_PARTITIONS } from './templates/repair.js';
 import { TRIM } from './templates/trim.js';
@@ -36,19 +35,6 @@ export type ScheduledPolicy = Exclude<Policy, { readonly policyType: 'custom' }>
 
 export function isScheduled(policy: Policy): policy is ScheduledPolicy {
   return policy.policyType !== 'custom';
-}
-
-export function findCompaction(
-  metadata: TableMetadata,
-  { partitions }: TableFiles,
-  content: CompactionContent,
-  tried?: readonly string[],
-): Finding {
-  const plan = planCompaction(partitions, content, metadata.properties, tried);
-  if (plan.partitions.length === 0) return { reason: plan.reason };
-  const options = Object.keys(content.rewriteOptions).length > 0 && { options: JSON.stringify(content.rewriteOptions) };
-  const jobConf = { where_clause: plan.whereClause, ...options };
-  return { reason: plan.reason, work: { jobConf, score: plan.score, tried: plan.tried } };
 }
 
 export function findExpiry(metadata: TableMetadata, { olderThan, retainLast }: ExpiryContent, now: number): Finding {
@@ -138,10 +124,16 @@ export type ContentOf<Type> = Extract<ScheduledPolicy, { readonly policyType: Ty
 const KINDS: { readonly [Type in ScheduledPolicy['policyType']]: PolicyKind<ContentOf<Type>> } = {
   [COMPACTION]: {
     formats: ['iceberg'],
-    template: REWRITE_DATA_FILES,
+    template: COMPACT,
     async examine({ context, metadata: readMetadata, signal, tried }, content) {
       const metadata = await readMetadata();
-      return findCompaction(metadata, await measureTable(context.storage, metadata, { signal }), content, tried);
+      return findCompaction(
+        context.settings,
+        metadata,
+        await measureTable(context.storage, metadata, { signal }),
+        content,
+        tried,
+      );
     },
   },
   [EXPIRY]: {

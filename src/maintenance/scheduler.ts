@@ -19,9 +19,10 @@ import { deletionsPaused, type MaintenanceContext, tableKeys } from './context.j
 import { kindOf, type ScheduledPolicy } from './policy-kinds.js';
 import { missingRuntime, REWRITE_DATA_FILES } from './spark-templates.js';
 import { findTargets } from './targets.js';
+import { COMPACT } from './templates/compact.js';
 import { afterFailure, backingOff, type Verdict } from './verdicts.js';
 
-const COMPACTIONS = [REWRITE_DATA_FILES, 'builtin-table-compact'];
+const COMPACTIONS = [REWRITE_DATA_FILES, COMPACT];
 const TABLES_PER_BATCH = 200;
 /** Runs inside the server are short, but must not fill the queue that people's jobs share. */
 const MAX_SERVER_RUNS = 100;

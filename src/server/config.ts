@@ -114,6 +114,13 @@ export const configSchema = z.strictObject({
     sparkHome: absolutePath.optional(),
     executor: text.optional(),
   }),
+  compaction: section({
+    memory: size('768MB').refine((bytes) => bytes >= 64 * 1024 * 1024, 'it must be at least 64MB'),
+    threads: z.int().min(1).default(Math.min(availableParallelism(), 4)),
+    scratchDir: absolutePath.optional(),
+    scratchSize: size('10GB'),
+    maxSize: size('20GB'),
+  }),
   maintenance: section({
     interval: duration('5m'),
     maxCompactions: z.int().min(0).default(2),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { messageOf } from '../model/errors.js';
+import { bytesIn } from '../support/bytes.js';
 import { parseDuration } from '../support/duration.js';
 
 export const text = z.string().min(1);
@@ -31,10 +32,7 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodPrefaul
 export function size(fallback: string): z.ZodType<number, string | number | undefined> {
   return z
     .union([z.string(), z.number()])
-    .transform((given) => {
-      const [, count, unit = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmg])i?)?b?$/i.exec(String(given)) ?? [];
-      return Math.floor(Number(count ?? 0) * 1024 ** ['', 'k', 'm', 'g'].indexOf(unit.toLowerCase()));
-    })
+    .transform((given) => bytesIn(String(given)))
     .refine((bytes) => bytes > 0, 'expected a size above 0, such as 10MB')
     .prefault(fallback);
 }

@@ -1,3 +1,5 @@
+import { invalid } from '../model/errors.js';
+
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
 
 /** Such as `1.5 KiB` and `200 MiB`. */
@@ -5,4 +7,17 @@ export function formatBytes(bytes: number): string {
   const power = UNITS.findLastIndex((_, i) => i === 0 || bytes >= 1024 ** i);
   const scaled = bytes / 1024 ** power;
   return `${Number(scaled.toFixed(scaled < 100 ? 1 : 0))} ${UNITS[power]}`;
+}
+
+/** A size such as `256MB`, or a number of bytes. The units are powers of 1024. 0 for any other text. */
+export function bytesIn(text: string): number {
+  const [, count, unit = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$/i.exec(text.trim()) ?? [];
+  const bytes = Math.floor(Number(count ?? 0) * 1024 ** ['', 'k', 'm', 'g', 't'].indexOf(unit.toLowerCase()));
+  return Number.isSafeInteger(bytes) ? bytes : 0;
+}
+
+export function parseSize(text: string, what: string): number {
+  const bytes = bytesIn(text);
+  if (bytes === 0) throw invalid(`${what} must be a size above 0, such as 256MB, not '${text}'`);
+  return bytes;
 }

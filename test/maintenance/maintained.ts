@@ -31,7 +31,12 @@ export async function withStandInSpark(script: string, maintenance = {}) {
   mkdirSync(join(home, 'bin'));
   writeFileSync(join(home, 'bin', 'spark-submit'), `#!/bin/sh\ncd "$(dirname "$0")/.."\n${script}\n`, { mode: 0o755 });
   writeFileSync(join(home, 'iceberg.jar'), '');
-  return { jobs: { sparkHome: home }, maintenance: { icebergJars: [join(home, 'iceberg.jar')], ...maintenance } };
+  // Every table is past this size, so that its compaction goes to Spark.
+  return {
+    compaction: { maxSize: 1 },
+    jobs: { sparkHome: home },
+    maintenance: { icebergJars: [join(home, 'iceberg.jar')], ...maintenance },
+  };
 }
 
 async function asAdministrator(server) {

@@ -109,7 +109,7 @@ describe('compaction by policy', () => {
     await server.register('damaged', damaged);
     await server.register('t', fragmented());
     damaged.write('metadata/manifest-1.avro', 'Obj');
-    await server.govern('compact', 'compaction');
+    await server.govern('compact', 'compaction', { engine: 'spark' });
     expect(await server.plan()).toMatchObject([
       { action: 'wait', reason: expect.stringMatching(/^backing off.*manifest-1.avro cannot be read whole/) },
       { action: 'wait', reason: expect.stringMatching(/^5 data files can be compacted; .*maintenance.icebergJars/) },

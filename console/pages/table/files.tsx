@@ -41,8 +41,8 @@ function CompactButton({ name }: { name: string }): VNode {
       change={async () => showRun(await client.compactTable({ name }))}
     >
       <p>
-        A Spark run rewrites small files into large ones, under the table's lock. The old files stay until their
-        snapshots expire.
+        A run rewrites small files into large ones, under the table's lock. The old files stay until their snapshots
+        expire.
       </p>
     </ConfirmButton>
   );

@@ -1,10 +1,11 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { describeAdvice } from '../../client/advice.js';
 import type { FileCounts, TableHealth } from '../../client/endpoints/maintenance.js';
+import type { Engine } from '../../client/policy-content.js';
 import { capitalize } from '../../model/errors.js';
 import { formatBytes } from '../../support/bytes.js';
 import { plural } from '../../support/plural.js';
-import { addVerb, type CommonOptions, collectPairs, connect, parseCount } from '../cli.js';
+import { addVerb, type CommonOptions, collect, collectPairs, connect, parseCount } from '../cli.js';
 import { reportRun } from '../job-follow.js';
 import { type Cell, formatFields, formatTable, output } from '../output.js';
 
@@ -12,6 +13,16 @@ type Pairs = Record<string, string>;
 
 interface RunOptions extends CommonOptions {
   readonly wait: boolean;
+}
+
+interface CompactOptions extends RunOptions {
+  readonly engine?: Engine;
+  readonly targetSize?: string;
+  readonly partition?: string[];
+  readonly where?: string;
+  readonly sortOrder?: string;
+  readonly option?: Pairs;
+  readonly parameter?: Pairs;
 }
 
 const USES = {
@@ -80,26 +91,39 @@ export function addMaintenanceCommands(program: Command): void {
       output(options, await connect(options).getTableHealth({ name, limit, storage }), renderHealth);
     });
 
-  addVerb(program, 'table', 'compact <table>', "Compact an Iceberg table's data files on Spark")
-    .option('--where <condition>', 'only the files that may hold such rows, in Spark SQL')
-    .option('--sort-order <order>', 'sort by these columns, or by zorder(a,b)')
+  addVerb(program, 'table', 'compact <table>', "Merge an Iceberg table's small files, and apply its deletes")
+    .addOption(
+      new Option('--engine <engine>', 'auto is the server where it can, and else Spark').choices([
+        'auto',
+        'server',
+        'spark',
+      ]),
+    )
+    .option('--target-size <size>', 'of the new files, such as 256MB (default: its policy, its property, or 512MB)')
+    .option('--partition <name>', 'only this partition, such as region=eu; may be repeated', collect)
+    .option('--where <condition>', 'on Spark: only the files that may hold such rows, in Spark SQL')
+    .option('--sort-order <order>', 'on Spark: sort by these columns, or by zorder(a,b)')
     .option('--option <key=value>', "an option of Iceberg's rewrite, such as min-input-files=2", collectPairs)
-    .option('--parameter <key=value>', 'a parameter of the job, such as spark_driver_memory=4g', collectPairs)
+    .option('--parameter <key=value>', 'on Spark: a parameter of the job, such as spark_driver_memory=4g', collectPairs)
     .option('--no-wait', 'queue the run, and return')
-    .action(
-      async (
-        name: string,
-        options: RunOptions & { where?: string; sortOrder?: string; option?: Pairs; parameter?: Pairs },
-      ) => {
-        const { where, sortOrder, option, parameter } = options;
-        const client = connect(options);
-        await reportRun(
-          client,
-          await client.compactTable({ name, where, sortOrder, options: option, jobConf: parameter }),
-          options,
-        );
-      },
-    );
+    .action(async (name: string, options: CompactOptions) => {
+      const { engine, targetSize, partition: partitions, where, sortOrder, option, parameter } = options;
+      const client = connect(options);
+      await reportRun(
+        client,
+        await client.compactTable({
+          name,
+          engine,
+          targetSize,
+          partitions,
+          where,
+          sortOrder,
+          options: option,
+          jobConf: parameter,
+        }),
+        options,
+      );
+    });
 
   addVerb(program, 'table', 'expire <table>', "Expire an Iceberg table's old snapshots, and delete their files")
     .option('--older-than <age>', 'such as 7d, or a time in UTC (default: its policy, its property, or 5d)')

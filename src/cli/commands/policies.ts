@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { PlanEntry, PolicyReply } from '../../client/endpoints/policies.js';
+import { describeSetting } from '../../client/policy-settings.js';
 import { invalid } from '../../model/errors.js';
 import { formatName, parseNameIn } from '../../model/names.js';
 import { addVerb, collect, collectPairs, connect, type MetalakeOptions, UsageError, withMetalake } from '../cli.js';
@@ -30,7 +31,8 @@ interface AlterOptions extends ContentOptions {
 
 const SETTINGS_HELP = `
 Types, and their settings:
-  compaction      min-data-file-mse, min-delete-file-number, data-file-mse-weight,
+  compaction      target-size, engine (auto, server or spark),
+                  min-data-file-mse, min-delete-file-number, data-file-mse-weight,
                   delete-file-number-weight, max-partition-num, and --option for Iceberg's own
   expiry          older-than, retain-last, interval
   orphans         older-than, include-adopted, interval
@@ -64,10 +66,7 @@ function scopeOf(options: Options): { kind: ObjectKind | 'metalake'; name: strin
 
 function renderPolicy(policy: PolicyReply & { attachedTo?: readonly { kind: string; name: string }[] }): string {
   const { name, type, enabled, comment, content, attachedTo } = policy;
-  const settings = Object.entries(content).map(([key, value]) => [
-    key,
-    typeof value === 'object' ? JSON.stringify(value) : value,
-  ]);
+  const settings = Object.entries(content).map(([key, value]) => [key, describeSetting(key, value)]);
   const objects = attachedTo?.map((object) => `${object.kind} ${object.name}`).join(', ');
   return formatFields({
     ...{

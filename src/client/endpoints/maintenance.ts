@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
 import { ageField, nameField, propertiesField, timeField } from '../fields.js';
 import { listOf } from '../pages.js';
+import { engineField } from '../policy-content.js';
 import { queuedRun } from './jobs.js';
 import { policyKindField } from './policies.js';
 
@@ -104,9 +105,12 @@ export const maintenanceEndpoints = {
   compactTable: endpoint({
     method: 'POST',
     path: '/tables/:name/compact',
-    summary: "Queue a Spark run that compacts an Iceberg table under the table's lock",
+    summary: "Queue a run that compacts an Iceberg table under the table's lock",
     input: z.object({
       name: nameField,
+      engine: engineField.optional().describe('By default auto: the server where it can, and otherwise Spark'),
+      targetSize: z.string().optional().describe("Such as 256MB. Without it, its policy's, or else the table's own"),
+      partitions: z.array(z.string()).optional().describe('Such as region=eu, as health names them. Not for Spark'),
       where: z.string().optional().describe('Spark SQL. Without it, the whole table'),
       sortOrder: z.string().optional().describe('Columns, or zorder(a, b). Implies the strategy sort'),
       options: propertiesField.optional().describe("Options of Iceberg's rewrite_data_files"),

@@ -11,7 +11,7 @@ export interface NestedField extends StructField {
   readonly ancestors: readonly StructField[];
 }
 
-function childrenOf(type: Type): readonly StructField[] {
+export function childrenOf(type: Type): readonly StructField[] {
   if (typeof type === 'string') return [];
   switch (type.type) {
     case 'struct':

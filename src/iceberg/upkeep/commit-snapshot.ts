@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { LostRace } from '../../catalog/entity-writes.js';
 import { type NextSnapshot, type SnapshotChange, SnapshotWriter } from '../../formats/iceberg/files/snapshot-writer.js';
 import type { TableMetadata } from '../../formats/iceberg/metadata.js';
@@ -19,6 +20,8 @@ export interface SnapshotCommitter {
 export interface SnapshotCommit extends SnapshotChange {
   /** Refuses the metadata that the snapshot would be added to, by throwing. It is called for each attempt. */
   check?(metadata: TableMetadata): Promise<void>;
+  /** For a change that depends on what is in the table: gives the one to make, for each attempt. */
+  revise?(metadata: TableMetadata): Promise<SnapshotChange>;
   /** Runs in the transaction that swaps the pointer, and refuses the commit by throwing. */
   readonly inTransaction?: InTransaction;
 }
@@ -45,13 +48,23 @@ export async function commitSnapshot(
   commit: SnapshotCommit,
 ): Promise<NextSnapshot> {
   const { id, name } = table.entity;
-  const writer = new SnapshotWriter(context.storage, commit, { signal: caller.signal });
+  const writers: { readonly change: SnapshotChange; readonly writer: SnapshotWriter }[] = [];
+  const writerOf = (change: SnapshotChange): SnapshotWriter => {
+    const last = writers.at(-1);
+    if (last && isDeepStrictEqual(last.change, change)) return last.writer;
+    const writer = new SnapshotWriter(context.storage, change, { signal: caller.signal });
+    writers.push({ change, writer });
+    return writer;
+  };
+  const leftovers = (committed?: NextSnapshot): string[] =>
+    writers.flatMap(({ writer }) => writer.leftovers(committed));
   let latest: { base: string; next: NextSnapshot } | undefined;
   const writeOn = async ({ entity, metadata, metadataLocation }: LoadedTable): Promise<NextSnapshot> => {
     caller.signal.throwIfAborted();
     if (entity.id !== id) throw conflict(`${formatName(name)} is now another table`);
     if (latest?.base !== metadataLocation) {
       await commit.check?.(metadata);
+      const writer = writerOf((await commit.revise?.(metadata)) ?? commit);
       latest = { base: metadataLocation, next: await writer.write(metadata) };
     }
     return latest.next;
@@ -71,10 +84,10 @@ export async function commitSnapshot(
         if (!(error instanceof LostRace)) throw error;
       }
     }
-    await discard(context, writer.leftovers(next));
+    await discard(context, leftovers(next));
     return next;
   } catch (error) {
-    if (!hasType(error, 'unknown-outcome')) await discard(context, writer.leftovers());
+    if (!hasType(error, 'unknown-outcome')) await discard(context, leftovers());
     throw error;
   }
 }

@@ -5,9 +5,11 @@ import type { TableMetadata } from '../../formats/iceberg/metadata.js';
 
 const MSE_TARGET_BYTES = 128 * 1024 * 1024;
 
-/** The mean squared shortfall of the data files from 128 MiB. */
-export function dataFileMse({ dataFileSizes: sizes }: FileTally): number {
-  const sum = sizes.reduce((total, size) => total + BigInt(Math.max(0, MSE_TARGET_BYTES - size)) ** 2n, 0n);
+/** The mean squared shortfall of the data files from 128 MiB. With `ideal`, a file of that size counts as 128 MiB. */
+export function dataFileMse({ dataFileSizes: sizes }: FileTally, ideal = MSE_TARGET_BYTES): number {
+  const shortfall = (size: number): number =>
+    Math.max(0, MSE_TARGET_BYTES - Math.round(size * (MSE_TARGET_BYTES / ideal)));
+  const sum = sizes.reduce((total, size) => total + BigInt(shortfall(size)) ** 2n, 0n);
   return sizes.length === 0 ? 0 : Number(sum) / sizes.length;
 }
 

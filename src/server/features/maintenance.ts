@@ -1,3 +1,4 @@
+import { join, resolve } from 'node:path';
 import { Maintenance } from '../../maintenance/maintenance.js';
 import { policyRoutes } from '../../protocols/gravitino/policies.js';
 import { gravitinoProtocol } from '../../protocols/gravitino/protocol.js';
@@ -18,7 +19,9 @@ type Earlier = Core & LocksServices & IcebergServices & PartitionsServices & Job
 
 export function setUpMaintenance(services: Earlier): MaintenanceServices {
   const { config, http, warden } = services;
-  const maintenance = new Maintenance({ ...services, settings: config.maintenance });
+  const scratchDir = resolve(config.compaction.scratchDir ?? join(config.dataDir, 'scratch'));
+  const settings = { ...config.maintenance, compaction: { ...config.compaction, scratchDir } };
+  const maintenance = new Maintenance({ ...services, settings });
   http.mount(gravitinoProtocol, policyRoutes(maintenance));
   http.mount(gravitinoProtocol, statisticRoutes(maintenance.statistics));
   handleMaintenance(warden, maintenance);

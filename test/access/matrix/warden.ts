@@ -128,8 +128,9 @@ export const warden: Section = {
 
     [`GET ${V1}/tables/sales.known_iceberg/health`, may.READ],
     [`GET ${V1}/tables/sales.known_iceberg/file-sizes`, may.READ],
+    [`POST ${V1}/tables/sales.{iceberg}/compact`, may.WRITE, {}],
     // A run on Spark needs both job-runner and writer. The server has no Spark to compact with.
-    [`POST ${V1}/tables/sales.{iceberg}/compact`, may.ROOT, {}, { status: 400 }],
+    [`POST ${V1}/tables/sales.{iceberg}/compact`, may.ROOT, { engine: 'spark' }, { status: 400 }],
     [`POST ${V1}/tables/sales.{iceberg}/expire`, may.WRITE],
     [`POST ${V1}/tables/sales.{iceberg}/clean`, may.WRITE, { dryRun: false }],
     [`POST ${V1}/tables/sales.{files}/trim`, may.WRITE, { column: 'k', keep: '1d', dryRun: false }],

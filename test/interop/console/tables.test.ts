@@ -181,7 +181,7 @@ test('an Iceberg table leads from the overview to its files, snapshots and expir
   const crumbs = new TableBuilder(join(server.lake, 'crumbs'));
   crumbs.commit({ add: Array.from({ length: 50 }, (_, i) => `f${i}`) });
   await server.client.addTable({ name: 'crumbs', location: crumbs.save() });
-  await server.client.createPolicy({ name: 'tidy', type: 'compaction' });
+  await server.client.createPolicy({ name: 'tidy', type: 'compaction', content: { engine: 'spark' } });
   await server.client.changeAttachments({ kind: 'catalog', name: 'main', attach: ['tidy'] });
   const { page, card, dialog, follow, fill, press, rows, sees } = await open(server);
   await rows('Maintenance due').toEqual([

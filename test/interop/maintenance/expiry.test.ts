@@ -180,7 +180,11 @@ test('quotes and backslashes reach Spark as text, and both sides name and measur
   expect([own.result.partitions, await stored()]).toEqual([3, fromSpark]);
 
   await run(insert);
-  await server.govern('compact', 'compaction', { maxPartitionNum: 1, rewriteOptions: { 'min-input-files': '2' } });
+  await server.govern('compact', 'compaction', {
+    engine: 'spark',
+    maxPartitionNum: 1,
+    rewriteOptions: { 'min-input-files': '2' },
+  });
   const rewrite = async () => {
     const [{ jobConf }] = await server.plan();
     return job('rewrite-data-files', '--where', jobConf.where_clause, '--options', jobConf.options);

@@ -43,7 +43,7 @@ test('a policy alone compacts 200 small files while appends go on, and then each
   const stopFile = join(server.lake, 'stop');
   const appending = writer('append', stopFile);
   await expect.poll(async () => (await health()).total.dataFiles, SLOW).toBeGreaterThan(200);
-  await server.govern('compact', 'compaction');
+  await server.govern('compact', 'compaction', { engine: 'spark' });
   const [first] = await server.runs();
   const result = await succeeded(first).finally(() => writeFileSync(stopFile, ''));
   const appended = Number(await appending);

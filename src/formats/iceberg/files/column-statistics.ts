@@ -185,7 +185,10 @@ export function toColumnStatistics(leaves: readonly LeafStatistics[], metadata: 
 export function describeParquetFile(
   layout: ParquetLayout,
   metadata: TableMetadata,
-  leaves = leafStatistics(withMappedIds(layout, nameMappingOf(metadata.properties)), currentSchema(metadata)),
+  leaves: readonly LeafStatistics[] = leafStatistics(
+    withMappedIds(layout, nameMappingOf(metadata.properties)),
+    currentSchema(metadata),
+  ),
 ): Omit<TableFile, 'path' | 'size' | 'specId' | 'partition'> {
   return {
     content: 'data',

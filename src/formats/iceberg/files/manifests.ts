@@ -30,6 +30,8 @@ export type Content = (typeof contents)[number];
 export interface ContentFile {
   readonly path: string;
   readonly content: Content;
+  /** In capitals, such as `PARQUET`. */
+  readonly format: string;
   /** One value for each field of the manifest's partition spec. */
   readonly partition: readonly AvroValue[];
   readonly records: number;
@@ -50,6 +52,7 @@ const listReader = new AvroReader({
 const manifestReader = new AvroReader({
   0: 'status',
   100: 'path',
+  101: 'format',
   102: 'partition',
   103: 'records',
   104: 'size',
@@ -87,6 +90,7 @@ function toFile(row: AvroRow): ContentFile {
   return {
     path: pathOf(row),
     content,
+    format: String(row.format).toUpperCase(),
     partition: Array.isArray(row.partition) ? row.partition : [],
     records: count(row.records) ?? 0,
     size: count(row.contentSize) ?? count(row.size) ?? 0,

@@ -19,6 +19,8 @@ export class FileTally {
   /** In data files, before deletes are applied. */
   records = 0;
   positionDeletes = 0;
+  /** ORC and Avro files. */
+  otherFormats = 0;
   fewestRecordsInAFile = Number.POSITIVE_INFINITY;
 
   get dataFiles(): number {
@@ -29,7 +31,8 @@ export class FileTally {
     return this.positionDeleteFiles + this.equalityDeleteFiles;
   }
 
-  add({ content, size, records }: ContentFile): void {
+  add({ content, format, size, records }: ContentFile): void {
+    if (format === 'ORC' || format === 'AVRO') this.otherFormats++;
     this.bytes += size;
     if (size < SMALL_FILE_BYTES) this.smallFiles++;
     if (content === 'equality-deletes') this.equalityDeleteFiles++;
@@ -48,6 +51,7 @@ export class FileTally {
     this.positionDeleteFiles += other.positionDeleteFiles;
     this.equalityDeleteFiles += other.equalityDeleteFiles;
     this.smallFiles += other.smallFiles;
+    this.otherFormats += other.otherFormats;
     this.bytes += other.bytes;
     this.records += other.records;
     this.positionDeletes += other.positionDeletes;

@@ -62,8 +62,10 @@ export function partitionOf(columns: readonly TypedPartitionColumn[], file: Tabl
 
 /** Equal for the files of one partition of one spec. */
 export function partitionKey(columns: readonly TypedPartitionColumn[], file: TableFile): string {
-  const texts = partitionOf(columns, file).map((value) => {
-    if (Buffer.isBuffer(value)) return value.toString('hex');
+  const texts = partitionOf(columns, file).map((value, i) => {
+    // A decimal's length changes when its column is widened.
+    if (Buffer.isBuffer(value))
+      return columns[i]?.type.startsWith('decimal') ? String(integerOf(value)) : value.toString('hex');
     // JSON would write NaN and the infinities as null, and -0 as 0.
     return value === null ? null : Object.is(value, -0) ? '-0' : String(value);
   });

@@ -1,40 +1,21 @@
-// Which partitions to compact: Gravitino's trigger and score, less those that Spark's rewrite would leave as they are.
+// Which partitions to compact: Gravitino's trigger and score, less those that a rewrite would leave as they are.
 import { createHash } from 'node:crypto';
 import type { CompactionContent } from '../../../client/policy-content.js';
 import type { FileTally, PartitionFiles } from '../../../formats/iceberg/files/measure.js';
-import { wholeNumberProperty } from '../../../formats/iceberg/files/retention.js';
-import { isTrue, type Properties } from '../../../model/properties.js';
+import type { Properties } from '../../../model/properties.js';
+import { parseSize } from '../../../support/bytes.js';
 import { plural } from '../../../support/plural.js';
 import { dataFileMse } from '../file-statistics.js';
+import { bytesToRewrite } from './engine.js';
+import { type RewriteRules, rewriteRules, withTargetSize } from './rules.js';
 import { whereClause } from './where-clause.js';
 
-const DEFAULT_TARGET_BYTES = 512 * 1024 * 1024;
 /** Well below the 128 KiB that Linux allows one argument. */
 const MAX_WHERE_LENGTH = 60_000;
 
-/** The options by which `rewrite_data_files` chooses files. */
-interface RewriteRules {
-  readonly target: number;
-  readonly min: number;
-  readonly max: number;
-  readonly minInputFiles: number;
-  readonly deleteFileThreshold: number;
-  readonly deleteRatio: number;
-  readonly rewriteAll: boolean;
-}
-
-function rewriteRules(options: Properties, table: Properties): RewriteRules {
-  const tableTarget = wholeNumberProperty(table, 'write.target-file-size-bytes', DEFAULT_TARGET_BYTES);
-  const target = wholeNumberProperty(options, 'target-file-size-bytes', tableTarget);
-  return {
-    target,
-    min: wholeNumberProperty(options, 'min-file-size-bytes', target * 0.75),
-    max: wholeNumberProperty(options, 'max-file-size-bytes', target * 1.8),
-    minInputFiles: wholeNumberProperty(options, 'min-input-files', 5),
-    deleteFileThreshold: wholeNumberProperty(options, 'delete-file-threshold', Number.POSITIVE_INFINITY),
-    deleteRatio: Number(options['delete-ratio-threshold'] ?? 0.3),
-    rewriteAll: isTrue(options['rewrite-all']),
-  };
+/** A policy's options for a rewrite, its target size among them. */
+export function policyOptions({ rewriteOptions, targetSize }: CompactionContent): Properties {
+  return withTargetSize(rewriteOptions, targetSize === undefined ? undefined : parseSize(targetSize, 'targetSize'));
 }
 
 /** Errs towards yes for deletes, whose data files are not known here. */
@@ -72,9 +53,14 @@ interface Scored {
   readonly score: number;
 }
 
-function scoreTriggered(partitions: readonly PartitionFiles[], content: CompactionContent): Scored[] {
+function scoreTriggered(
+  partitions: readonly PartitionFiles[],
+  content: CompactionContent,
+  rules: RewriteRules,
+): Scored[] {
+  const ideal = content.targetSize === undefined ? undefined : rules.target;
   return partitions.flatMap((partition) => {
-    const mse = dataFileMse(partition.files);
+    const mse = dataFileMse(partition.files, ideal);
     const deletes = partition.files.deleteFiles;
     const score = Math.trunc(
       mse * Number(content.dataFileMseWeight) + deletes * Number(content.deleteFileNumberWeight),
@@ -107,15 +93,19 @@ function describe(chosen: readonly PartitionFiles[], candidates: number): string
   return parts.join(' ') + (later > 0 ? `, with ${later} more left for a later run` : '');
 }
 
-/** `tried` has the fingerprints of partitions as earlier successful runs found them. */
+/**
+ * `tried` has the fingerprints of partitions as earlier successful runs found them. Partitions after the first are
+ * chosen only while their files fit in `maxBytes`.
+ */
 export function planCompaction(
   partitions: readonly PartitionFiles[],
   content: CompactionContent,
   tableProperties: Properties,
   tried: readonly string[] = [],
+  maxBytes = Number.POSITIVE_INFINITY,
 ): CompactionPlan {
-  const rules = rewriteRules(content.rewriteOptions, tableProperties);
-  const triggered = scoreTriggered(partitions, content);
+  const rules = rewriteRules(policyOptions(content), tableProperties);
+  const triggered = scoreTriggered(partitions, content, rules);
   const improvable = triggered.filter(({ partition }) => canImprove(partition.files, rules));
   const known = new Set(tried);
   const untried = improvable.filter(({ partition }) => !known.has(fingerprint(partition)));
@@ -125,6 +115,11 @@ export function planCompaction(
   }
 
   let best = untried.sort((a, b) => b.score - a.score).slice(0, Number(content.maxPartitionNum));
+  let room = maxBytes;
+  best = best.filter(({ partition }, i) => {
+    room -= bytesToRewrite(partition.files, rules);
+    return room >= 0 || i === 0;
+  });
   const select = (): string => whereClause(best.map(({ partition }) => partition.values));
   while (best.length > 1 && select().length > MAX_WHERE_LENGTH) best = best.slice(0, best.length / 2);
   const chosen = best.map(({ partition }) => partition);

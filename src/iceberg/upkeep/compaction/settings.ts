@@ -1,0 +1,9 @@
+/** The `compaction` section of the server's configuration. Sizes are in bytes, and each limit is for one run. */
+export interface CompactionSettings {
+  readonly memory: number;
+  readonly threads: number;
+  readonly scratchDir: string;
+  readonly scratchSize: number;
+  /** The most that one run rewrites. More goes to Spark, or waits for the next run. */
+  readonly maxSize: number;
+}
