@@ -32,6 +32,8 @@ export async function beside({ url, client, pid }, label, work) {
     create: (n) => call(tables, { name: `t${n}`, schema: SCHEMA }),
     renewal: () => client.renewLock({ id: lock.id }).catch(lose),
   };
+  // The first request of a kind loads and compiles its code.
+  for (const request of Object.values(requests)) await request('_first');
   const longest = {};
   let working = true;
   const repeat = async ([kind, request]) => {

@@ -1,8 +1,9 @@
 // The ledger as operators and metrics read it.
-import { setImmediate } from 'node:timers/promises';
+
 import type { Queryable } from '../db/database.js';
 import type { LedgerState } from '../db/tables.js';
 import { selfAndAncestors } from '../model/location.js';
+import { giveWay } from '../support/pacing.js';
 import { isBelow } from './overlaps.js';
 import { DELETE_TASK, TASK_KINDS } from './reclaimer.js';
 import type { LedgerRow } from './rows.js';
@@ -76,7 +77,7 @@ export async function* pathsIn(db: Queryable, states: readonly LedgerState[]): A
       .where('state', '=', state)
       .orderBy('resolved')
       .limit(1000);
-    for (let after: string | undefined = ''; after !== undefined; await setImmediate()) {
+    for (let after: string | undefined = ''; after !== undefined; await giveWay()) {
       const paths: string[] = (await next.where('resolved', '>', after).execute()).flatMap(
         ({ resolved }) => resolved ?? [],
       );

@@ -1,14 +1,15 @@
 // Writers spell one file as `/x`, `file:/x`, `s3a://b/x` or through a link, so files are compared by where they are.
-import { setImmediate } from 'node:timers/promises';
+
 import { LRUCache } from 'lru-cache';
 import { hasType } from '../model/errors.js';
 import { joinLocation, normalizeLocation, parseLocation, withSlash } from '../model/location.js';
 import { HashSet } from '../support/hash-set.js';
+import { giveWay } from '../support/pacing.js';
 import { isDenied } from './denied.js';
 import type { Storage } from './storage.js';
 
 const CACHED_DIRECTORIES = 20_000;
-const FILES_BETWEEN_PAUSES = 5000;
+const FILES_BETWEEN_PAUSES = 2500;
 
 const baseName = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
@@ -36,7 +37,7 @@ export class FileLocator {
   async locate(paths: readonly string[]): Promise<(string | undefined)[]> {
     const located: (string | undefined)[] = [];
     for (const path of paths) {
-      if (located.length % FILES_BETWEEN_PAUSES === FILES_BETWEEN_PAUSES - 1) await setImmediate();
+      if (located.length % FILES_BETWEEN_PAUSES === FILES_BETWEEN_PAUSES - 1) await giveWay();
       const name = baseName(path);
       const spelled = path.slice(0, path.length - name.length);
       const directory = this.#directories.get(spelled) ?? (await this.#resolve(spelled));
@@ -75,7 +76,7 @@ export class FileSet {
   /** The paths may have any spelling. */
   async add(paths: readonly string[]): Promise<void> {
     for (const [i, location] of (await this.locator.locate(paths)).entries()) {
-      if (i % FILES_BETWEEN_PAUSES === FILES_BETWEEN_PAUSES - 1) await setImmediate();
+      if (i % FILES_BETWEEN_PAUSES === FILES_BETWEEN_PAUSES - 1) await giveWay();
       if (location === undefined) this.#unplacedNames.add(baseName(paths[i] ?? ''));
       else this.#files.add(comparable(location));
     }

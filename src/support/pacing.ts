@@ -1,8 +1,19 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 
 /** Milliseconds of unbroken work after which other requests get a turn. */
 const SLICE = 8;
 const SORT_AT_ONCE = 8192;
+
+let lastInLine: Promise<void> = Promise.resolve();
+
+/**
+ * For work that only computes or queries SQLite, between pieces of a few milliseconds. A request takes dozens of turns of
+ * the event loop, and would wait for a piece of every such work at each. So they go on one at a time, after a short rest.
+ */
+export function giveWay(): Promise<void> {
+  lastInLine = lastInLine.then(() => sleep(1));
+  return lastInLine;
+}
 
 /** Long work calls this often. It yields to the event loop when a slice is used up, and throws once aborted. */
 export type Pause = () => Promise<void>;

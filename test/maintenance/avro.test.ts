@@ -1,5 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { crc32 } from 'node:zlib';
+import { crc32, deflateRawSync } from 'node:zlib';
+import avro from 'avsc';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { AvroReader } from '../../src/formats/iceberg/files/avro.js';
@@ -66,6 +67,14 @@ describe('the Avro reader', () => {
     [Buffer.alloc(0), 'it is cut short'],
   ])('refuses a file that it cannot read whole (%#)', async (file, message) => {
     await expect(read(file)).rejects.toThrow(message);
+  });
+
+  test('refuses a small file that unpacks to millions of records', async () => {
+    const [header] = avroParts(textSchema, []);
+    const int = (value) => avro.Type.forSchema('int').toBuffer(value);
+    const block = deflateRawSync(Buffer.alloc(12_000_000));
+    const file = Buffer.concat([header, int(12_000_000), int(block.length), block, header.subarray(-16)]);
+    await expect(read(file)).rejects.toThrow('more than 2000000 records');
   });
 
   test('ends on any damage to a block, and never returns fewer records', async () => {

@@ -1,7 +1,7 @@
 // How the rest of the server hands files to the gate.
 
 import { randomUUID } from 'node:crypto';
-import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Database, Transaction } from '../../db/database.js';
 import { readRows } from '../../db/entity-rows.js';
 import { readFlag } from '../../db/flags.js';
@@ -13,6 +13,7 @@ import { FileLocator } from '../../storage/file-set.js';
 import type { Storage } from '../../storage/storage.js';
 import { backOff } from '../../support/back-off.js';
 import { chunks } from '../../support/chunks.js';
+import { giveWay } from '../../support/pacing.js';
 import { plural } from '../../support/plural.js';
 import type { TaskQueue } from '../../tasks/task-queue.js';
 import type { Tasks } from '../../tasks/tasks.js';
@@ -111,7 +112,7 @@ export class Draft {
     await this.#stored;
     await insertFiles(this.#db, this.id, batch);
     // SQLite answers without I/O, so a long list would otherwise keep requests waiting.
-    await setImmediate();
+    await giveWay();
   }
 
   /** Returns false if there are no files. A transaction may run twice, so this changes nothing in memory. */
@@ -187,7 +188,7 @@ export class Deletions {
     const files = pending.innerJoin('deletion_files', 'deletion_id', 'deletions.id');
     for (const folder of folders) {
       if (await files.where(isBelow('location', folder)).executeTakeFirst()) return folder;
-      await setImmediate();
+      await giveWay();
     }
     return undefined;
   }

@@ -1,10 +1,11 @@
 // A reference says that a table needs files in a location that it does not own. They are stored by borrowing: all that
 // one source, such as a manifest or a partition, names outside its table's locations.
-import { setImmediate } from 'node:timers/promises';
+
 import { type Generated, type SqlBool, sql } from 'kysely';
 import type { Queryable, Transaction } from '../../db/database.js';
 import { contains, parentLocation, selfAndAncestors } from '../../model/location.js';
 import { chunks } from '../../support/chunks.js';
+import { giveWay } from '../../support/pacing.js';
 import { isBelow } from '../overlaps.js';
 
 declare module '../../db/tables.js' {
@@ -77,7 +78,7 @@ export async function borrowFiles(
       .values(some.map((location) => ({ borrowing_id: id, location })))
       .onConflict((clash) => clash.doNothing())
       .execute();
-    await setImmediate();
+    await giveWay();
   }
 }
 

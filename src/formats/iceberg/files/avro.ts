@@ -1,13 +1,15 @@
-import { setImmediate } from 'node:timers/promises';
 import { crc32, inflateRawSync } from 'node:zlib';
 import { LRUCache } from 'lru-cache';
+import { giveWay } from '../../../support/pacing.js';
 import { AvroCursor } from './avro-cursor.js';
 import { type AvroRow, compileSchema, type Projection } from './avro-schema.js';
 
 export const MAGIC = 'Obj\x01';
 export const SYNC_BYTES = 16;
 const MAX_BLOCK_BYTES = 512 * 1024 * 1024;
-const BYTES_BETWEEN_PAUSES = 1024 * 1024;
+/** A small file can unpack to any number of records, and all are held in memory. */
+const MAX_RECORDS = 2_000_000;
+const BYTES_BETWEEN_PAUSES = 256 * 1024;
 const MAX_CACHED_SCHEMAS = 64;
 
 type Decompress = (block: Buffer) => Buffer;
@@ -37,8 +39,17 @@ async function decompressor(codec: string): Promise<Decompress> {
     case 'snappy':
       return snappy();
     case 'zstandard': {
-      const { decompress } = await import('fzstd');
-      return (block) => Buffer.from(decompress(block));
+      const fzstd = await import('fzstd');
+      return (block) => {
+        const parts: Uint8Array[] = [];
+        let length = 0;
+        new fzstd.Decompress((part) => {
+          length += part.length;
+          if (length > MAX_BLOCK_BYTES) throw new RangeError('a block is too large');
+          parts.push(part);
+        }).push(block, true);
+        return Buffer.concat(parts);
+      };
     }
     default:
       throw new TypeError(`its codec '${codec}' is not supported. Use gzip, zstd, snappy or uncompressed`);
@@ -112,13 +123,16 @@ export class AvroReader {
       if (!cursor.fixed(SYNC_BYTES).equals(sync)) throw new RangeError('a block does not end with its marker');
       const block = new AvroCursor(decompress(compressed));
       if (count < 0 || count > block.remaining) throw new RangeError('a block has an impossible record count');
-      sincePause += block.remaining;
-      for (let i = 0; i < count; i++) rows.push(convert(readRow(block)));
-      if (block.remaining > 0) throw new RangeError('a block is longer than its records');
-      if (sincePause > BYTES_BETWEEN_PAUSES) {
+      if (rows.length + count > MAX_RECORDS) throw new RangeError(`it has more than ${MAX_RECORDS} records`);
+      for (let i = 0; i < count; i++) {
+        const before = block.remaining;
+        rows.push(convert(readRow(block)));
+        sincePause += before - block.remaining;
+        if (sincePause < BYTES_BETWEEN_PAUSES) continue;
         sincePause = 0;
-        await setImmediate();
+        await giveWay();
       }
+      if (block.remaining > 0) throw new RangeError('a block is longer than its records');
     }
     return rows;
   }

@@ -7,7 +7,7 @@ import type { NeededFilesReader } from '../../table-format.js';
 import { pointerOf } from '../kinds.js';
 import { readTableMetadata } from '../metadata-file.js';
 import { type Manifest, readManifest, readManifestList, type SnapshotFiles } from './manifests.js';
-import { namedFiles, PARALLEL_READS } from './reachable.js';
+import { forEachManifest, namedFiles, PARALLEL_READS } from './reachable.js';
 
 /** A source is named by its kind and a digest of its path, since a table's are all stored. */
 const kinds = { metadata: 'p', history: 'h', snapshot: 's', manifest: 'm' } as const;
@@ -58,7 +58,7 @@ export async function readNeededFiles(storage: Storage, table: Table, reader: Ne
       manifests.set(manifest.path, manifest);
     }
   });
-  await forEachInParallel(manifests.values(), PARALLEL_READS, async (manifest) => {
+  await forEachManifest(manifests.values(), async (manifest) => {
     const source = sourceOf('manifest', manifest.path);
     const files = known.has(source) ? [] : await attempt(readManifest(storage, manifest, { signal }));
     if (files) await show(source, [manifest.path, ...files.map(({ path }) => path)]);

@@ -12,6 +12,8 @@ import {
 } from './manifests.js';
 
 export const PARALLEL_READS = 16;
+const PARALLEL_LARGE_READS = 2;
+const LARGE_MANIFEST_ENTRIES = 5000;
 
 export type FileKind = Content | 'manifest' | 'manifest-list' | 'statistics' | 'metadata';
 
@@ -59,6 +61,22 @@ export async function manifestsOf(
   return manifests;
 }
 
+/** Works on several manifests at a time, and on few of the large ones, since all of their entries are in memory. */
+export async function forEachManifest(
+  manifests: Iterable<Manifest>,
+  work: (manifest: Manifest) => Promise<void>,
+): Promise<void> {
+  const all = [...manifests];
+  const isLarge = ({ liveFiles = 0, removedFiles = 0 }: Manifest): boolean =>
+    liveFiles + removedFiles > LARGE_MANIFEST_ENTRIES;
+  await forEachInParallel(
+    all.filter((manifest) => !isLarge(manifest)),
+    PARALLEL_READS,
+    work,
+  );
+  await forEachInParallel(all.filter(isLarge), PARALLEL_LARGE_READS, work);
+}
+
 /** Shows `visit` the live files of each manifest, in no order, and keeps none of them in memory. */
 export function visitManifests(
   storage: FileSource,
@@ -66,7 +84,7 @@ export function visitManifests(
   options: ReachOptions,
   visit: (files: readonly ContentFile[], manifest: Manifest) => void | Promise<void>,
 ): Promise<void> {
-  return forEachInParallel(manifests, PARALLEL_READS, async (manifest) => {
+  return forEachManifest(manifests, async (manifest) => {
     options.signal?.throwIfAborted();
     await visit(await unlessMissing(readManifest(storage, manifest, options), options), manifest);
   });
