@@ -8,6 +8,7 @@ import type { Caller } from '../model/caller.js';
 import { asTable, type Entity, isTable, lineage, type Table } from '../model/entity.js';
 import { conflict, hasType, type LakewardenError, notFound } from '../model/errors.js';
 import { containerName, type EntityKind, formatName, isRelation, MAX_NAME_LENGTH, type Name } from '../model/names.js';
+import { pacer } from '../support/pacing.js';
 import { PathReader } from './path-reader.js';
 
 export interface Visibility {
@@ -31,6 +32,7 @@ export interface Page extends Visibility {
 type ChildQuery = SelectQueryBuilder<Tables, 'entities', object> | undefined;
 
 const CACHED_NAMES = 50_000;
+const TABLES_AT_ONCE = 500;
 
 export function nameHasPassed(name: Name, expected: number, holder: Entity): LakewardenError {
   return conflict(
@@ -145,19 +147,25 @@ export class Entities {
   /** Every table at or below an entity that the caller may read. */
   async tablesBelow(caller: Caller, entity: Entity, { formats }: Visibility = {}): Promise<Table[]> {
     const found: Table[] = isTable(entity) ? [entity] : [];
+    const pause = pacer(caller.signal);
     for (const schema of await this.containersBelow(caller, entity)) {
       if (schema.name.kind !== 'schema') continue;
-      for (const table of await this.relationsIn(caller, schema, { formats })) found.push(table);
+      for (let after: string | undefined = ''; after !== undefined; await pause()) {
+        const page: Table[] = await this.relationsIn(caller, schema, { formats, after, limit: TABLES_AT_ONCE });
+        found.push(...page);
+        after = page[TABLES_AT_ONCE - 1]?.name.path.at(-1);
+      }
     }
     return found.filter(({ name, format }) => name.kind === 'table' && (!formats || formats.includes(format)));
   }
 
   /** An entity and the containers below it that the caller may see and use, each before its children. */
-  async containersBelow(caller: Caller, top: Entity | undefined): Promise<Entity[]> {
+  async containersBelow(caller: Caller, top: Entity | undefined, pause = pacer(caller.signal)): Promise<Entity[]> {
     if (top && (isTable(top) || !top.inUse)) return [];
     const found = top ? [top] : [];
     for (const row of (await this.#query(caller, top, false, {})?.selectAll().execute()) ?? []) {
-      for (const below of await this.containersBelow(caller, toEntity(row, top))) found.push(below);
+      await pause();
+      for (const below of await this.containersBelow(caller, toEntity(row, top), pause)) found.push(below);
     }
     return found;
   }

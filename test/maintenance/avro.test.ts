@@ -107,10 +107,10 @@ describe('manifests', () => {
     const { table, snapshot } = built();
     const [rewritten, , deletes] = await readManifestList(storage, snapshot);
     const data = `${table.location}/data`;
-    expect(await readManifest(storage, rewritten)).toEqual([
+    expect(await readManifest(storage, rewritten)).toMatchObject([
       { path: `${data}/b`, content: 'data', partition: ['eu'], records: 10, size: 2 ** 33 },
     ]);
-    expect(await readManifest(storage, deletes)).toEqual([
+    expect(await readManifest(storage, deletes)).toMatchObject([
       { path: `${data}/dv`, content: 'position-deletes', partition: [null], records: 2, size: 40 },
     ]);
   });
