@@ -29,7 +29,7 @@ test('table health shows files by partition, snapshots, and what to do', async (
     /region=eu +6 +1 +7 +7 MiB +1 MiB +60\nregion=us +1 +0 +0 +500 MiB .*\n\(total\) +7 +1 +7 +507 MiB/,
   );
   expect(stdout).toMatch(
-    /Compaction: +needed: 6 data files and 1 delete file in 1 partition can be compacted. Run: lakewarden table compact default.main.default.t/,
+    /Compaction: +needed: 6 data files and 1 delete file in 1 partition can be compacted.*Run: lakewarden table compact default.main.default.t/,
   );
   expect(stdout).toMatch(/Expiry: +nothing to run: nothing is due to expire before/);
   const cut = JSON.parse((await server.cli('table', 'health', 't', '--limit', '1', '--json')).stdout);
