@@ -1,9 +1,9 @@
+import { nameHasPassed } from '../catalog/entities.js';
 import { toFormatVersion } from '../formats/iceberg/metadata.js';
 import type { TableUpdate } from '../formats/iceberg/updates.js';
 import type { Caller } from '../model/caller.js';
 import type { Table } from '../model/entity.js';
-import { conflict, invalid } from '../model/errors.js';
-import { formatName } from '../model/names.js';
+import { invalid } from '../model/errors.js';
 import { isTrue, type Properties } from '../model/properties.js';
 import type { Iceberg } from './iceberg.js';
 
@@ -19,7 +19,7 @@ export interface Alteration {
 export async function alterTable(
   iceberg: Iceberg,
   caller: Caller,
-  { id, name }: Table,
+  table: Table,
   { set = {}, unset = [], comment, location }: Alteration,
 ): Promise<Table> {
   // Engines set the format version as if it were a property, and so may people.
@@ -31,11 +31,13 @@ export async function alterTable(
   if (version !== undefined)
     updates.push({ action: 'upgrade-format-version', 'format-version': toFormatVersion(version) });
   if (location !== undefined) updates.push({ action: 'set-location', location });
-  await iceberg.commitOnNewest(caller, name, async ({ entity, metadata: { properties: before } }) => {
-    if (entity.id !== id) throw conflict(`${formatName(name)} is now another table`);
-    const external = set.external ?? (unset.includes('external') ? undefined : before.external);
-    if (isTrue(external) === isTrue(before.external)) return updates;
+  const external = set.external ?? (unset.includes('external') ? undefined : table.properties.external);
+  if (isTrue(external) !== isTrue(table.properties.external)) {
     throw invalid('The property external is immutable, since it decides what a drop deletes');
-  });
-  return (await iceberg.tables.load(caller, name, 'write')).entity;
+  }
+  const { entity, metadata } = await iceberg.tables.load(caller, table.name, 'write');
+  if (entity.id !== table.id) throw nameHasPassed(table.name, table.id, entity);
+  const requirements = [{ type: 'assert-table-uuid', uuid: metadata['table-uuid'] } as const];
+  await iceberg.commit(caller, table.name, { requirements, updates });
+  return (await iceberg.tables.load(caller, table.name, 'write')).entity;
 }

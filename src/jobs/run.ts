@@ -1,6 +1,7 @@
 import type { RunReply } from '../client/endpoints/jobs.js';
 import type { Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
+import type { RunResult } from '../model/table-work.js';
 
 export const ACTIVE_STATUSES = ['queued', 'started', 'cancelling'] as const;
 export type RunStatus = RunReply['status'];
@@ -9,8 +10,7 @@ export function isActive(status: RunStatus): boolean {
   return ACTIVE_STATUSES.some((active) => active === status);
 }
 
-/** What a run says that it did, such as `{ deletedFiles: 12 }`. */
-export type RunResult = Readonly<Record<string, number | string | boolean>>;
+export type { RunResult };
 
 export interface RunRequest {
   readonly metalake: string;

@@ -15,7 +15,7 @@ export class FileCount {
     this.#noun = noun;
   }
 
-  add(path: string, size: number): void {
+  add(path: string, size = 0): void {
     if (this.files++ < MAX_LISTED) this.#first.push(path);
     this.bytes += size;
   }

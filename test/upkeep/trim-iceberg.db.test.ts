@@ -133,7 +133,11 @@ test('a large trim takes several commits, and deletes go only with the last data
     { name: 'new-deletes', partition: recent, ...deletes },
   ]);
   const options = { column: 'at', cutoff: Date.parse('2026-03-15'), dryRun: false };
-  const result = await trim(server.services, { table: (await server.load('t')).entity, caller, options, log() {} }, 2);
+  const result = await trim(
+    server.services,
+    { runId: '', table: (await server.load('t')).entity, caller, options, log() {} },
+    2,
+  );
   expect([result.files, await server.liveFiles('t')]).toEqual([3, ['new', 'new-deletes', 'null']]);
   const summaries = (await server.metadata('t')).snapshots.slice(2).map(({ summary }) => summary);
   expect(summaries.map((each) => [each['deleted-data-files'], each['removed-delete-files']])).toEqual([

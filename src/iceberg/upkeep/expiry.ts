@@ -1,6 +1,6 @@
 // Snapshot expiry inside the server: plan, prove which files are free, then commit both at once.
 
-import { type FreedFile, visitFreedFiles } from '../../formats/iceberg/files/freed.js';
+import { visitFreedFiles } from '../../formats/iceberg/files/freed.js';
 import type { FileKind } from '../../formats/iceberg/files/reachable.js';
 import { type Expiry, planExpiry, type Retention } from '../../formats/iceberg/files/retention.js';
 import { pointerOf } from '../../formats/iceberg/kinds.js';
@@ -12,6 +12,7 @@ import { blocksDeletion, disablesGc, type Table } from '../../model/entity.js';
 import { conflict, invalid } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
 import { liesBelow } from '../../storage/file-set.js';
+import { FileCount } from '../../support/file-count.js';
 import { plural } from '../../support/plural.js';
 import { readMetadataOf } from '../current-metadata.js';
 import { type Iceberg, type LoadedTable, StaleBase } from '../iceberg.js';
@@ -21,7 +22,6 @@ type Services = Pick<IcebergCore, 'catalog' | 'storage'> & { readonly iceberg: I
 type Result = Readonly<Record<string, number | boolean>>;
 
 const MAX_PLANS = 10;
-const MAX_FILES_LOGGED = 100;
 
 export interface ExpiryRequest {
   readonly table: Table;
@@ -34,25 +34,15 @@ export interface ExpiryRequest {
   log(line: string): void;
 }
 
-/** Counts files, and keeps the first few for the log. */
-class Tally {
-  count = 0;
-  readonly examples: string[] = [];
-  readonly kinds = new Map<FileKind, number>();
-
-  add({ location, kind }: FreedFile): void {
-    if (this.count++ < MAX_FILES_LOGGED) this.examples.push(location);
-    this.kinds.set(kind, (this.kinds.get(kind) ?? 0) + 1);
-  }
-}
-
 interface Plan {
   readonly table: Table;
   readonly expiry: Expiry;
   readonly draft: Draft;
   /** The freed files in the table's locations. */
-  readonly inside: Tally;
-  readonly outside: Tally;
+  readonly inside: FileCount;
+  readonly outside: FileCount;
+  /** Of those inside. */
+  readonly kinds: ReadonlyMap<FileKind, number>;
 }
 
 export function gcDisabled(table: Table): Error {
@@ -110,16 +100,18 @@ export class SnapshotExpiry {
     const expiry = this.#expiryOf(table, metadata);
     const directories = (await catalog.tables.locations(table)).map(({ resolved }) => resolved);
     const draft = catalog.deletions.draft(this.#caller, table, 'expiry');
-    const [inside, outside] = [new Tally(), new Tally()];
+    const [inside, outside] = [new FileCount(), new FileCount()];
+    const kinds = new Map<FileKind, number>();
     await visitFreedFiles(storage, metadata, expiry.snapshots, { signal }, async (files) => {
       const own = files.filter((file) => {
         const isOwn = directories.some((directory) => liesBelow(directory, file.location));
-        (isOwn ? inside : outside).add(file);
+        (isOwn ? inside : outside).add(file.location);
+        if (isOwn) kinds.set(file.kind, (kinds.get(file.kind) ?? 0) + 1);
         return isOwn;
       });
       if (!this.#request.dryRun) await draft.add(own);
     });
-    return { table, expiry, draft, inside, outside };
+    return { table, expiry, draft, inside, outside, kinds };
   }
 
   /**
@@ -159,20 +151,16 @@ export class SnapshotExpiry {
     }
   }
 
-  #report({ expiry, inside, outside }: Plan): Result {
+  #report({ expiry, inside, outside, kinds: counts }: Plan): Result {
     const { dryRun, log } = this.#request;
     const { snapshots, refs } = expiry;
-    const list = (what: string, { examples, count }: Tally): void => {
-      for (const location of examples) log(`${what}: ${location}`);
-      if (count > examples.length) log(`${what}: ${plural(count - examples.length, 'more file')}`);
-    };
     const andRefs = refs.length > 0 ? ` and the refs ${refs.join(', ')}` : '';
     const verb = dryRun ? 'Would expire' : 'Expired';
-    log(`${verb} ${plural(snapshots.length, 'snapshot')}${andRefs}, freeing ${plural(inside.count, 'file')}`);
-    if (dryRun) list('Would delete', inside);
-    list("Kept, as it lies outside the table's locations", outside);
+    log(`${verb} ${plural(snapshots.length, 'snapshot')}${andRefs}, freeing ${plural(inside.files, 'file')}`);
+    if (dryRun) inside.list('Would delete', log);
+    outside.list("Kept, as it lies outside the table's locations", log);
 
-    const count = (...kinds: FileKind[]): number => kinds.reduce((sum, kind) => sum + (inside.kinds.get(kind) ?? 0), 0);
+    const count = (...kinds: FileKind[]): number => kinds.reduce((sum, kind) => sum + (counts.get(kind) ?? 0), 0);
     return {
       expiredSnapshots: snapshots.length,
       expiredRefs: refs.length,
@@ -181,7 +169,7 @@ export class SnapshotExpiry {
       manifests: count('manifest'),
       manifestLists: count('manifest-list'),
       statisticsFiles: count('statistics'),
-      filesOutside: outside.count,
+      filesOutside: outside.files,
       ...(dryRun && { dryRun }),
     };
   }

@@ -1,7 +1,8 @@
-import type { Database } from '../../db/database.js';
 import { hasType, LakewardenError } from '../../model/errors.js';
+import type { RunResult, TableWork } from '../../model/table-work.js';
 import { readMetadataOf } from '../current-metadata.js';
-import type { Upkeep, UpkeepResult, UpkeepServices } from './services.js';
+import { refuseIfOutdated } from '../outdated.js';
+import type { UpkeepServices } from './services.js';
 import { surveyLocations } from './survey.js';
 
 export interface CleanOptions {
@@ -12,9 +13,9 @@ export interface CleanOptions {
 
 /** Finds the files in a table's locations that nothing reaches. They go to the gate only once all have been seen. */
 export async function cleanOrphans(
-  services: UpkeepServices & { readonly db: Database },
-  { table, caller, options: { cutoff, dryRun }, log }: Upkeep<CleanOptions>,
-): Promise<UpkeepResult> {
+  services: UpkeepServices,
+  { table, caller, options: { cutoff, dryRun }, log }: TableWork<CleanOptions>,
+): Promise<RunResult> {
   const { catalog, db, storage } = services;
   const { signal } = caller;
   const draft = catalog.deletions.draft(caller, table, 'orphans');
@@ -36,6 +37,8 @@ export async function cleanOrphans(
   const found = { orphanFiles: orphans.files, orphanBytes: orphans.bytes };
   if (dryRun) return { ...found, dryRun };
 
+  // Files that another catalog has committed during the listing would be among them.
+  await refuseIfOutdated(services, caller, table);
   await db.transaction(async (tx) => {
     signal.throwIfAborted();
     await draft.queue(tx);

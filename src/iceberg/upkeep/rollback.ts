@@ -10,12 +10,13 @@ import {
 import type { Table } from '../../model/entity.js';
 import { conflict, hasType, invalid } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
+import type { RunResult, TableWork } from '../../model/table-work.js';
 import { FileLocator, liesBelow } from '../../storage/file-set.js';
 import { parseAge } from '../../support/duration.js';
 import { forEachInParallel } from '../../support/parallel.js';
 import { shellWord } from '../../support/shell-word.js';
 import { readMetadataOf } from '../current-metadata.js';
-import type { Upkeep, UpkeepResult, UpkeepServices } from './services.js';
+import type { UpkeepServices } from './services.js';
 
 const PARALLEL_LOOKS = 4;
 
@@ -83,8 +84,8 @@ export function rollbackCommand(table: Table, snapshotId: string): string {
 /** Makes another snapshot the current one. It removes no snapshot and no file, so it can be undone in the same way. */
 export async function rollBack(
   services: UpkeepServices,
-  { table, caller, options: { to, from, dryRun }, log }: Upkeep<RollbackOptions>,
-): Promise<UpkeepResult> {
+  { table, caller, options: { to, from, dryRun }, log }: TableWork<RollbackOptions>,
+): Promise<RunResult> {
   const metadata = await readMetadataOf(services.storage, table, caller.signal);
   const target = findTarget(metadata, to);
   const current = currentSnapshot(metadata);

@@ -5,6 +5,7 @@ import { PlanOutdated } from '../../formats/iceberg/files/snapshot-writer.js';
 import { currentSnapshot, type TableMetadata } from '../../formats/iceberg/metadata.js';
 import { conflict, unsupported } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
+import type { RunResult, TableWork } from '../../model/table-work.js';
 import type { Storage } from '../../storage/storage.js';
 import { FileCount } from '../../support/file-count.js';
 import { forEachInParallel } from '../../support/parallel.js';
@@ -12,7 +13,7 @@ import { plural } from '../../support/plural.js';
 import { ancestry } from '../history.js';
 import { commitSnapshot } from './commit-snapshot.js';
 import { rollbackCommand } from './rollback.js';
-import type { Upkeep, UpkeepResult, UpkeepServices } from './services.js';
+import type { UpkeepServices } from './services.js';
 
 /** A commit holds the entries that it removes in memory, with their statistics. */
 const FILES_PER_COMMIT = 50_000;
@@ -20,8 +21,8 @@ const MAX_REPLANS = 10;
 const PARALLEL_READS = 4;
 
 const WHY_LEFT = {
-  mixed: 'may also hold newer rows',
-  null: 'with no value in the column',
+  mixed: 'that may also hold newer rows',
+  null: 'that has rows with no value in the column',
   unknown: 'whose age is not recorded as a date',
 } as const;
 
@@ -93,19 +94,20 @@ export async function planTrim(
 
 export async function trim(
   services: UpkeepServices,
-  { table, caller, options, log }: Upkeep<TrimOptions>,
+  { table, caller, options, log }: TableWork<TrimOptions>,
   filesPerCommit = FILES_PER_COMMIT,
-): Promise<UpkeepResult> {
+): Promise<RunResult> {
   const { column, cutoff, dryRun } = options;
   const before = `${column} before ${new Date(cutoff).toISOString()}`;
   const done = { files: 0, bytes: 0, rows: 0 };
-  const report = ({ files }: TrimPlan): UpkeepResult => {
+  let parent: string | undefined;
+  const report = ({ files }: TrimPlan): RunResult => {
     log(
       `${dryRun ? 'Would remove' : 'Removed'} ${plural(done.files, 'data file')} with ${plural(done.rows, 'row')}: ${before}`,
     );
     if (dryRun) files.old.list('Would remove', log);
-    for (const age of ['mixed', 'null', 'unknown'] as const)
-      files[age].list(`Left a file ${age === 'mixed' ? 'that ' : ''}${WHY_LEFT[age]}`, log);
+    for (const age of ['mixed', 'null', 'unknown'] as const) files[age].list(`Left a file ${WHY_LEFT[age]}`, log);
+    if (parent) log(`To undo this: ${rollbackCommand(table, parent)}`);
     return {
       ...done,
       filesLeft: files.mixed.files + files.null.files + files.unknown.files,
@@ -131,7 +133,7 @@ export async function trim(
           throw new PlanOutdated('the table was rolled back');
         },
       });
-      if (done.files === 0) log(`To undo this: ${rollbackCommand(table, String(snapshot['parent-snapshot-id']))}`);
+      parent ??= String(snapshot['parent-snapshot-id']);
     } catch (error) {
       if (!(error instanceof PlanOutdated) || ++replans > MAX_REPLANS) throw error;
       log(`${error.message}. Planning again`);

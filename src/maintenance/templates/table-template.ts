@@ -1,23 +1,14 @@
 // The shape of a `builtin-table-…` template: work on one table, inside the server, for anyone who may write it.
 import { refuseIfOutdated } from '../../iceberg/outdated.js';
 import type { InProcessBuiltIn } from '../../jobs/built-in.js';
-import type { RunResult } from '../../jobs/run.js';
 import type { Caller } from '../../model/caller.js';
 import type { Table } from '../../model/entity.js';
 import { conflict, invalid } from '../../model/errors.js';
 import { formatName, parseNameIn } from '../../model/names.js';
 import { isFalse, isTrue, type Properties } from '../../model/properties.js';
+import type { RunResult, TableWork } from '../../model/table-work.js';
 import { parseAge } from '../../support/duration.js';
 import { type MaintenanceContext, requireIceberg } from '../context.js';
-
-export interface TableWork<Options> {
-  readonly table: Table;
-  readonly options: Options;
-  /** Whoever started the run, with the server's rights. Its signal aborts on a cancel, and if the lock is lost. */
-  readonly caller: Caller;
-  readonly runId: string;
-  log(line: string): void;
-}
 
 export interface TableTemplate<Options> {
   readonly name: `builtin-table-${string}`;

@@ -6,6 +6,7 @@ import { invalid } from '../../model/errors.js';
 import { nonBlank } from '../../model/properties.js';
 import { requireManaged } from '../../partitions/managed.js';
 import { OldPartitions } from '../../partitions/trim/old-partitions.js';
+import { undoTrim } from '../../partitions/trim/undo.js';
 import { checkMayDelete, type MaintenanceContext } from '../context.js';
 import { parseCutoff, parseFlag, tableTemplate } from './table-template.js';
 
@@ -47,6 +48,6 @@ export function undoTrimTemplate(context: MaintenanceContext): BuiltIn {
         'The trim of an Iceberg table is a commit. Find the snapshot before it with table history, and use table rollback',
       );
     },
-    run: (work) => context.trims.undo(work),
+    run: (work) => undoTrim(context, work),
   });
 }

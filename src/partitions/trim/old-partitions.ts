@@ -48,7 +48,7 @@ export class OldPartitions {
     for await (const rows of readPartitions(db, this.#table.id, [{ from: '', to: LAST }], BATCH_SIZE)) {
       for (const row of rows) {
         const period = this.#periodOf(row.name);
-        if (!period) this.undated.add(row.name, 0);
+        if (!period) this.undated.add(row.name);
         else if (period.end <= this.#cutoff) old.push(row);
         if (period === undefined) unreadable ??= row.name;
         hasDates ||= Boolean(period);

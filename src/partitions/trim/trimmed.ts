@@ -1,10 +1,19 @@
 // What is remembered of trimmed partitions: enough to bring them back, and to keep a repair from doing so.
 import { sql } from 'kysely';
-import type { Queryable } from '../../db/database.js';
+import type { Catalog } from '../../catalog/catalog.js';
+import type { Database, Queryable } from '../../db/database.js';
+import { MAX_LISTED } from '../../events/record.js';
 import { selfAndAncestors } from '../../model/location.js';
+import type { Storage } from '../../storage/storage.js';
 import { ownLocationsAt } from '../locations.js';
 import { type Change, skip } from '../repair/change.js';
 import { BATCH_SIZE, isAmong } from '../store.js';
+
+export interface TrimServices {
+  readonly db: Database;
+  readonly storage: Storage;
+  readonly catalog: Catalog;
+}
 
 export interface TrimmedPartition {
   table_id: number;
@@ -24,6 +33,10 @@ declare module '../../db/tables.js' {
   interface Tables {
     trimmed_partitions: TrimmedPartition;
   }
+}
+
+export function namesForEvent(rows: readonly { readonly name: string }[]): string[] {
+  return rows.slice(0, MAX_LISTED).map(({ name }) => name);
 }
 
 /** Puts a SKIP in place of each ADD of a trimmed partition. */

@@ -1,52 +1,33 @@
 // Trims tables of plain files: old partitions are unregistered at once, and the files in them go after a delay.
 
-import type { Catalog } from '../../catalog/catalog.js';
 import { whyNotOwn } from '../../catalog/drop-plan.js';
-import type { Database, Transaction } from '../../db/database.js';
-import { MAX_LISTED, record } from '../../events/record.js';
+import type { Transaction } from '../../db/database.js';
+import { record } from '../../events/record.js';
 import type { Draft } from '../../ledger/gate/deletions.js';
 import { retentionOf } from '../../ledger/retention.js';
-import type { Caller } from '../../model/caller.js';
 import { blocksDeletion, enclosing, type Table } from '../../model/entity.js';
-import { conflict, invalid, unavailable } from '../../model/errors.js';
+import { unavailable } from '../../model/errors.js';
 import { joinLocation } from '../../model/location.js';
 import { formatName } from '../../model/names.js';
-import type { Storage } from '../../storage/storage.js';
+import type { RunResult, TableWork } from '../../model/table-work.js';
 import { formatDuration } from '../../support/duration.js';
 import { FileCount } from '../../support/file-count.js';
-import { pacer } from '../../support/pacing.js';
 import { forEachInParallel } from '../../support/parallel.js';
 import { plural } from '../../support/plural.js';
 import { shellWord } from '../../support/shell-word.js';
-import { insertRows } from '../details.js';
 import { type ManagedTable, requireManaged } from '../managed.js';
 import { PartitionWriter, type StoredPartition } from '../store.js';
 import { OldPartitions } from './old-partitions.js';
-import { forgetTrimmed, neededAgain } from './trimmed.js';
+import { forgetTrimmed, namesForEvent, neededAgain, type TrimServices } from './trimmed.js';
 
 declare module '../../events/record.js' {
   interface EventDetails {
     /** `filesGoAt` is absent if the files are kept. */
     'partition.trim': { run: string; trimmed: number; partitions: string[]; filesGoAt?: number };
-    'partition.untrim': { run: string; restored: number; partitions: string[] };
   }
 }
 
 const PARALLEL_LISTINGS = 8;
-
-interface Services {
-  readonly db: Database;
-  readonly storage: Storage;
-  readonly catalog: Catalog;
-}
-
-interface Work<Options> {
-  readonly table: Table;
-  readonly caller: Caller;
-  readonly options: Options;
-  readonly runId: string;
-  log(line: string): void;
-}
 
 export interface PlainTrimOptions {
   readonly column: string;
@@ -56,8 +37,6 @@ export interface PlainTrimOptions {
   readonly dryRun: boolean;
 }
 
-type Result = Readonly<Record<string, number | string | boolean>>;
-
 /** One transaction's worth. `directories` are those, by sort key, whose files are in the draft. */
 interface Batch {
   readonly rows: readonly StoredPartition[];
@@ -65,12 +44,10 @@ interface Batch {
   readonly directories: Map<string, string>;
 }
 
-const names = (rows: readonly StoredPartition[]): string[] => rows.slice(0, MAX_LISTED).map(({ name }) => name);
-
 export class Trims {
-  readonly #services: Services;
+  readonly #services: TrimServices;
 
-  constructor(services: Services) {
+  constructor(services: TrimServices) {
     const { db, catalog } = services;
     this.#services = services;
     catalog.drops.onForget((tableIds) => forgetTrimmed(db, tableIds));
@@ -87,7 +64,7 @@ export class Trims {
   }
 
   /** The caller holds the table's lock, so no repair runs meanwhile. */
-  async trim(work: Work<PlainTrimOptions>): Promise<Result> {
+  async trim(work: TableWork<PlainTrimOptions>): Promise<RunResult> {
     const { db, storage, catalog } = this.#services;
     const { caller, options, runId, log } = work;
     const { column, cutoff, dryRun } = options;
@@ -104,8 +81,8 @@ export class Trims {
       const batch: Batch = { rows, draft: catalog.deletions.draft(caller, table, 'retention'), directories: new Map() };
       if (!whyKept) await this.#list(batch, root, files, dryRun, signal);
       const taken = dryRun ? rows : await db.transaction((tx) => this.#unregister(tx, work, table, batch, delay));
-      for (const { name } of taken) partitions.add(name, 0);
-      for (const { name, location } of taken) if (location !== null) elsewhere.add(name, 0);
+      for (const { name } of taken) partitions.add(name);
+      for (const { name, location } of taken) if (location !== null) elsewhere.add(name);
       if (taken.length < rows.length)
         log(`Left ${plural(rows.length - taken.length, 'partition')} that a writer changed meanwhile`);
       if (!dryRun) deletions.push(batch.draft.id);
@@ -138,51 +115,6 @@ export class Trims {
       return { ...result, deletionPending: true };
     }
     return result;
-  }
-
-  /** Registers again the partitions of a trim, by default the last, whose files have not begun to go. */
-  async undo({ table: given, caller, options, log }: Work<{ readonly run?: string }>): Promise<Result> {
-    const { db, storage, catalog } = this.#services;
-    const table = requireManaged(given);
-    const ofTable = db.sql.selectFrom('trimmed_partitions').where('table_id', '=', table.id);
-    const run =
-      options.run ?? (await ofTable.select('run').orderBy('trimmed_at', 'desc').limit(1).executeTakeFirst())?.run;
-    const batches = await ofTable
-      .select('batch')
-      .distinct()
-      .where('run', '=', run ?? '')
-      .execute();
-    if (run === undefined || batches.length === 0) {
-      throw invalid(`${formatName(table.name)} has no trim${run ? ` by ${run}` : ''} to undo`);
-    }
-    const adding = { ifNotExists: true, root: await storage.resolve(table.location), pause: pacer(caller.signal) };
-    const totals = { restored: 0, lost: 0 };
-    for (const { batch } of batches) {
-      const { restored, lost } = await db.transaction(async (tx) => {
-        const trimmed = await tx.sql.selectFrom('trimmed_partitions').selectAll().where('batch', '=', batch).execute();
-        const deletes = trimmed.some((row) => row.deletes_in !== null);
-        if (deletes && !(await catalog.deletions.cancel(tx, batch))) return { restored: 0, lost: trimmed.length };
-        const rows = [
-          ...(await insertRows(
-            tx,
-            table,
-            trimmed.map(({ stored }) => JSON.parse(stored)),
-            adding,
-          )),
-        ];
-        await tx.sql.deleteFrom('trimmed_partitions').where('batch', '=', batch).execute();
-        const detail = { run, restored: rows.length, partitions: names(rows) };
-        await record(tx, { caller, action: 'partition.untrim', subject: table, detail });
-        return { restored: trimmed.length, lost: 0 };
-      });
-      totals.restored += restored;
-      totals.lost += lost;
-    }
-    log(`Restored ${plural(totals.restored, 'partition')} of the trim by ${run}`);
-    if (totals.lost === 0) return { partitions: totals.restored };
-    throw conflict(
-      `It is too late for ${plural(totals.lost, 'partition')} of the trim by ${run}: the time to delete their files has come`,
-    );
   }
 
   async #whyFilesStay(table: Table, { includeAdopted }: PlainTrimOptions): Promise<string | undefined> {
@@ -222,7 +154,7 @@ export class Trims {
   /** Leaves out a partition that was registered again since it was read. The gate then keeps its files. */
   async #unregister(
     tx: Transaction,
-    { caller, runId: run }: Work<unknown>,
+    { caller, runId: run }: TableWork<unknown>,
     table: ManagedTable,
     { rows, draft, directories }: Batch,
     delay: number,
@@ -258,7 +190,7 @@ export class Trims {
     const detail = {
       run,
       trimmed: taken.length,
-      partitions: names(taken),
+      partitions: namesForEvent(taken),
       filesGoAt: deletes ? trimmedAt + delay : undefined,
     };
     await record(tx, { caller, action: 'partition.trim', subject: table, detail });
