@@ -146,6 +146,8 @@ export type PolicyRules = {
   [Type in PolicyType]: { readonly policyType: Type; readonly content: z.output<(typeof CONTENT_SCHEMAS)[Type]> };
 }[PolicyType];
 
+export type ContentOf<Type> = Extract<PolicyRules, { readonly policyType: Type }>['content'];
+
 /** Takes a type by its full or its short name, in any letter case. */
 export function parsePolicyType(text: string): PolicyRules['policyType'] {
   const name = text.trim().toLowerCase();

@@ -2,6 +2,7 @@ import type { Catalog } from '../catalog/catalog.js';
 import type { TableLocks } from '../catalog/locks/table-locks.js';
 import type { Database, Queryable } from '../db/database.js';
 import { readFlag } from '../db/flags.js';
+import type { TableMetadata } from '../formats/iceberg/metadata.js';
 import type { Iceberg } from '../iceberg/iceberg.js';
 import type { Jobs } from '../jobs/jobs.js';
 import type { Boundaries } from '../ledger/claims.js';
@@ -66,4 +67,15 @@ export async function resolveIceberg(
 export function requireIceberg(table: Table): Table {
   if (table.format === 'iceberg') return table;
   throw unsupported(`This is for Iceberg tables, and ${formatName(table.name)} has the format ${table.format}`);
+}
+
+/** One version of a table, as its policies see it. They share one reading of its metadata. */
+export interface Examined {
+  readonly context: MaintenanceContext;
+  readonly table: Table;
+  readonly now: number;
+  readonly signal: AbortSignal;
+  /** What the policy's last successful run was given as `tried`. */
+  readonly tried?: readonly string[];
+  metadata(): Promise<TableMetadata>;
 }

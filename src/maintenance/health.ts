@@ -1,5 +1,13 @@
 import type { TableHealth } from '../client/endpoints/maintenance.js';
-import { COMPACTION, EXPIRY, ORPHANS, POLICY_KINDS, parsePolicyRules, RETENTION } from '../client/policy-content.js';
+import {
+  COMPACTION,
+  type ContentOf,
+  EXPIRY,
+  ORPHANS,
+  POLICY_KINDS,
+  parsePolicyRules,
+  RETENTION,
+} from '../client/policy-content.js';
 import { measureTable } from '../formats/iceberg/files/measure.js';
 import { readMetadataOf } from '../iceberg/current-metadata.js';
 import { refuseIfOutdated } from '../iceberg/outdated.js';
@@ -13,10 +21,11 @@ import { parseDuration } from '../support/duration.js';
 import { inForce, policiesOf } from './attachments.js';
 import { findCompaction } from './compaction-runs.js';
 import { DELETIONS_PAUSED, deletionsPaused, GC_DISABLED, type MaintenanceContext, resolveIceberg } from './context.js';
-import { type ContentOf, findExpiry, findRetention } from './policy-kinds.js';
 import type { Scheduler } from './scheduler.js';
 import { missingRuntime, REWRITE_DATA_FILES } from './spark-templates.js';
 import { whyNotClean } from './templates/clean.js';
+import { findExpiry } from './templates/expire.js';
+import { findRetention } from './templates/trim.js';
 import type { Finding } from './verdicts.js';
 
 type Advice = TableHealth['advice'][number];

@@ -1,5 +1,5 @@
 import type { TableHealth } from '../client/endpoints/maintenance.js';
-import { COMPACTION, EXPIRY, ORPHANS, type POLICY_KINDS, RETENTION } from '../client/policy-content.js';
+import { COMPACTION, type ContentOf, EXPIRY, ORPHANS, type POLICY_KINDS, RETENTION } from '../client/policy-content.js';
 import type { Transaction } from '../db/database.js';
 import { measureTable } from '../formats/iceberg/files/measure.js';
 import { type Commit, tableHistory } from '../iceberg/history.js';
@@ -18,7 +18,6 @@ import { type CompactOptions, requestedRun } from './compaction-runs.js';
 import { checkMayDelete, GC_DISABLED, type MaintenanceContext, resolveIceberg, tableKeys } from './context.js';
 import { type HealthOptions, tableHealth } from './health.js';
 import { Policies } from './policies.js';
-import type { ContentOf } from './policy-kinds.js';
 import { Scheduler } from './scheduler.js';
 import { sparkBuiltIns } from './spark-templates.js';
 import { forgetStatistics, Statistics } from './statistics.js';

@@ -1,12 +1,14 @@
 import { whyNotOwn } from '../../catalog/drop-plan.js';
-import { LEAST_ORPHAN_AGE, ORPHAN_AGE } from '../../client/policy-content.js';
+import { type ContentOf, LEAST_ORPHAN_AGE, ORPHAN_AGE, type ORPHANS } from '../../client/policy-content.js';
 import { cleanOrphans } from '../../iceberg/upkeep/orphans.js';
 import type { BuiltIn } from '../../jobs/built-in.js';
 import { blocksDeletion, type Table } from '../../model/entity.js';
 import { invalid } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
 import { nonBlank } from '../../model/properties.js';
-import { checkMayDelete, GC_DISABLED, type MaintenanceContext } from '../context.js';
+import { parseDuration } from '../../support/duration.js';
+import { checkMayDelete, type Examined, GC_DISABLED, type MaintenanceContext } from '../context.js';
+import type { Finding } from '../verdicts.js';
 import { parseCutoff, parseFlag, tableTemplate } from './table-template.js';
 
 export const CLEAN = 'builtin-table-clean';
@@ -50,4 +52,16 @@ export function cleanTemplate(context: MaintenanceContext): BuiltIn {
       return result;
     },
   });
+}
+
+/** Orphans appear without a commit, so only the interval holds a run back. */
+export async function findOrphans(
+  { context, table, now }: Examined,
+  content: ContentOf<typeof ORPHANS>,
+): Promise<Finding> {
+  const { olderThan, includeAdopted, interval } = content;
+  const refusal = await whyNotClean(context, table, includeAdopted);
+  if (refusal) return { reason: refusal, validUntil: now + parseDuration(interval, 'interval') };
+  const jobConf = { older_than: olderThan, include_adopted: String(includeAdopted), dry_run: 'false' };
+  return { reason: `its locations are due to be searched for orphans older than ${olderThan}`, work: { jobConf } };
 }

@@ -1,11 +1,15 @@
-import type { Retention } from '../../formats/iceberg/files/retention.js';
+import type { ExpiryContent } from '../../client/policy-content.js';
+import { planExpiry, type Retention } from '../../formats/iceberg/files/retention.js';
+import type { TableMetadata } from '../../formats/iceberg/metadata.js';
 import { gcDisabled, SnapshotExpiry } from '../../iceberg/upkeep/expiry.js';
 import type { BuiltIn } from '../../jobs/built-in.js';
-import { blocksDeletion } from '../../model/entity.js';
+import { blocksDeletion, disablesGc } from '../../model/entity.js';
 import { invalid } from '../../model/errors.js';
 import { nonBlank, type Properties } from '../../model/properties.js';
-import { parseAge } from '../../support/duration.js';
-import { checkMayDelete, type MaintenanceContext } from '../context.js';
+import { parseAge, parseDuration } from '../../support/duration.js';
+import { plural } from '../../support/plural.js';
+import { checkMayDelete, GC_DISABLED, type MaintenanceContext } from '../context.js';
+import type { Finding } from '../verdicts.js';
 import { parseFlag, tableTemplate } from './table-template.js';
 
 export const EXPIRE_SNAPSHOTS = 'builtin-table-expire-snapshots';
@@ -42,4 +46,27 @@ export function expireTemplate(context: MaintenanceContext): BuiltIn {
         checkMayDelete: () => checkMayDelete(context.db),
       }).run(),
   });
+}
+
+export function findExpiry(metadata: TableMetadata, { olderThan, retainLast }: ExpiryContent, now: number): Finding {
+  if (disablesGc(metadata.properties)) return { reason: GC_DISABLED };
+  const maxSnapshotAge = olderThan === undefined ? undefined : parseDuration(olderThan, 'olderThan');
+  const { snapshots, refs, nextAt } = planExpiry(
+    metadata,
+    { maxSnapshotAge, retainLast: retainLast === undefined ? undefined : Number(retainLast) },
+    now,
+  );
+  if (snapshots.length + refs.length === 0) {
+    const until = nextAt === undefined ? '' : ` before ${new Date(nextAt).toISOString()}`;
+    return { reason: `nothing is due to expire${until}`, validUntil: nextAt };
+  }
+  const jobConf = {
+    ...(olderThan !== undefined && { older_than: olderThan }),
+    ...(retainLast !== undefined && { retain_last: String(retainLast) }),
+  };
+  const andRefs = refs.length > 0 ? ` and ${plural(refs.length, 'ref')}` : '';
+  return {
+    reason: `${snapshots.length} of ${plural(metadata.snapshots.length, 'snapshot')}${andRefs} can expire`,
+    work: { jobConf },
+  };
 }

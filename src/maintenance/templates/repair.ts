@@ -1,7 +1,11 @@
+import type { PartitionSyncContent } from '../../client/policy-content.js';
 import type { BuiltIn } from '../../jobs/built-in.js';
+import type { Table } from '../../model/entity.js';
 import { invalid } from '../../model/errors.js';
+import { whyUnmanaged } from '../../partitions/managed.js';
 import { REPAIR_MODES } from '../../partitions/types.js';
 import type { MaintenanceContext } from '../context.js';
+import type { Finding } from '../verdicts.js';
 import { tableTemplate } from './table-template.js';
 
 export const REPAIR_PARTITIONS = 'builtin-table-repair-partitions';
@@ -26,4 +30,11 @@ export function repairTemplate(context: MaintenanceContext): BuiltIn {
       return { found: totals.found, added: totals.added, dropped: totals.dropped, skipped: totals.skipped };
     },
   });
+}
+
+/** Files land without the catalog hearing of it, so only the interval holds a repair back. */
+export function findSync(table: Table, { mode }: PartitionSyncContent): Finding {
+  const unmanaged = whyUnmanaged(table);
+  if (unmanaged) return { reason: unmanaged };
+  return { reason: 'its partitions are due to be compared with storage', work: { jobConf: { mode } } };
 }

@@ -1,13 +1,17 @@
+import type { ContentOf, RETENTION } from '../../client/policy-content.js';
 import { FileAges } from '../../formats/iceberg/files/file-age.js';
 import { readMetadataOf } from '../../iceberg/current-metadata.js';
-import { trim } from '../../iceberg/upkeep/trim.js';
+import { planTrim, trim } from '../../iceberg/upkeep/trim.js';
 import type { BuiltIn } from '../../jobs/built-in.js';
-import { invalid } from '../../model/errors.js';
+import { hasType, invalid } from '../../model/errors.js';
 import { nonBlank } from '../../model/properties.js';
 import { requireManaged } from '../../partitions/managed.js';
 import { OldPartitions } from '../../partitions/trim/old-partitions.js';
 import { undoTrim } from '../../partitions/trim/undo.js';
-import { checkMayDelete, type MaintenanceContext } from '../context.js';
+import { parseDuration } from '../../support/duration.js';
+import { plural } from '../../support/plural.js';
+import { checkMayDelete, type Examined, type MaintenanceContext } from '../context.js';
+import type { Finding } from '../verdicts.js';
 import { parseCutoff, parseFlag, tableTemplate } from './table-template.js';
 
 export const TRIM = 'builtin-table-trim';
@@ -50,4 +54,26 @@ export function undoTrimTemplate(context: MaintenanceContext): BuiltIn {
     },
     run: (work) => undoTrim(context, work),
   });
+}
+
+export async function findRetention(examined: Examined, content: ContentOf<typeof RETENTION>): Promise<Finding> {
+  const { context, table, now, signal } = examined;
+  const { column, keep, includeAdopted, interval } = content;
+  const cutoff = now - parseDuration(keep, 'keep');
+  // Data grows old, and partitions are registered, with no new version of the table.
+  const validUntil = now + parseDuration(interval, 'interval');
+  const isIceberg = table.format === 'iceberg';
+  try {
+    const count = isIceberg
+      ? (await planTrim(context.storage, await examined.metadata(), { column, cutoff }, signal)).files.old.files
+      : await context.trims.countOld(table, column, cutoff, signal);
+    if (count === 0) return { reason: `nothing can be trimmed as older than ${keep}`, validUntil };
+    const jobConf = { column, keep, include_adopted: String(includeAdopted), dry_run: 'false' };
+    const reason = `${plural(count, isIceberg ? 'data file' : 'partition')} can be trimmed as older than ${keep}`;
+    return { reason, validUntil, work: { jobConf } };
+  } catch (error) {
+    // A policy on a schema also meets tables that are not partitioned by its column.
+    if (hasType(error, 'unsupported')) return { reason: error.message, validUntil };
+    throw error;
+  }
 }
