@@ -14,10 +14,16 @@ import { type Interceptor, proxyDatabase, proxyHttp } from './proxies.js';
 export type Cluster = Awaited<ReturnType<typeof createCluster>>;
 export type Member = Awaited<ReturnType<Cluster['addMember']>>;
 
-/** Text to put in front of the one place in the built code that matches `before`. */
+/** Text to put in front of the one place in the built code that has the source text `before`. */
 export interface Patch {
-  before: RegExp;
+  before: string;
   insert: string;
+}
+
+/** The bundler breaks lines anywhere, and numbers the names that clash. */
+function asBundled(source: string): RegExp {
+  const tokens = source.match(/\w+|\S/g).map((token) => (/\w/.test(token) ? `${token}\\d*` : `\\${token}`));
+  return new RegExp(tokens.join('\\s*'));
 }
 
 const root = fileURLToPath(new URL('../../..', import.meta.url));
@@ -27,14 +33,15 @@ async function copyBuild(folder: string, patch?: Patch): Promise<string> {
   for (const name of ['dist', 'package.json']) await cp(join(root, name), join(folder, name), { recursive: true });
   for (const name of ['node_modules', 'assets']) await symlink(join(root, name), join(folder, name));
   if (patch) {
+    const pattern = asBundled(patch.before);
     let places = 0;
     for (const name of await readdir(join(folder, 'dist/chunks'))) {
       const file = join(folder, 'dist/chunks', name);
       const code = await readFile(file, 'utf8');
-      places += code.split(patch.before).length - 1;
+      places += code.split(pattern).length - 1;
       await writeFile(
         file,
-        code.replace(patch.before, (found) => patch.insert + found),
+        code.replace(pattern, (found) => patch.insert + found),
       );
     }
     if (places !== 1) throw new Error(`The build has '${patch.before}' in ${places} places, not in one`);
@@ -53,11 +60,15 @@ export async function createCluster(patch?: Patch) {
   // It tells the sessions of these servers from those of other tests.
   database.searchParams.set('application_name', bucket);
 
+  /** A store is known by its endpoint, and each server has its own. */
+  const otherEndpoints: string[] = [];
+
   /** The time limit is for a call to the database, the storage or the allocator. */
   async function addMember({ timeLimit = '1500ms', lease = '2s' } = {}) {
     const folder = await tempFolder();
     const interceptor: Interceptor = { decide: () => undefined };
     const endpoint = await proxyHttp('storage', s3Settings().endpoint, interceptor);
+    otherEndpoints.push(endpoint);
     const url = await proxyHttp('allocator', allocator.url, interceptor);
     const settings = {
       port: 0,
@@ -66,11 +77,10 @@ export async function createCluster(patch?: Patch) {
       database: await proxyDatabase(database.href, interceptor),
       databaseTimeout: timeLimit,
       providerTimeout: timeLimit,
-      storage: { s3: { ...s3Settings(), endpoint, timeout: timeLimit } },
+      storage: { s3: { ...s3Settings(), endpoint, otherEndpoints, timeout: timeLimit } },
       allocators: { example: { ...allocator.settings, url } },
       tasks: { lease, pollInterval: '400ms', maxBackoff: '1s' },
     };
-    await writeFile(join(folder, 'config.json'), JSON.stringify(settings));
     const member = {
       interceptor,
       /** Set while it serves, frozen or not. */
@@ -80,6 +90,7 @@ export async function createCluster(patch?: Patch) {
       inFlight: 0,
       answered: 0,
       async start() {
+        await writeFile(join(folder, 'config.json'), JSON.stringify(settings));
         member.process = startProgram(process.execPath, [cli, 'serve', '--config', join(folder, 'config.json')]);
         member.url = await whenReady(member.process);
         return member;

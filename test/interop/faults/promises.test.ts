@@ -15,7 +15,7 @@ const minutes = wholeNumber('FAULT_MINUTES', 10 + kills);
 
 /** Deletes what a purge would delete anyway, but before the drop commits. Only a copy of the build is patched. */
 const DELETE_BEFORE_DROP = {
-  before: /const\s+result\s*=\s*await\s+this\.#services\.db\.transaction\(\s*dropIn\s*\)/,
+  before: 'return this.#services.db.transaction(dropIn)',
   insert: `
     const { storage, db } = this.#services;
     const retains = entity.parent.parent?.properties['drop-retention'] !== '0ms' && !options.now;
