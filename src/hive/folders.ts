@@ -5,7 +5,7 @@ import { statement } from '../db/statement.js';
 import type { Boundaries } from '../ledger/claims.js';
 import { isBelow } from '../ledger/overlaps.js';
 import { type Entity, enclosing, isTable } from '../model/entity.js';
-import { conflict } from '../model/errors.js';
+import { conflict, LakewardenError } from '../model/errors.js';
 import {
   contains,
   escapeSegment,
@@ -60,6 +60,7 @@ const selectUsable = statement((db, { schemaId, base }: { schemaId: number; base
 export class DatabaseFolders {
   readonly #services: FolderServices;
   readonly #generations: ReadCache<number | undefined>;
+  readonly #madeFolders = new WeakMap<Entity, string>();
   readonly #resolvedBases = new WeakMap<Entity, string>();
 
   constructor(services: FolderServices) {
@@ -88,6 +89,7 @@ export class DatabaseFolders {
       (await selectUsable(db, { schemaId: schema.id, base })).rows[0]?.generation;
     const generation =
       (await this.#generations.get(`${schema.id} ${base}`, stored)) ?? (await this.#move(schema, base));
+    await this.#make(schema, base, folderOf(base, generation));
     return folderOf(this.baseOf(schema), generation);
   }
 
@@ -117,6 +119,22 @@ export class DatabaseFolders {
       .set({ generation: sql`generation + 1` })
       .where('schema_id', 'in', [before.parent.id, after.parent.id])
       .execute();
+  }
+
+  /** Trino creates no table in a database whose folder is missing. S3 needs none. */
+  async #make(schema: Entity, base: string, folder: string): Promise<void> {
+    const { db, storage } = this.#services;
+    if (!folder.startsWith('/') || this.#madeFolders.get(schema) === folder) return;
+    try {
+      // A missing base that has had tables is on a volume that is not mounted, and must go on looking so.
+      const used = db.sql.selectFrom('ledger').select('id').where(isBelow('resolved', base)).limit(1);
+      if (!(await storage.directoryExists(base)) && (await used.executeTakeFirst())) return;
+      await storage.makeDirectory(folder);
+    } catch (error) {
+      // The tables of a schema on read-only storage can still be read.
+      if (!(error instanceof LakewardenError)) throw error;
+    }
+    this.#madeFolders.set(schema, folder);
   }
 
   async #move(schema: Entity, base: string): Promise<number> {

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import { failure, hiveTable, startHiveServer } from './support.js';
 
@@ -26,4 +28,18 @@ test('a database is a schema, with a location that the server issues', async () 
 
   await hive.create_database({ database });
   expect((await hive.get_database({ name: 'sales' })).locationUri).toBe(`file:${warehouse}/sales/gen-2`);
+});
+
+test("a database's folder exists, as Trino demands, but is not made on a volume that has gone", async () => {
+  const { hive, lake } = await startHiveServer();
+  await hive.create_database({ database: { name: 'sales', locationUri: `file:${lake}/volume/sales` } });
+  const exists = async () => existsSync((await hive.get_database({ name: 'sales' })).locationUri.slice('file:'.length));
+  expect(await exists()).toBe(true);
+  for (const [tableName, expected] of Object.entries({ a: true, b: false })) {
+    const at = { dbName: 'sales', tableName };
+    await hive.create_table({ table: hiveTable(tableName, at) });
+    await hive.alter_table({ ...at, table: { ...(await hive.get_table(at)), tableName: `${tableName}2` } });
+    if (!expected) await rm(`${lake}/volume`, { recursive: true });
+    expect(await exists()).toBe(expected);
+  }
 });
