@@ -58,8 +58,8 @@ export class Registrar {
     const rows = await this.#rowsOf(drafts);
     if (options.forWriting) await this.#refuseDroppedFiles(rows);
     const created = new Set<StoredPartition>();
-    // Where repeating the request is harmless, other writers need not wait for all of it.
-    for (const some of chunks(rows, options.ifNotExists ? BATCH_SIZE : Infinity)) {
+    // An engine can repeat such a request after a failure, so other writers need not wait for all of it.
+    for (const some of chunks(rows, options.forWriting && options.ifNotExists ? BATCH_SIZE : Infinity)) {
       for (const row of await this.#insert(some, options.ifNotExists, this.#placer.root)) created.add(row);
     }
     if (options.forWriting) await this.#makeDirectories(created);
@@ -141,7 +141,8 @@ export class Registrar {
       if (rows.size === 0 || parseLocation(root).scheme !== 'file' || !(await storage.directoryExists(root))) return;
       await forEachInParallel(rows, DIRECTORIES_AT_ONCE, async ({ directory, resolved }) => {
         const path = resolved ?? joinLocation(root, directory);
-        if (pathBelow(root, path) !== undefined) await storage.makeDirectory(path);
+        // An empty directory is not worth a wait for the disk.
+        if (pathBelow(root, path) !== undefined) await storage.makeDirectory(path, { durable: false });
       });
     } catch (error) {
       if (!(error instanceof LakewardenError)) throw error;

@@ -182,7 +182,10 @@ export interface Partitions {
     specs: readonly PartitionSpec[],
     options?: AddOptions,
   ): Promise<{ created: PartitionSpec[]; existed: PartitionSpec[] }>;
-  /** One transaction. Answers for each draft with the new partition, or with undefined if it existed. */
+  /**
+   * Answers for each draft with the new partition, or with undefined if it existed. It is one transaction, or with both
+   * options one for each thousand.
+   */
   register(
     caller: Caller,
     table: Name,

@@ -33,7 +33,7 @@ export function createStorage(settings: { readonly s3?: S3Settings } = {}): Dele
     },
     create: async (file, content, options) => at(file).create(file, content, options),
     createFrom: async (file, content, options) => at(file).createFrom(file, content, options),
-    makeDirectory: async (directory) => at(directory).makeDirectory(directory),
+    makeDirectory: async (directory, options) => at(directory).makeDirectory(directory, options),
     async discardUnpublished(file) {
       const resolved = await at(file).resolve(file);
       await at(file).deleteFiles(parentLocation(resolved) ?? resolved, [resolved]);

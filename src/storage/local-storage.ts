@@ -177,8 +177,8 @@ export class LocalStorage implements Store {
     return createFileFrom(localPath(file), content, signal);
   }
 
-  makeDirectory(directory: string): Promise<void> {
-    return makeDirectories(localPath(directory));
+  makeDirectory(directory: string, { durable = true } = {}): Promise<void> {
+    return makeDirectories(localPath(directory), durable);
   }
 
   async deleteFiles(within: string, files: readonly string[], { signal }: Cancellable = {}): Promise<void> {

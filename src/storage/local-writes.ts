@@ -33,11 +33,11 @@ async function syncDirectory(path: string): Promise<void> {
   }
 }
 
-/** Makes a directory and its parents, so that they survive a power cut. */
-export async function makeDirectories(path: string): Promise<void> {
+/** Makes a directory and its parents, by default so that they survive a power cut. */
+export async function makeDirectories(path: string, durable = true): Promise<void> {
   try {
     const first = await mkdir(path, { recursive: true });
-    if (first === undefined) return;
+    if (first === undefined || !durable) return;
     for (let made = path; made.length >= first.length; made = dirname(made)) await syncDirectory(dirname(made));
   } catch (error) {
     if (codeOf(error) === 'EEXIST' || codeOf(error) === 'ENOTDIR') {

@@ -75,8 +75,8 @@ export interface Storage {
   create(file: string, content: Uint8Array | string, options?: CreateOptions): Promise<void>;
   /** Like `create` with `unseen`, for a file too large to hold in memory. A failure leaves no file. */
   createFrom(file: string, content: AsyncIterable<Uint8Array>, options?: Cancellable): Promise<void>;
-  /** Makes a local directory and its parents. S3 needs none. */
-  makeDirectory(directory: string): Promise<void>;
+  /** Makes a local directory and its parents. S3 needs none. With `durable: false`, a power cut may undo it. */
+  makeDirectory(directory: string, options?: { readonly durable?: boolean }): Promise<void>;
   /** Removes a file that the caller has just made and that nothing names. Only the ledger's gate deletes any other. */
   discardUnpublished(file: string): Promise<void>;
   close(): void;
