@@ -2,7 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { columns, hiveTable, startHiveServer } from './support.js';
 
-export async function put(file: string, content = 'x') {
+export async function put(file: string, content: string | Buffer = 'x') {
   await mkdir(dirname(file), { recursive: true });
   await writeFile(file, content);
 }

@@ -14,7 +14,7 @@ function variable(name: string): string {
   return value;
 }
 
-function installed(area: string, part: 'venv' | 'jars' | 'node'): string {
+export function installed(area: string, part: 'venv' | 'jars' | 'node' | 'trino'): string {
   const folder = join(root, '.interop', area, part);
   if (!existsSync(join(folder, '.installed'))) {
     throw new Error(`.interop/${area}/${part} is not installed. Run: scripts/interop/setup ${area}`);
