@@ -5,7 +5,7 @@ import { readFlag } from '../db/flags.js';
 import type { Caller } from '../model/caller.js';
 import { asTable, type Table } from '../model/entity.js';
 import { leafOf, type Name } from '../model/names.js';
-import { pacer } from '../support/pacing.js';
+import { giveWay, pacer } from '../support/pacing.js';
 import { dropIsFinished, waitForCascades } from './cascades.js';
 
 const ROWS_AT_ONCE = 200;
@@ -39,7 +39,7 @@ export async function* restorableTables(
     ((exact ? path.length === within.path.length : path.length > within.path.length) &&
       within.path.every((part, i) => part === path[i]));
   const horizon = await expiryHorizon(db);
-  const pause = pacer(caller.signal);
+  const pause = pacer(caller.signal, giveWay);
   // Rows are passed over here and not in the query, which could otherwise read any number of them in one go.
   const latest = db.sql
     .selectFrom('entities')

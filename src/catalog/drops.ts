@@ -51,7 +51,7 @@ export interface DropResult {
 type Cascade = Omit<Drop, 'caller' | 'proof'> & Pick<Caller, 'principal' | 'requestId'>;
 
 /** A cascade over no more entities than this is one transaction. */
-const FIRST_STEP_ENTITIES = 100;
+const FIRST_STEP_ENTITIES = 50;
 const STEP_TIME = 10;
 /** Another request may need dozens of turns of the event loop, and should not wait for a step at each. */
 const PAUSE_BETWEEN_STEPS = 4;

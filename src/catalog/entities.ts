@@ -8,7 +8,7 @@ import type { Caller } from '../model/caller.js';
 import { asTable, type Entity, isTable, lineage, type Table } from '../model/entity.js';
 import { conflict, hasType, type LakewardenError, notFound } from '../model/errors.js';
 import { containerName, type EntityKind, formatName, isRelation, MAX_NAME_LENGTH, type Name } from '../model/names.js';
-import { pacer } from '../support/pacing.js';
+import { giveWay, pacer } from '../support/pacing.js';
 import { PathReader } from './path-reader.js';
 
 export interface Visibility {
@@ -147,7 +147,7 @@ export class Entities {
   /** Every table at or below an entity that the caller may read. */
   async tablesBelow(caller: Caller, entity: Entity, { formats }: Visibility = {}): Promise<Table[]> {
     const found: Table[] = isTable(entity) ? [entity] : [];
-    const pause = pacer(caller.signal);
+    const pause = pacer(caller.signal, giveWay);
     for (const schema of await this.containersBelow(caller, entity)) {
       if (schema.name.kind !== 'schema') continue;
       for (let after: string | undefined = ''; after !== undefined; await pause()) {
@@ -160,7 +160,11 @@ export class Entities {
   }
 
   /** An entity and the containers below it that the caller may see and use, each before its children. */
-  async containersBelow(caller: Caller, top: Entity | undefined, pause = pacer(caller.signal)): Promise<Entity[]> {
+  async containersBelow(
+    caller: Caller,
+    top: Entity | undefined,
+    pause = pacer(caller.signal, giveWay),
+  ): Promise<Entity[]> {
     if (top && (isTable(top) || !top.inUse)) return [];
     const found = top ? [top] : [];
     for (const row of (await this.#query(caller, top, false, {})?.selectAll().execute()) ?? []) {

@@ -1,6 +1,6 @@
 import { type SqlBool, sql } from 'kysely';
 import type { Database } from '../db/database.js';
-import { pacer } from '../support/pacing.js';
+import { giveWay, pacer } from '../support/pacing.js';
 import type { Task, TaskOutcome } from '../tasks/task.js';
 
 const BATCH_SIZE = 100;
@@ -49,7 +49,7 @@ const isDroppedContainer = sql<SqlBool>`drop_id is not null and is_relation = 0`
 
 /** A dropped container is kept only for the tables in it, which may be from another drop. */
 async function removeEmptyContainers(db: Database, signal: AbortSignal): Promise<void> {
-  const pause = pacer(signal);
+  const pause = pacer(signal, giveWay);
   const containers = db.sql
     .selectFrom('entities')
     .select(['id', isEmpty.as('empty')])

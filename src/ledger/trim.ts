@@ -1,5 +1,5 @@
 import type { Queryable } from '../db/database.js';
-import { pacer } from '../support/pacing.js';
+import { giveWay, pacer } from '../support/pacing.js';
 import { TASK_KINDS } from './reclaimer.js';
 
 const ROWS_AT_ONCE = 200;
@@ -12,7 +12,7 @@ const GUARD_TIME = 365 * 86_400_000;
 /** Removes the released rows whose retention ended more than `retention` ago, and that nothing consults any more. */
 export async function trimReleasedRows(db: Queryable, retention: number, signal: AbortSignal): Promise<void> {
   const now = Date.now();
-  const pause = pacer(signal);
+  const pause = pacer(signal, giveWay);
   const oldest = db.sql
     .selectFrom('ledger')
     .select(['id', 'created_at', 'state'])

@@ -18,11 +18,12 @@ export function giveWay(): Promise<void> {
 /** Long work calls this often. It yields to the event loop when a slice is used up, and throws once aborted. */
 export type Pause = () => Promise<void>;
 
-export function pacer(signal: AbortSignal): Pause {
+/** `rest` is `giveWay` for work that should rather take longer than slow other requests. */
+export function pacer(signal: AbortSignal, rest: () => Promise<void> = setImmediate): Pause {
   let resumed = performance.now();
   return async () => {
     if (performance.now() - resumed > SLICE) {
-      await setImmediate();
+      await rest();
       resumed = performance.now();
     }
     signal.throwIfAborted();

@@ -24,7 +24,7 @@ async function fill({ catalog, client }, count) {
 /** `big` has more tables than one step drops. The cascade comes last to its schema `big:last`, with the table `z`. */
 async function startBig() {
   const server = await startTestServer();
-  await fill(server, 110);
+  await fill(server, 60);
   await server.client.createSchema({ name: 'big:last', properties: { location: join(server.lake, 'base', 'last') } });
   const z = await server.client.createTable(csv('big:last.z'));
   return { ...server, z, file: put(z.location) };
@@ -64,7 +64,7 @@ describe('a cascade that has taken only its first step', () => {
     await begin(server);
     expect(Object.values(await seen())).not.toContain(true);
     await client.createSchema({ name: 'big' });
-    await client.createTable(csv('big.t0109'));
+    await client.createTable(csv('big.t0059'));
     expect((await client.listTables({})).items).toHaveLength(1);
   });
 
@@ -83,7 +83,7 @@ describe('a cascade that has taken only its first step', () => {
     await resume();
 
     const [{ items }, restored, heir] = await waiting;
-    expect(items.filter(({ id }) => id !== z.id)).toHaveLength(111);
+    expect(items.filter(({ id }) => id !== z.id)).toHaveLength(61);
     expect(new Set(items.map(({ droppedBy, droppedAt }) => `${droppedBy} ${droppedAt}`)).size).toBe(1);
     expect([items[0].droppedBy, restored.id, heir.location, exists(file)]).toEqual(['ada', z.id, own.location, true]);
     expect((await client.listTables({ schema: 'big' })).items.map(({ id }) => id)).toEqual([z.id]);
@@ -101,7 +101,7 @@ describe('a cascade that has taken only its first step', () => {
 
     await client.alterCatalog({ name: 'main', unset: ['gc.enabled'] });
     await resume();
-    await expect.poll(() => statesOf(server)).toEqual(Array(111).fill('kept'));
+    await expect.poll(() => statesOf(server)).toEqual(Array(61).fill('kept'));
     expect([exists(file), await catalog.entities.byId(caller, Number(z.id), 'read')]).toEqual([true, undefined]);
     const records = services.db.sql.selectFrom('entities').select('name').orderBy('id');
     await expect
@@ -115,8 +115,8 @@ test('a cascade is refused whole for a table of another format that only a later
   await server.request('POST', '/iceberg/v1/namespaces/big%1Flast/tables', { name: 'i', schema: SCHEMA });
   const refused = server.catalog.drops.drop(caller, BIG, { cascade: true, formats: ['csv'] });
   await expect(refused).rejects.toThrow('is not empty: it holds the iceberg table i');
-  expect(await statesOf(server)).toEqual(Array(112).fill('live'));
-  expect((await server.client.listTables({})).items).toHaveLength(112);
+  expect(await statesOf(server)).toEqual(Array(62).fill('live'));
+  expect((await server.client.listTables({})).items).toHaveLength(62);
 });
 
 test('a large cascade answers when it has ended, with its first 1,000 locations, and is listed in pages', async () => {

@@ -14,7 +14,7 @@ import { isTable, lineage, type Table } from '../../model/entity.js';
 import { hasType, messageOf } from '../../model/errors.js';
 import { contains, joinLocation, parentLocation, selfAndAncestors } from '../../model/location.js';
 import type { Name } from '../../model/names.js';
-import { type Pause, pacer, sortPaced } from '../../support/pacing.js';
+import { giveWay, type Pause, pacer, sortPaced } from '../../support/pacing.js';
 import { forEachInParallel } from '../../support/parallel.js';
 import { plural } from '../../support/plural.js';
 import type { CatalogServices } from '../services.js';
@@ -50,7 +50,7 @@ export class StorageCheck {
     this.#reader = reader;
     this.#caller = caller;
     this.#catalog = catalog;
-    this.#pause = pacer(caller.signal);
+    this.#pause = pacer(caller.signal, giveWay);
   }
 
   /** With `full`, the search for the files that tables need has no time limit. */
@@ -135,7 +135,7 @@ export class StorageCheck {
         limit: PAGE_SIZE,
       });
       await this.#pause();
-      await forEachInParallel(page, PARALLEL, visit);
+      await forEachInParallel(page, PARALLEL, (entry) => this.#pause().then(() => visit(entry)));
       after = page.at(-1)?.id;
       if (!after) return;
     }
