@@ -68,9 +68,9 @@ async function withoutAdopted(
 
 export async function storageFindings(options: CallOptions): Promise<Found<FindingReply>> {
   const checks = await whereAllowed(await ledgerScopes(options), async (catalog) =>
-    withoutAdopted((await client.checkLocations({ catalog }, options)).items, catalog, options),
+    withoutAdopted((await client.checkLocations({ catalog, files: 'none' }, options)).items, catalog, options),
   );
-  const items = checks.flat().filter(({ problem }) => problem !== 'stuck');
+  const items = checks.flat().filter(({ problem }) => problem !== 'stuck' && problem !== 'borrowed');
   return { items, closed: checks.length === 0 };
 }
 

@@ -14,7 +14,7 @@ import { Drops } from './drops.js';
 import { Entities } from './entities.js';
 import { LocationActions } from './locations/actions.js';
 import { Borrowers } from './locations/borrowers.js';
-import { type Finding, StorageCheck } from './locations/check.js';
+import { type FileSearch, type Finding, StorageCheck } from './locations/check.js';
 import { LedgerReader } from './locations/reader.js';
 import { Roles } from './roles.js';
 import type { CatalogServices, ChangeHook } from './services.js';
@@ -37,7 +37,7 @@ export interface Catalog {
   readonly deletions: Deletions;
   readonly references: References;
   readonly borrowers: Borrowers;
-  checkStorage(caller: Caller, catalog?: Name, full?: boolean): Promise<Finding[]>;
+  checkStorage(caller: Caller, catalog?: Name, files?: FileSearch): Promise<Finding[]>;
   searchAudit(caller: Caller, filter: AuditFilter): Promise<EventRow[]>;
   /** Adds a check to every create, change and undrop. What has happened is in the events. */
   onChange(hook: ChangeHook): void;
@@ -72,7 +72,7 @@ export function createCatalog(options: LocationServices): Catalog {
       new StorageCheck(services, ledger, caller, undefined).icebergOnly(),
     ),
     locationActions: new LocationActions(services, ledger),
-    checkStorage: (caller, catalog, full) => new StorageCheck(services, ledger, caller, catalog).run(full),
+    checkStorage: (caller, catalog, files) => new StorageCheck(services, ledger, caller, catalog).run(files),
     formats: services.formats,
     reclaimer,
     deletions: services.deletions,

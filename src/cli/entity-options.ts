@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
+import { describeBorrowers } from '../client/borrowers.js';
 import type { Client } from '../client/client.js';
 import type { DropReply } from '../client/endpoints/catalog.js';
-import { describeBorrowers } from '../client/endpoints/locations.js';
 import type { Properties } from '../model/properties.js';
 import { formatDuration } from '../support/duration.js';
 import { plural } from '../support/plural.js';

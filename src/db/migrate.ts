@@ -66,15 +66,15 @@ async function readVersion(db: Queryable): Promise<number> {
   return version;
 }
 
-/** Brings the database up to this release in one transaction. Servers that start together take turns. */
-export async function migrate(db: Database): Promise<void> {
+/** Brings the database up to a version, by default this release's, in one transaction. Servers that start together take turns. */
+export async function migrate(db: Database, target = migrations.length): Promise<void> {
   const found = await readVersion(db);
   if (db.dialect === 'sqlite') await sql`pragma journal_mode = WAL`.execute(db.sql);
-  if (found === migrations.length) return;
+  if (found >= target) return;
   await db.transaction(async (tx) => {
     await tx.lock('migrate');
     let version = await readVersion(tx);
-    for (const migration of migrations.slice(version)) {
+    for (const migration of migrations.slice(version, target)) {
       for (const statement of migration(columnTypes[tx.dialect])) await sql.raw(statement).execute(tx.sql);
       await tx.sql.insertInto('migrations').values({ version: ++version, applied_at: Date.now() }).execute();
     }

@@ -1,19 +1,12 @@
-import { type SqlBool, sql } from 'kysely';
+import { sql } from 'kysely';
 import type { Database, Transaction } from '../db/database.js';
 import { ReadCache } from '../db/read-cache.js';
 import { statement } from '../db/statement.js';
 import type { Boundaries } from '../ledger/claims.js';
-import { isBelow } from '../ledger/overlaps.js';
+import { anyRowBelow, hasKeptAround, hasRowBelow, hasStrayTableBelow } from '../ledger/search.js';
 import { type Entity, enclosing, isTable } from '../model/entity.js';
 import { conflict, LakewardenError } from '../model/errors.js';
-import {
-  contains,
-  escapeSegment,
-  joinLocation,
-  normalizeLocation,
-  selfAndAncestors,
-  withSlash,
-} from '../model/location.js';
+import { contains, escapeSegment, joinLocation, normalizeLocation } from '../model/location.js';
 import { formatName } from '../model/names.js';
 import { nonBlank } from '../model/properties.js';
 import type { Storage } from '../storage/storage.js';
@@ -43,14 +36,12 @@ function folderOf(base: string, generation: number): string {
 /** The stored generation, unless a dropped table lies in its folder. It answers nearly every `get_database`. */
 const selectUsable = statement((db, { schemaId, base }: { schemaId: number; base: string }) => {
   const folder = sql`base || case when generation = 1 then '' else '/gen-' || generation end`;
-  const retired = sql<SqlBool>`exists (select 1 from ledger where state in (${sql.join(RETIRED.map(sql.lit))})
-    and resolved >= ${folder} || '/' and resolved < ${folder} || '0')`;
   return db.sql
     .selectFrom('hive_folders')
     .select('generation')
     .where('schema_id', '=', schemaId)
     .where('base', '=', base)
-    .where((is) => is.not(retired));
+    .where((is) => is.not(anyRowBelow(folder, RETIRED)));
 });
 
 /**
@@ -104,10 +95,7 @@ export class DatabaseFolders {
   /** Whether a dropped table's files were left at, above or below a location. They are no new table's to own. */
   async holdsKeptFiles(location: string): Promise<boolean> {
     const { db, storage } = this.#services;
-    const resolved = await storage.resolve(location);
-    const kept = db.sql.selectFrom('ledger').select('id').where('state', '=', 'kept').limit(1);
-    const above = await kept.where('resolved', 'in', selfAndAncestors(resolved)).executeTakeFirst();
-    return (above ?? (await kept.where(isBelow('resolved', resolved)).executeTakeFirst())) !== undefined;
+    return hasKeptAround(db, await storage.resolve(location));
   }
 
   /** A table that changes its name or its location still occupies the old one. Drops show in the ledger by themselves. */
@@ -127,8 +115,11 @@ export class DatabaseFolders {
     if (!folder.startsWith('/') || this.#madeFolders.get(schema) === folder) return;
     try {
       // A missing base that has had tables is on a volume that is not mounted, and must go on looking so.
-      const used = db.sql.selectFrom('ledger').select('id').where(isBelow('resolved', base)).limit(1);
-      if (!(await storage.directoryExists(base)) && (await used.executeTakeFirst())) return;
+      if (
+        !(await storage.directoryExists(base)) &&
+        (await hasRowBelow(db, base, ['pending', 'live', ...RETIRED, 'released']))
+      )
+        return;
       await storage.makeDirectory(folder);
     } catch (error) {
       // The tables of a schema on read-only storage can still be read.
@@ -158,10 +149,6 @@ export class DatabaseFolders {
   /** Whether the folder holds anything but the schema's tables under their own names. */
   async #isInTheWay(schema: Entity, folder: string): Promise<boolean> {
     const { db } = this.#services;
-    const inside = db.sql.selectFrom('ledger').select('ledger.id').where(isBelow('resolved', folder)).limit(1);
-    if (await inside.where('state', 'in', RETIRED).executeTakeFirst()) return true;
-    const ownPlace = sql<SqlBool>`parent_id = ${schema.id} and lower(resolved) = lower(${withSlash(folder)} || name)`;
-    const live = inside.innerJoin('entities', 'entities.id', 'table_id').where('state', '=', 'live');
-    return (await live.where((is) => is.not(sql<SqlBool>`(${ownPlace})`)).executeTakeFirst()) !== undefined;
+    return (await hasRowBelow(db, folder, RETIRED)) || hasStrayTableBelow(db, folder, schema.id);
   }
 }

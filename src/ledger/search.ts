@@ -1,8 +1,8 @@
-// The ledger as operators and metrics read it.
-
+// What the rest of the server asks the ledger.
+import { type RawBuilder, type SqlBool, sql } from 'kysely';
 import type { Queryable } from '../db/database.js';
 import type { LedgerState } from '../db/tables.js';
-import { selfAndAncestors } from '../model/location.js';
+import { selfAndAncestors, withSlash } from '../model/location.js';
 import { giveWay } from '../support/pacing.js';
 import { isBelow } from './overlaps.js';
 import { DELETE_TASK, TASK_KINDS } from './reclaimer.js';
@@ -123,4 +123,41 @@ export async function heldUpDeletions(db: Queryable): Promise<Map<number | null,
     .where('attempts', '>', 0)
     .execute();
   return new Map(rows.map(({ table_id, last_error }) => [table_id, last_error]));
+}
+
+/** `hasRowBelow` as a condition, for a query that computes the folder itself. */
+export function anyRowBelow(folder: RawBuilder<unknown>, states: readonly LedgerState[]): RawBuilder<SqlBool> {
+  return sql`exists (select 1 from ledger where state in (${sql.join(states.map(sql.lit))})
+    and resolved >= ${folder} || '/' and resolved < ${folder} || '0')`;
+}
+
+export async function hasRowBelow(db: Queryable, resolved: string, states: readonly LedgerState[]): Promise<boolean> {
+  const below = db.sql
+    .selectFrom('ledger')
+    .select('id')
+    .where('state', 'in', states)
+    .where(isBelow('resolved', resolved));
+  return (await below.limit(1).executeTakeFirst()) !== undefined;
+}
+
+/** Whether a dropped table's files were left at, above or below a path. */
+export async function hasKeptAround(db: Queryable, resolved: string): Promise<boolean> {
+  const above = db.sql
+    .selectFrom('ledger')
+    .select('id')
+    .where('state', '=', 'kept')
+    .where('resolved', 'in', selfAndAncestors(resolved));
+  return (await above.limit(1).executeTakeFirst()) !== undefined || hasRowBelow(db, resolved, ['kept']);
+}
+
+/** Whether a live table lies below a folder other than as a table of this schema, under its own name in any letter case. */
+export async function hasStrayTableBelow(db: Queryable, folder: string, schemaId: number): Promise<boolean> {
+  const stray = db.sql
+    .selectFrom('ledger')
+    .innerJoin('entities', 'entities.id', 'table_id')
+    .select('ledger.id')
+    .where('state', '=', 'live')
+    .where(isBelow('resolved', folder))
+    .where(sql<SqlBool>`not (parent_id = ${schemaId} and lower(resolved) = lower(${withSlash(folder)} || name))`);
+  return (await stray.limit(1).executeTakeFirst()) !== undefined;
 }

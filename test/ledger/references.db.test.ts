@@ -85,6 +85,15 @@ test('a dropped borrower keeps the file for as long as it can be restored', asyn
     .toEqual([]);
 });
 
+test('a table that was dropped and registered again is not held up by its old record', async () => {
+  const { client, table, services, request } = await startBorrowing();
+  const file = (await request('GET', '/iceberg/v1/main/namespaces/default/tables/borrower')).body['metadata-location'];
+  await client.dropTable({ name: 'borrower' });
+  await services.iceberg.register(caller, parseName('table', 'again'), file);
+  await client.dropTable({ name: 'again', files: 'purge', now: true });
+  await expect.poll(() => existsSync(table.location)).toBe(false);
+});
+
 test("the lender's administrator can force the deletion without seeing the borrower, and the check shows the loss", async () => {
   const server = await startBorrowing({ settings: { auth: { enabled: true } } });
   const { client, catalog, services, url, warehouse, table, append, findings } = server;

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { describeBorrowers } from '../../../src/client/borrowers.js';
 import type { DropReply, TableReply } from '../../../src/client/endpoints/catalog.js';
 import type { CallOptions } from '../../../src/client/index.js';
 import { containerName, formatName, leafOf, parseName } from '../../../src/model/names.js';
@@ -61,7 +62,11 @@ function DropDialog({ table, onClose }: { table: TableReply; onClose(): void }):
     const files = !deletes ? 'keep' : terms.data?.deletesByDefault ? 'auto' : 'purge';
     const { locations } = await client.dropTable({ name: table.name, id: table.id, files });
     go(locations.some((each) => each.restorableUntil) ? href(['storage']) : href(['tables']));
-    return [`Dropped ${shortName(table.name)}.`, ...new Set(locations.map((each) => OUTCOMES[each.files]))].join(' ');
+    const outcomes = locations.flatMap(({ files, neededBy }) => [
+      OUTCOMES[files],
+      ...(neededBy ? [`Those that are needed by ${describeBorrowers(neededBy)} stay.`] : []),
+    ]);
+    return [`Dropped ${shortName(table.name)}.`, ...new Set(outcomes)].join(' ');
   };
   const choice = (value: boolean, label: string, detail: string, obstacle?: string): VNode => (
     <label class="choice">

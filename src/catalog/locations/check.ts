@@ -1,4 +1,5 @@
-import { describeBorrowers, problems } from '../../client/endpoints/locations.js';
+import { describeBorrowers } from '../../client/borrowers.js';
+import { problems } from '../../client/endpoints/locations.js';
 import { withLiveParents } from '../../db/entity-rows.js';
 import { readFlag } from '../../db/flags.js';
 import { ICEBERG, pointerOf } from '../../formats/iceberg/kinds.js';
@@ -35,6 +36,9 @@ const SIZE_BUDGET = 60_000;
 const PARALLEL = 16;
 const PAGE_SIZE = 200;
 
+/** For how many tables the check looks for the files that they need. `some` stops when its time is up. */
+export type FileSearch = 'none' | 'some' | 'all';
+
 /** Compares the ledger with the storage. It only reads. */
 export class StorageCheck {
   readonly #services: CatalogServices;
@@ -53,14 +57,15 @@ export class StorageCheck {
     this.#pause = pacer(caller.signal, giveWay);
   }
 
-  /** With `full`, the search for the files that tables need has no time limit. */
-  async run(full = false): Promise<Finding[]> {
+  async run(files: FileSearch = 'some'): Promise<Finding[]> {
     const { db, references } = this.#services;
     // This refuses a caller who may not check, before any table is read for them.
     await this.#reader.list(this.#caller, { catalog: this.#catalog, limit: 1 });
-    await retryFailedReads(db);
-    // A table whose storage is down is reported below, to those who may see it.
-    await references.refresh(this.#caller.signal).catch(() => this.#caller.signal.throwIfAborted());
+    if (files !== 'none') {
+      await retryFailedReads(db);
+      // A table whose storage is down is reported below, to those who may see it.
+      await references.refresh(this.#caller.signal).catch(() => this.#caller.signal.throwIfAborted());
+    }
     await this.#forEach({}, async (entry) => {
       if (entry.neededBy.length > 0)
         this.#report(entry, 'borrowed', `holds files for ${describeBorrowers(entry.neededBy)}`);
@@ -92,7 +97,7 @@ export class StorageCheck {
     });
     const folders = new Set(await this.#containerLocations());
     const heldUp = await heldUpDeletions(db);
-    const filesDeadline = full ? Number.POSITIVE_INFINITY : performance.now() + SIZE_BUDGET;
+    const filesDeadline = files === 'all' ? Number.POSITIVE_INFINITY : performance.now() + SIZE_BUDGET;
     const seen = new Set<number | null>();
     await this.#forEach({ state: 'live' }, async (entry) => {
       // A provider's own area is known only from what it has issued.
@@ -104,7 +109,7 @@ export class StorageCheck {
       seen.add(entry.table_id);
       const error = heldUp.get(entry.table_id ?? 0);
       if (error) this.#report(entry, 'stuck', `deleting files that it no longer needs failed: ${error}`);
-      if (isThere) await this.#checkFiles(entry, filesDeadline);
+      if (isThere && files !== 'none') await this.#checkFiles(entry, filesDeadline);
     });
     await this.#findUnclaimed(folders);
     return sortPaced(

@@ -1,11 +1,7 @@
 import { type Command, Option } from 'commander';
+import { describeBorrowers } from '../../client/borrowers.js';
 import type { Client } from '../../client/client.js';
-import {
-  describeBorrowers,
-  type FindingReply,
-  type LocationReply,
-  locationStates,
-} from '../../client/endpoints/locations.js';
+import { type FindingReply, type LocationReply, locationStates } from '../../client/endpoints/locations.js';
 import { allPages } from '../../client/pages.js';
 import { conflict, hasType, LakewardenError } from '../../model/errors.js';
 import { formatBytes } from '../../support/bytes.js';
@@ -172,7 +168,7 @@ export function addLocationCommands(program: Command): void {
       const client = connect(options);
       output(
         options,
-        (await client.checkLocations({ catalog: options.catalog, full: options.full })).items,
+        (await client.checkLocations({ catalog: options.catalog, files: options.full ? 'all' : 'some' })).items,
         formatFindings,
       );
       await warnIfPaused(client);

@@ -33,16 +33,6 @@ export const neededByUnsureField = z
   .optional()
   .describe('Why neededBy may lack some. Deletions wait until it is known');
 
-const MAX_BORROWERS_NAMED = 10;
-
-export function describeBorrowers(borrowers: readonly z.output<typeof borrower>[]): string {
-  const names = borrowers.map(({ name = 'a table that you may not read', dropped }) =>
-    dropped ? `${name} (dropped, but restorable)` : name,
-  );
-  const more = names.length - MAX_BORROWERS_NAMED;
-  return names.slice(0, MAX_BORROWERS_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
-}
-
 const location = z.object({
   id: z.string().describe('The allocationId'),
   state: z.enum(locationStates),
@@ -135,7 +125,10 @@ export const locationEndpoints = {
     summary: 'Compare the ledger with the storage',
     input: z.object({
       catalog: nameField.optional(),
-      full: z.boolean().optional().describe("Look for every table's files, however long it takes"),
+      files: z
+        .enum(['none', 'some', 'all'])
+        .optional()
+        .describe('Whose files to look for. `some`, the default, stops after a minute'),
     }),
     output: listOf(finding),
   }),

@@ -28,10 +28,12 @@ const ROWS_AT_ONCE = 1000;
 
 /**
  * Whether a row of `entities` is a table that is live or may be restored. One whose retention is over counts until it
- * is forgotten, since a pause of deletions would let it be restored.
+ * is forgotten, since a pause of deletions would let it be restored. One that has lost a location never can be, as when
+ * its files have been registered as another table.
  */
 export const needsItsFiles = sql<SqlBool>`(
-  entities.drop_id is null or entities.restorable_until is null or entities.restorable_until > entities.dropped_at)`;
+  entities.drop_id is null or entities.restorable_until is null or (entities.restorable_until > entities.dropped_at
+    and not exists (select 1 from ledger where ledger.table_id = entities.id and ledger.state = 'released')))`;
 
 /** Makes a table need all that lies in some resolved directories. A source that it has already gets the new one. */
 export async function addReferences(

@@ -56,8 +56,8 @@ export function handleLocations(
   );
   warden.handle(api.confirmLocation, async ({ id }, caller) => toWire(await locationActions.confirm(caller, id)));
   warden.handle(api.abandonLocation, async ({ id }, caller) => toWire(await locationActions.abandon(caller, id)));
-  warden.handle(api.checkLocations, async ({ catalog, full }, caller) => ({
-    items: await checkStorage(caller, optionalName('catalog', catalog), full),
+  warden.handle(api.checkLocations, async ({ catalog, files }, caller) => ({
+    items: await checkStorage(caller, optionalName('catalog', catalog), files),
   }));
   warden.handle(api.measureLedger, ({ catalog }, caller) => sizes.totals(caller, optionalName('catalog', catalog)));
   warden.handle(api.measureLocation, ({ id }, caller) => sizes.ofRow(caller, id));

@@ -1,4 +1,5 @@
 // Our upkeep against Spark's, and the jobs' script against awkward values, in one Spark session.
+
 import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,6 +10,7 @@ import { startMaintained } from '../../maintenance/maintained.js';
 import { filesBelow } from '../../maintenance/table-builder.js';
 import { createBucket, listKeys, s3Settings } from '../../support/interop.js';
 import { caller } from '../../support/server.js';
+import { borrowingTests } from './borrowing.js';
 import { connect, startSpark } from './spark-session.js';
 import { upkeepTests } from './upkeep.js';
 
@@ -232,3 +234,4 @@ test.each([
 });
 
 describe('upkeep', () => upkeepTests(() => spark));
+describe('borrowed files', () => borrowingTests(() => spark));
