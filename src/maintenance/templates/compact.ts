@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Compaction } from '../../iceberg/upkeep/compaction/compaction.js';
 import { serverRules, withTargetSize } from '../../iceberg/upkeep/compaction/rules.js';
+import { withoutOtherTables } from '../../iceberg/upkeep/compaction/run-storage.js';
 import type { BuiltIn } from '../../jobs/built-in.js';
 import { nonBlank, type Properties } from '../../model/properties.js';
 import { parseSize } from '../../support/bytes.js';
@@ -41,7 +42,15 @@ export function compactTemplate(context: MaintenanceContext): BuiltIn {
     icebergOnly: true,
     parse,
     check: ({ properties }, { options }) => void serverRules(options, properties),
-    run: ({ table, options, caller, log }) =>
-      new Compaction(context, context.settings.compaction, caller, { table, ...options, log }).run(),
+    async run({ table, options, caller, log }) {
+      const {
+        db,
+        settings: { compaction },
+      } = context;
+      const storage = compaction.readsOtherTables
+        ? context.storage
+        : await withoutOtherTables(context.storage, db, table.id);
+      return new Compaction({ ...context, storage }, compaction, caller, { table, ...options, log }).run();
+    },
   });
 }

@@ -20,7 +20,10 @@ type Earlier = Core & LocksServices & IcebergServices & PartitionsServices & Job
 export function setUpMaintenance(services: Earlier): MaintenanceServices {
   const { config, http, warden } = services;
   const scratchDir = resolve(config.compaction.scratchDir ?? join(config.dataDir, 'scratch'));
-  const settings = { ...config.maintenance, compaction: { ...config.compaction, scratchDir } };
+  const settings = {
+    ...config.maintenance,
+    compaction: { ...config.compaction, scratchDir, readsOtherTables: !config.auth.enabled },
+  };
   const maintenance = new Maintenance({ ...services, settings });
   http.mount(gravitinoProtocol, policyRoutes(maintenance));
   http.mount(gravitinoProtocol, statisticRoutes(maintenance.statistics));

@@ -306,6 +306,43 @@ describe('deletes', () => {
     expect((await table.files()).map(({ path }) => path).sort()).toEqual([large.path, deletes.path].sort());
   });
 
+  it('goes by the bounds of their paths for position deletes that name several files', async () => {
+    const table = await realTable({ spec: [identity(2, 'region')] });
+    const entry = { partition: ['eu'] };
+    const files = [];
+    for (const i of range(0, 3)) files.push(await table.rows(i * 3000, i * 3000 + 3000, entry));
+    const [first, second, last] = files.sort((a, b) => (a.path < b.path ? -1 : 1));
+    const naming = (...named) => {
+      const [lowerBounds, upperBounds] = [named[0], named.at(-1)].map(({ path }) => [[2147483546, Buffer.from(path)]]);
+      return table.positionDeletes(
+        named.map((file) => [file, 0]),
+        { ...entry, lowerBounds, upperBounds },
+      );
+    };
+    const [needless, needed] = [await naming(first, second), await naming(second, last)];
+    await table.add(needless, needed);
+    await table.change({ removed: new Set([first.path, second.path]) });
+    expect((await table.compact({ targetSize: String(last.size) })).result.removedDeleteFiles).toBe(1);
+    expect((await table.files()).map(({ path }) => path).sort()).toEqual([last.path, needed.path].sort());
+  });
+
+  it('applies a position delete that DuckDB filed under the newer spec', async () => {
+    const table = await realTable();
+    const old = await table.rows(0, 3);
+    await table.update({ action: 'add-spec', spec: { fields: [{ ...identity(2, 'region'), 'field-id': 1000 }] } });
+    const bounds = [[2147483646, Buffer.from(old.path)]];
+    await table.add(
+      await table.positionDeletes([[old, 1]], {
+        specId: 1,
+        partition: [null],
+        lowerBounds: bounds,
+        upperBounds: bounds,
+      }),
+    );
+    await table.compact();
+    expect(await table.ids()).toEqual([0, 2]);
+  });
+
   it('drops delete files whose data files have gone', async () => {
     const table = await realTable();
     const gone = await table.rows(0, 5);

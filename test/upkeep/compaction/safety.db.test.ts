@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
@@ -7,6 +7,7 @@ import { DuckDb } from '../../../src/iceberg/upkeep/compaction/duckdb.js';
 import { LakewardenError } from '../../../src/model/errors.js';
 import { filesBelow } from '../../maintenance/table-builder.js';
 import { spawnServer } from '../../support/cli.js';
+import { tempFolder } from '../../support/database.js';
 import { column, identity, range, realTable } from './real-table.js';
 
 /** Runs `act` each time a run starts to fetch the file, which is after its plan and before its commit. */
@@ -158,6 +159,25 @@ describe('a run that cannot finish', () => {
       await expectRefusal(table, reason);
       if (file !== vector) await table.change({ removed: new Set([file.path]) });
     }
+  });
+
+  it("does not copy another table's rows for a writer who may not read them", async () => {
+    const lake = await tempFolder();
+    const { table: secret, a } = await twoFiles({ settings: { auth: { enabled: true }, storage: { roots: [lake] } } });
+    const table = await realTable({ server: secret.server });
+    await table.rows(10, 11);
+    const link = join(table.folder, 'link.parquet');
+    symlinkSync(a.path, link);
+    for (const path of [a.path, link]) {
+      await table.add({ ...a, path });
+      expect((await table.attempt()).reason).toContain(`${path} lies in another table's location`);
+      await table.change({ removed: new Set([path]) });
+    }
+    const outside = join(lake, 'outside.parquet');
+    copyFileSync(a.path, outside);
+    await table.add({ ...a, path: outside });
+    await table.compact();
+    expect(await table.ids()).toEqual([...range(0, 5), 10]);
   });
 
   it('throws away files whose rows, values or field ids are wrong', async () => {

@@ -106,6 +106,11 @@ export function fileKey({ path, vectorOffset }: TableFile): string {
 /** The reserved ids of the two columns of a position delete file. */
 export const DELETED_PATH_ID = 2147483546;
 export const DELETED_POSITION_ID = 2147483545;
+/**
+ * DuckDB records the path's bounds under the id of the `_file` column. They matter, because after a change of spec it
+ * files its deletes under another partition than their data file's.
+ */
+const FILE_COLUMN_ID = 2147483646;
 
 export function columnValue<T>(values: ByColumn<T> | undefined, id: number): T | undefined {
   return values?.find(([each]) => each === id)?.[1];
@@ -115,7 +120,9 @@ export function columnValue<T>(values: ByColumn<T> | undefined, id: number): T |
 export function onlyTarget(file: TableFile): string | undefined {
   if (file.content !== 'position-deletes') return undefined;
   if (file.referencedFile !== undefined) return file.referencedFile;
-  const [lower, upper] = [file.lowerBounds, file.upperBounds].map((bounds) => columnValue(bounds, DELETED_PATH_ID));
+  const [lower, upper] = [file.lowerBounds, file.upperBounds].map(
+    (bounds) => columnValue(bounds, DELETED_PATH_ID) ?? columnValue(bounds, FILE_COLUMN_ID),
+  );
   return lower && upper?.equals(lower) ? lower.toString() : undefined;
 }
 

@@ -18,7 +18,7 @@ export type Row = readonly (string | null)[];
 export type Answer = { readonly rows: readonly Row[] } | { readonly error: string };
 
 /** The system serves the server's requests first. */
-const NICENESS = 10;
+const NICENESS = 3;
 const MAX_OUTPUT = 4000;
 
 /** DuckDB in a child process. It runs one statement at a time. */

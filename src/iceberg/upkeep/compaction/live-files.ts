@@ -38,11 +38,29 @@ export interface Partition {
 
 export const isVector = ({ format }: TableFile): boolean => format === 'PUFFIN';
 
-function mayName({ sequence, paths }: LiveFile, data: LiveFile): boolean {
-  if (sequence < data.sequence) return false;
-  const [lower, upper] = paths ?? [];
-  const path = Buffer.from(data.path);
-  return !(lower && path.compare(lower) < 0) && !(upper && path.compare(upper) > 0);
+/** Those of the position delete files that may name one of the data files, by their ages and the bounds of their paths. */
+function mayName(deletes: readonly LiveFile[], data: readonly LiveFile[]): LiveFile[] {
+  if (deletes.length === 0) return [];
+  const sorted = data
+    .map(({ path, sequence }) => ({ path: Buffer.from(path), sequence }))
+    .sort((a, b) => a.path.compare(b.path));
+  const firstFrom = (lower: Buffer): number => {
+    let [low, high] = [0, sorted.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (sorted[middle]?.path.compare(lower) === -1) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  };
+  return deletes.filter(({ sequence, paths }) => {
+    const [lower, upper] = paths ?? [];
+    for (let i = lower ? firstFrom(lower) : 0; ; i++) {
+      const file = sorted[i];
+      if (!file || (upper && file.path.compare(upper) > 0)) return false;
+      if (file.sequence <= sequence) return true;
+    }
+  });
 }
 
 function oldest(sequences: readonly Long[]): Long {
@@ -84,7 +102,7 @@ export class LiveFiles {
     const first = oldest(files.map(({ sequence }) => sequence));
     return [
       ...files.flatMap((data) => this.#targeted.get(data.path)?.filter((each) => each.sequence >= data.sequence) ?? []),
-      ...partition.positionDeletes.filter((each) => files.some((data) => mayName(each, data))),
+      ...mayName(partition.positionDeletes, files),
       ...[...partition.equalityDeletes, ...this.#global].filter(({ sequence }) => sequence > first),
     ];
   }
@@ -101,7 +119,8 @@ export class LiveFiles {
       const first = oldest(data.map((file) => (stays(file) ? file.sequence : sequence)));
       firsts.push(first);
       needless.push(equalityDeletes.filter((each) => each.sequence <= first));
-      needless.push(positionDeletes.filter((each) => !data.some((file) => stays(file) && mayName(each, file))));
+      const needed = new Set(mayName(positionDeletes, data.filter(stays)));
+      needless.push(positionDeletes.filter((each) => !needed.has(each)));
     }
     const firstOfAll = oldest(firsts);
     needless.push(this.#global.filter((each) => each.sequence <= firstOfAll));

@@ -6,4 +6,6 @@ export interface CompactionSettings {
   readonly scratchSize: number;
   /** The most that one run rewrites. More goes to Spark, or waits for the next run. */
   readonly maxSize: number;
+  /** Whether a run may read files in other tables' locations. It may without authentication, where anyone may. */
+  readonly readsOtherTables: boolean;
 }
