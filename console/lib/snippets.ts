@@ -1,4 +1,5 @@
 // Code that reads one table from each engine. It never holds the user's token.
+import type { HivePort } from '../../src/client/endpoints/access.js';
 import type { TableReply } from '../../src/client/endpoints/catalog.js';
 import { isFileFormat, VALUE_ONLY_PROPERTY } from '../../src/formats/hive/scheme.js';
 import {
@@ -21,6 +22,7 @@ export interface Snippet {
 export interface Server {
   readonly url: string;
   readonly authentication: boolean;
+  readonly hive?: HivePort;
 }
 
 interface Subject extends TableIdentifier, Server {
@@ -168,6 +170,35 @@ function byPath({ entry: { format, location, partitionedBy, properties } }: Subj
   return [spark];
 }
 
+/** Through the Hive Metastore, if it serves the table's catalog. An Iceberg table is better reached by REST. */
+function byName({ url, hive, metalake, catalog, schema, table, entry }: Subject): Snippet[] {
+  const served = hive?.catalog === formatName(containerName([metalake, catalog]));
+  if (!hive || !served || ['iceberg', 'lance'].includes(entry.format)) return [];
+  const setting = (key: string, value: string): string =>
+    `    .config("spark.hadoop.hive.metastore.${key}", ${text(value)})`;
+  const name = [joinLevels(schema), table].map((part) => (isPlain(part) ? part : quote(part))).join('.');
+  return [
+    snippet(
+      'Spark by name',
+      hive.needsSignIn &&
+        '# Set HADOOP_TOKEN_FILE_LOCATION to a file from: lakewarden token create USER --hive-file FILE',
+      'from pyspark.sql import SparkSession',
+      '',
+      'spark = (',
+      '    SparkSession.builder',
+      setting('uris', `thrift://${new URL(url).hostname}:${hive.port}`),
+      hive.needsSignIn && setting('sasl.enabled', 'true'),
+      hive.needsTls && setting('use.SSL', 'true'),
+      hive.needsTls && setting('truststore.path', 'YOUR_TRUSTSTORE'),
+      hive.needsTls && setting('truststore.password', 'YOUR_PASSWORD'),
+      '    .enableHiveSupport()',
+      '    .getOrCreate()',
+      ')',
+      `spark.sql(${text(`SELECT * FROM ${name} LIMIT 10`)}).show()`,
+    ),
+  ];
+}
+
 function gravitino({ url, authentication, metalake, catalog, schema, table }: Subject): Snippet {
   const headers = authentication ? `, request_headers={"Authorization": "Bearer " + ${PYTHON_TOKEN}}` : '';
   return snippet(
@@ -185,11 +216,14 @@ export function snippetsOf(entry: TableReply, server: Server): Snippet[] {
   const id = identifierOf(parseName('table', entry.name));
   const warehouse = shortName(formatName(containerName([id.metalake, id.catalog])));
   const subject = { ...id, ...server, entry, warehouse, path: [...id.schema, id.table] };
-  const readers = new Map([
+  const readers = new Map<string, (subject: Subject) => Snippet[]>([
     ['iceberg', iceberg],
     ['lance', lance],
+    // Only its serde knows how to read the files.
+    ['hive', () => []],
   ]);
   return [
+    ...byName(subject),
     ...(readers.get(entry.format) ?? byPath)(subject),
     ...(isFileFormat(entry.format) ? [paimon(subject)] : []),
     ...(entry.kind === 'table' ? [gravitino(subject)] : []),

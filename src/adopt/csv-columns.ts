@@ -16,6 +16,7 @@ import type { Field } from '../model/columns.js';
 import { invalid } from '../model/errors.js';
 import { isFalse, isTrue, type Properties } from '../model/properties.js';
 import { headerWarnings, rowWarnings, valueWarnings } from './csv-warnings.js';
+import { csvHints } from './engine-hints.js';
 import { combine, type FileColumns, sampled, withoutKeys } from './file-columns.js';
 import type { Shape, Target } from './shape.js';
 
@@ -118,5 +119,6 @@ export async function csvColumns(heads: readonly TextHead[], target: Target, sha
     ...rowWarnings(files, target.properties),
     ...(vary ? ['The headers of the files differ. An engine that reads CSV by position will mix up columns'] : []),
   ];
-  return { fields, vary, properties, warnings, quirks: new Set(files.flatMap(({ quirks }) => quirks)) };
+  const hinted = { ...properties, ...csvHints(files, header, { fields, vary }, shape) };
+  return { fields, vary, properties: hinted, warnings, quirks: new Set(files.flatMap(({ quirks }) => quirks)) };
 }

@@ -6,6 +6,7 @@ import type { Properties } from '../model/properties.js';
 import type { Skipped } from '../partitions/repair/scan.js';
 import { findColumns } from './columns.js';
 import { filesQuery } from './duckdb.js';
+import { folderHints } from './engine-hints.js';
 import { named } from './file-columns.js';
 import type { Folder, Source } from './folder.js';
 import { KeyEvidence, scanKeys } from './keys.js';
@@ -49,7 +50,11 @@ export async function inspectPlainFiles(
   const sample = await sampleTree(source, target.root, top);
   const shape = chooseShape(target, sample);
   const inFiles = await columnsOf(source, target, shape);
-  const found = { ...inFiles.properties, ...(shape.valueOnly ? { [VALUE_ONLY_PROPERTY]: 'true' } : {}) };
+  const found = {
+    ...inFiles.properties,
+    ...folderHints(shape),
+    ...(shape.valueOnly ? { [VALUE_ONLY_PROPERTY]: 'true' } : {}),
+  };
 
   const stated = shape.keys.map(({ name, type }) => ({ name, type: type ?? named(target.columns, name)?.type }));
   // Text takes every value, so the scan sees them all wherever the type is still open.

@@ -27,6 +27,8 @@ export interface FolderServices {
 /** The states of a dropped table's location in which it may still hold files. */
 const RETIRED = ['restorable', 'reclaiming', 'kept'] as const;
 const MAX_MOVES = 1000;
+/** How far the storage's clock may be behind the server's. */
+const CLOCK_SLACK = 60_000;
 
 /** Hive allows no hyphen in a table's name, so these folders are in no table's way. */
 function folderOf(base: string, generation: number): string {
@@ -92,10 +94,19 @@ export class DatabaseFolders {
     return rest === wanted || rest?.replace(/^\/gen-\d+(?=\/|$)/, '') === wanted;
   }
 
-  /** Whether a dropped table's files were left at, above or below a location. They are no new table's to own. */
-  async holdsKeptFiles(location: string): Promise<boolean> {
+  /**
+   * Whether the files at a location can be taken for those that a client has just written. Those of a dropped table
+   * cannot, nor any that were there before the schema was: pointing a schema at a folder must not make it deletable.
+   */
+  async holdsOnlyNewFiles({ audit }: Entity, location: string, signal: AbortSignal): Promise<boolean> {
     const { db, storage } = this.#services;
-    return hasKeptAround(db, await storage.resolve(location));
+    const resolved = await storage.resolve(location);
+    if (await hasKeptAround(db, resolved)) return false;
+    const since = (audit.modifiedAt ?? audit.createdAt) - CLOCK_SLACK;
+    for await (const files of storage.walk(resolved, { signal })) {
+      if (files.some(({ modifiedAt }) => modifiedAt < since)) return false;
+    }
+    return true;
   }
 
   /** A table that changes its name or its location still occupies the old one. Drops show in the ledger by themselves. */

@@ -79,8 +79,8 @@ export class HiveLocks {
 
   async release(caller: Caller, id: number): Promise<void> {
     await this.#db.transaction(async (tx) => {
-      const row = await tx.sql.deleteFrom('hive_locks').where('id', '=', id).returningAll().executeTakeFirst();
-      checkHolder(caller, id, row);
+      await this.#ownLock(tx, caller, id);
+      await tx.sql.deleteFrom('hive_locks').where('id', '=', id).execute();
     });
   }
 
@@ -106,13 +106,19 @@ export class HiveLocks {
     return this.#db.transaction(async (tx) => this.#acquire(tx, await this.#renew(tx, caller, id)));
   }
 
+  async #ownLock(tx: Transaction, { principal, grants }: Caller, id: number): Promise<void> {
+    const lock = await tx.sql.selectFrom('hive_locks').select('principal').where('id', '=', id).executeTakeFirst();
+    if (!lock) throw notFound('lock', String(id));
+    if (lock.principal === principal || grants === 'all') return;
+    throw new LakewardenError('forbidden', `The lock ${id} is another user's`);
+  }
+
   async #renew(tx: Transaction, caller: Caller, id: number): Promise<HiveLock> {
+    await this.#ownLock(tx, caller, id);
     const renewal = tx.sql.updateTable('hive_locks').set({ heartbeat_at: tx.now }).where('id', '=', id);
-    return checkHolder(
-      caller,
-      id,
-      await renewal.where('heartbeat_at', '>=', this.#oldest()).returningAll().executeTakeFirst(),
-    );
+    const lock = await renewal.where('heartbeat_at', '>=', this.#oldest()).returningAll().executeTakeFirst();
+    if (!lock) throw notFound('lock', String(id));
+    return lock;
   }
 
   async #acquire(tx: Transaction, lock: HiveLock): Promise<HiveLock> {
@@ -143,10 +149,4 @@ export class HiveLocks {
   #oldest(): RawBuilder<number> {
     return sql<number>`${this.#db.now} - ${this.#timeout}`;
   }
-}
-
-function checkHolder({ principal, grants }: Caller, id: number, lock: HiveLock | undefined): HiveLock {
-  if (!lock) throw notFound('lock', String(id));
-  if (lock.principal === principal || grants === 'all') return lock;
-  throw new LakewardenError('forbidden', `The lock ${id} is another user's`);
 }

@@ -1,11 +1,13 @@
 import type { Catalog } from '../catalog/catalog.js';
 import { checkLayout } from '../catalog/layout-rules.js';
+import type { NewTable } from '../catalog/table-creation.js';
 import type { TableChanges } from '../catalog/tables.js';
 import { changesFromHive } from '../formats/hive/changes.js';
 import { fromHiveTable, icebergPointerOf, isExternal, isView } from '../formats/hive/from-hive.js';
 import { HIVE_FORMATS, toHiveTable } from '../formats/hive/to-hive.js';
 import { ICEBERG } from '../formats/iceberg/kinds.js';
 import type { Iceberg } from '../iceberg/iceberg.js';
+import { LocationTaken } from '../ledger/claims.js';
 import type { Caller } from '../model/caller.js';
 import type { Table } from '../model/entity.js';
 import { alreadyExists, unsupported } from '../model/errors.js';
@@ -14,6 +16,7 @@ import type { Storage } from '../storage/storage.js';
 import type { HiveTable } from '../thrift/structs.js';
 import type { DatabaseFolders } from './folders.js';
 import { commitThroughHive, type Expectation, modified } from './iceberg-tables.js';
+import { mayShareLocation } from './shared-locations.js';
 
 export interface TableAlteration {
   readonly sent: HiveTable;
@@ -47,19 +50,28 @@ export class HiveTables {
     const name: Name = { kind: isView(sent) ? 'view' : 'table', path: given.path };
     const isDefault = (location: string): boolean => this.#folders.isIssued(schema, location, leafOf(name));
     const mayOwn = async (location: string): Promise<boolean> =>
-      isDefault(location) && !(await this.#folders.holdsKeptFiles(location));
+      isDefault(location) && (await this.#folders.holdsOnlyNewFiles(schema, location, caller.signal));
 
     const pointer = icebergPointerOf(sent);
     if (pointer) return iceberg.publish(caller, name, pointer, mayOwn);
 
     const { location, ...record } = fromHiveTable(sent);
     checkLayout(record.layout);
-    const create = (more: object): Promise<Table> => catalog.tables.create(caller, { ...record, name, ...more });
-    if (location === undefined || isExternal(sent) || !isDefault(location)) await create({ location });
+    const create = async (more: Partial<NewTable>): Promise<void> => {
+      await catalog.tables.create(caller, { ...record, name, ...more });
+    };
+    if (location !== undefined && mayShareLocation(sent)) {
+      const resolved = await storage.resolve(location);
+      return create({ location }).catch((error) => {
+        if (!(error instanceof LocationTaken) || error.type !== 'conflict' || error.at !== resolved) throw error;
+        return create({ data: { ...record.data, shared: { location, resolved } } });
+      });
+    }
+    if (location === undefined || isExternal(sent) || !isDefault(location)) return create({ location });
     // The client put a managed table where it always does, so it has asked for no location in particular.
-    else if (await storage.isEmpty(location, caller)) await create({});
+    if (await storage.isEmpty(location, caller)) return create({});
     // It wrote the files first, as CREATE TABLE AS SELECT does. The provider may keep the place or refuse it.
-    else await create({ location, ownsFiles: await mayOwn(location) });
+    return create({ location, ownsFiles: await mayOwn(location) });
   }
 
   async alter(caller: Caller, name: Name, { sent, newName, expected }: TableAlteration): Promise<void> {

@@ -89,7 +89,7 @@ export const configSchema = z.strictObject({
     host: text.optional(),
     catalog: text.default(DEFAULT_CATALOG),
     user: text.optional(),
-    tls: z.boolean().optional(),
+    requireTls: z.boolean().default(false),
     timeout: duration('30s'),
     lockTimeout: duration('5m'),
   }),
@@ -138,7 +138,7 @@ export function checkCombinations({ auth, tls, host, hive }: Config): void {
   if (!auth.enabled && open) {
     throw invalid(`Without authentication the server listens only on loopback, not on ${open}. Set auth.enabled`);
   }
-  if (hive.tls && !tls.certFile) throw invalid('hive.tls needs tls.certFile and tls.keyFile');
+  if (hive.requireTls && !tls.certFile) throw invalid('hive.requireTls needs tls.certFile and tls.keyFile');
   if (hive.user !== undefined) checkUserName(hive.user);
   if (!auth.oidc.issuer !== !auth.oidc.audience) throw invalid('auth.oidc needs both an issuer and an audience');
   if (auth.oidc.issuer && !auth.enabled) throw invalid('auth.oidc has no effect unless auth.enabled is true');

@@ -11,6 +11,7 @@ import { RateLimit } from './rate-limit.js';
 
 /** Enough to read a stranger's call, so as to answer it with the reason. */
 const STRANGER_LIMITS = { bytes: 64 * 1024, values: 10_000 };
+const NEEDS_TLS = 'This server takes Hive clients only over TLS, since it has hive.requireTls';
 const NEEDS_SIGN_IN =
   'This server needs a sign-in. Give the client a file from `lakewarden token create USER --hive-file FILE` and set ' +
   'hive.metastore.sasl.enabled=true, or set hive.user on the server';
@@ -31,10 +32,12 @@ export function createAdmit({ config, db, tokens }: Core): ConnectionOptions['ad
     return admin ? { principal, grants: 'all' } : authenticator.identityOf(principal);
   };
 
-  return async (channel, address) => {
+  return async (channel, { address, encrypted }) => {
+    const lacksTls = hive.requireTls && !encrypted;
     if ((await channel.peek()) === SASL.start) {
       const { id } = await acceptSignIn(channel, async (user) => {
         strangers.take(address);
+        if (lacksTls) throw unauthenticated(NEEDS_TLS);
         const row = await tokens.findForHive(tokenIdOf(user));
         return row && { id: row.id, digest: row.hash };
       });
@@ -45,12 +48,12 @@ export function createAdmit({ config, db, tokens }: Core): ConnectionOptions['ad
       };
     }
     const { user } = hive;
-    if (user !== undefined) return () => identityOf(user);
-    if (!auth.enabled) return ({ claimedUser }) => localUser(claimedUser);
+    if (!lacksTls && user !== undefined) return () => identityOf(user);
+    if (!lacksTls && !auth.enabled) return ({ claimedUser }) => localUser(claimedUser);
     channel.limits = STRANGER_LIMITS;
     return () => {
       strangers.take(address);
-      throw unauthenticated(NEEDS_SIGN_IN);
+      throw unauthenticated(lacksTls ? NEEDS_TLS : NEEDS_SIGN_IN);
     };
   };
 }

@@ -23,8 +23,8 @@ export class ThriftException extends Error {
   override readonly name = 'ThriftException';
   readonly exception: ExceptionName | 'Application' | 'UnknownMethod' | 'MissingResult';
 
-  constructor(exception: ThriftException['exception'], message: string) {
-    super(message);
+  constructor(exception: ThriftException['exception'], message: string, cause?: unknown) {
+    super(message, { cause });
     this.exception = exception;
   }
 }

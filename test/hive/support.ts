@@ -58,3 +58,8 @@ export function failure(call: Promise<unknown>): Promise<string> {
     (error) => `${error.exception ?? error.type}: ${error.message}`,
   );
 }
+
+/** The lock that Iceberg's clients take for a commit. */
+export function lockRequest(dbName: string, tableName: string) {
+  return { request: { components: [{ type: 3, level: 2, dbName, tableName }], user: 'u', host: 'h', agent: 'test' } };
+}

@@ -19,7 +19,7 @@ function DirectQuery({ name }: { name: string }): VNode | null {
 }
 
 export function Connect({ table }: { table: TableReply }): VNode {
-  const { authentication } = me();
+  const { authentication, hive } = me();
   return (
     <>
       {authentication && (
@@ -28,7 +28,7 @@ export function Connect({ table }: { table: TableReply }): VNode {
         </Notice>
       )}
       {table.format !== 'iceberg' && <DirectQuery name={table.name} />}
-      {snippetsOf(table, { url: serverUrl, authentication }).map(({ engine, code }) => (
+      {snippetsOf(table, { url: serverUrl, authentication, hive }).map(({ engine, code }) => (
         <Card key={engine} title={engine}>
           <Copyable text={code} />
         </Card>

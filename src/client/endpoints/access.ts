@@ -41,7 +41,7 @@ const event = z.object({
 });
 
 const hivePort = z
-  .object({ port: z.int(), catalog: z.string(), tls: z.boolean(), needsSignIn: z.boolean() })
+  .object({ port: z.int(), catalog: z.string(), needsTls: z.boolean(), needsSignIn: z.boolean() })
   .describe('How to reach the Hive Metastore, if it is served');
 
 export type HivePort = z.output<typeof hivePort>;

@@ -9,7 +9,7 @@ import { type Properties, without } from '../../model/properties.js';
 import type { HiveTable } from '../../thrift/structs.js';
 import type { TableParts } from '../table-format.js';
 import { fromHiveTable, type HiveRecord } from './from-hive.js';
-import { definitionOf, HIVE } from './hive-format.js';
+import { definitionOf, HIVE, sharedLocationOf } from './hive-format.js';
 import { sameKey } from './scheme.js';
 import { toHiveTable } from './to-hive.js';
 
@@ -62,7 +62,15 @@ export function changesFromHive(table: Table, sentTable: HiveTable, renamed: boo
       `The serde of ${formatName(table.name)} follows from its format and properties. Change those, with: lakewarden table alter`,
     );
   }
-  const moved = !renamed && sent.location && normalizeLocation(sent.location) !== normalizeLocation(table.location);
+  const moved =
+    !renamed &&
+    sent.location &&
+    normalizeLocation(sent.location) !== normalizeLocation(shown.location ?? table.location);
+  if (moved && sharedLocationOf(table)) {
+    throw unsupported(
+      `${formatName(table.name)} shares its location with another table. Create it again at the new one`,
+    );
+  }
   return {
     comment: sent.comment ?? null,
     properties: applyDifference(table.properties, shown.properties, sent.properties),

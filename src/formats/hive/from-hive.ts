@@ -1,11 +1,11 @@
-import type { TableLayout } from '../../model/columns.js';
+import type { Field, TableLayout } from '../../model/columns.js';
 import type { Table } from '../../model/entity.js';
 import { invalid, unsupported } from '../../model/errors.js';
 import { isTrue, nonBlank, type Properties, without } from '../../model/properties.js';
-import type { HiveStorage, HiveTable } from '../../thrift/structs.js';
+import type { HiveColumn, HiveStorage, HiveTable } from '../../thrift/structs.js';
 import { identityLayout } from '../external.js';
 import { CSV_DELIMITER, CSV_ENCODING, CSV_ESCAPE, CSV_HEADER, CSV_NULL } from '../text/csv-options.js';
-import { fromHiveColumn } from './column-types.js';
+import { fromHiveColumn, hiveType } from './column-types.js';
 import { HIVE, type HiveDefinition } from './hive-format.js';
 import { isFileFormat, sameKey } from './scheme.js';
 import { isSparkBookkeeping, providerOf, readSparkSchema } from './spark-parameters.js';
@@ -75,20 +75,20 @@ export function layoutOfHive({ sd, partitionKeys = [], parameters = {} }: HiveDe
   const stated = sd?.cols ?? [];
   const isDummy =
     stated.length === 0 || (stated.length === 1 && stated[0]?.name === 'col' && stated[0].type === 'array<string>');
-  const columns = [...stated, ...partitionKeys].map(fromHiveColumn);
   const spark = readSparkSchema(parameters);
-  // An engine that changes the columns leaves Spark's copy behind.
-  const agrees =
-    spark?.columns.length === columns.length &&
-    spark.columns.every(({ name }, i) => sameKey(name, columns[i]?.name ?? ''));
-  if (spark && (isDummy || agrees)) {
-    const spelled = (key: string): string => spark.columns.find(({ name }) => sameKey(name, key))?.name ?? key;
-    const keys = partitionKeys.length > 0 ? partitionKeys.map(({ name }) => name) : spark.keys;
-    return identityLayout(spark.columns, keys.map(spelled));
-  }
+  const inSpark = new Map(spark?.columns.map((column) => [column.name.toLowerCase(), column]));
+  const allText = sd?.serdeInfo?.serializationLib === CLASSES.csv.serde;
+  // Spark's copy has the letter case and the finer types, but another engine that changes a column leaves it behind.
+  const refined = (column: HiveColumn): Field => {
+    const own = inSpark.get(column.name.toLowerCase());
+    const agrees = own && (sameKey(hiveType(own.type), column.type) || (allText && column.type === 'string'));
+    return agrees ? { ...own, ...(column.comment && { comment: column.comment }) } : fromHiveColumn(column);
+  };
+  const columns = spark && isDummy ? spark.columns : [...stated, ...partitionKeys].map(refined);
+  const keys = spark && isDummy && partitionKeys.length === 0 ? spark.keys : partitionKeys.map(({ name }) => name);
   return identityLayout(
     columns,
-    partitionKeys.map(({ name }) => name.toLowerCase()),
+    keys.map((key) => columns.find(({ name }) => sameKey(name, key))?.name ?? key),
   );
 }
 

@@ -14,6 +14,11 @@ export function definitionOf({ data }: Pick<Table, 'data'>): HiveDefinition | un
   return data.hive as HiveDefinition | undefined;
 }
 
+/** Another table's location, at which Hive clients find this one too. */
+export function sharedLocationOf({ data }: Pick<Table, 'data'>): { location: string; resolved: string } | undefined {
+  return data.shared as { location: string; resolved: string } | undefined;
+}
+
 /** `files` is the format of plain files, whose rules for partition keys and directories these tables share. */
 export function hiveFormat(files: Omit<TableFormat, 'name'>): TableFormat {
   return {

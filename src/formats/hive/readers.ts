@@ -5,18 +5,20 @@ import type { Field } from '../../model/columns.js';
 import type { Table } from '../../model/entity.js';
 import { type LakewardenError, unsupported } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
-import { isFalse, isTrue, type Properties } from '../../model/properties.js';
+import { isFalse, isTrue, nonBlank, type Properties } from '../../model/properties.js';
 import {
   CSV_CHECK_HEADER,
   CSV_COLUMNS_VARY,
   CSV_DATE_FORMAT,
   CSV_MULTI_LINE,
   CSV_NUMBER_FORMAT,
+  CSV_QUIRKS,
   CSV_SKIP_LINES,
   CSV_TIMESTAMP_FORMAT,
   csvOptionsOf,
 } from '../text/csv-options.js';
 import { isKnownToEngines, typesIn } from './column-types.js';
+import { FILES_GLOB, FILES_NESTED } from './file-selection.js';
 import { type FileFormat, isManaged, MANAGED_PROPERTY, schemeOf } from './scheme.js';
 import { CLASSES, type StorageClasses } from './storage.js';
 
@@ -37,10 +39,17 @@ function unreadable({ name }: Table, reason: string): LakewardenError {
 function csvReader(table: Table): Reader {
   const { properties } = table;
   const { header, delimiter, escape: escapeChar, encoding, nullLiteral, ...notation } = csvOptionsOf(properties);
-  if (notation.skipLines > 0) throw unreadable(table, `Spark has nothing like ${CSV_SKIP_LINES}`);
-  if (notation.numberFormat) throw unreadable(table, `Spark has nothing like ${CSV_NUMBER_FORMAT}`);
+  if (notation.skipLines > 0) throw unreadable(table, `they have nothing like ${CSV_SKIP_LINES}`);
+  if (notation.numberFormat) throw unreadable(table, `they have nothing like ${CSV_NUMBER_FORMAT}`);
   if (isTrue(properties[CSV_COLUMNS_VARY])) {
     throw unreadable(table, `they read CSV by position, and its files differ in their columns (${CSV_COLUMNS_VARY})`);
+  }
+  const quirks = nonBlank(properties[CSV_QUIRKS])?.split(',') ?? [];
+  const multiLine = isTrue(properties[CSV_MULTI_LINE]);
+  // Spark copes with these only when it takes each line for a row.
+  const byLine = quirks.includes('mixed-line-ends') || quirks.includes('space-lines');
+  if (quirks.includes('empty-rows') || (byLine && multiLine)) {
+    throw unreadable(table, `they would take rows from what is only layout (${CSV_QUIRKS}=${quirks.join()})`);
   }
   const spark = {
     ...STRICT,
@@ -48,13 +57,14 @@ function csvReader(table: Table): Reader {
     sep: delimiter.replaceAll('\\', '\\\\'),
     escape: escapeChar,
     encoding: encoding === 'latin1' ? 'iso-8859-1' : encoding,
-    multiLine: String(!isFalse(properties[CSV_MULTI_LINE])),
+    multiLine: String(!byLine && !isFalse(properties[CSV_MULTI_LINE])),
+    ...(quirks.includes('padded-lines') && { ignoreLeadingWhiteSpace: 'true', ignoreTrailingWhiteSpace: 'true' }),
     enforceSchema: String(isFalse(properties[CSV_CHECK_HEADER])),
     ...(nullLiteral && { nullValue: nullLiteral }),
     ...(notation.dateFormat && { dateFormat: properties[CSV_DATE_FORMAT] }),
     ...(notation.timestampFormat && { timestampNTZFormat: properties[CSV_TIMESTAMP_FORMAT] }),
   };
-  const plain = encoding === 'utf-8' && delimiter.length === 1 && !nullLiteral && !isTrue(properties[CSV_MULTI_LINE]);
+  const plain = encoding === 'utf-8' && delimiter.length === 1 && !nullLiteral && !multiLine && quirks.length === 0;
   if (!plain) return { classes: CLASSES.sparkOnly, options: spark };
   // The serde always takes a doubled quote for one. Told that the quote is the escape, it would eat backslashes.
   const serde = { separatorChar: delimiter, quoteChar: '"', escapeChar: escapeChar === '"' ? '\0' : escapeChar };
@@ -97,6 +107,12 @@ export function readerOf(table: Table, format: FileFormat): Reader {
     const odd = scheme.valueOnly || (scheme.epochDays && scheme.keys.some(({ kind }) => kind === 'date'));
     if (odd) throw unreadable(table, `they cannot find its partitions by themselves. Set ${MANAGED_PROPERTY}=true`);
   }
+  const [glob, nested] = [nonBlank(properties[FILES_GLOB]), isTrue(properties[FILES_NESTED])];
+  if (nested && scheme.keys.length > 0) {
+    throw unreadable(table, `they do not look into folders below a partition, and it has some (${FILES_NESTED})`);
+  }
   const reader = readerOfFormat(table, format);
-  return layout.columns.some(isSparkOnly) ? { classes: CLASSES.sparkOnly, options: reader.options } : reader;
+  if (!glob && !nested && !layout.columns.some(isSparkOnly)) return reader;
+  const selection = { ...(glob && { pathGlobFilter: glob }), ...(nested && { recursiveFileLookup: 'true' }) };
+  return { classes: CLASSES.sparkOnly, options: { ...reader.options, ...selection } };
 }

@@ -7,7 +7,7 @@ import type { HiveTable } from '../../thrift/structs.js';
 import { ICEBERG, pointerOf } from '../iceberg/kinds.js';
 import { toHiveColumn } from './column-types.js';
 import { DDL_TIME, isExternal, isProperty, isView, layoutOfHive } from './from-hive.js';
-import { definitionOf, HIVE, type HiveDefinition } from './hive-format.js';
+import { definitionOf, HIVE, type HiveDefinition, sharedLocationOf } from './hive-format.js';
 import { readerOf } from './readers.js';
 import { FILE_FORMATS, isFileFormat, isManaged, MANAGED_PROPERTY, schemeOf } from './scheme.js';
 import { isSparkSchema, providerOf, providerParameters, schemaParameters } from './spark-parameters.js';
@@ -98,7 +98,8 @@ export function toHiveTable(table: Table, dbName: string): HiveTable {
   const byMetadata = format === ICEBERG || format === 'delta';
   const definition = sent ? describeAsSent(table, sent) : byMetadata ? describeByMetadata(table) : describeFiles(table);
   const tableType = tableTypeOf(table);
-  const location = sent && isView(sent) ? undefined : toHiveLocation(table.location);
+  const location =
+    sent && isView(sent) ? undefined : toHiveLocation(sharedLocationOf(table)?.location ?? table.location);
   const { cols = [], serdeInfo, ...sd } = definition.sd ?? {};
   const options = Object.entries(serdeInfo?.parameters ?? {}).map(([key, value]) => [
     key,

@@ -17,6 +17,8 @@ export const CSV_MULTI_LINE = 'csv.multi-line';
 export const CSV_COLUMNS_VARY = 'csv.columns-vary';
 /** `false` if the header calls the columns by other names than the table does. */
 export const CSV_CHECK_HEADER = 'csv.check-header';
+/** What a strict reader stumbles over in the files, as `CsvQuirk`s joined by commas. */
+export const CSV_QUIRKS = 'csv.quirks';
 export const CSV_DATE_FORMAT = 'csv.date-format';
 export const CSV_TIMESTAMP_FORMAT = 'csv.timestamp-format';
 export const CSV_NUMBER_FORMAT = 'csv.number-format';

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { TLSSocket } from 'node:tls';
 import type { Identity } from '../../model/caller.js';
 import { invalid, LakewardenError, unavailable } from '../../model/errors.js';
 import type { Log } from '../../support/log.js';
@@ -21,7 +22,7 @@ export interface ConnectionOptions {
   /** How long a client may take over its first byte, fall silent in a message, or leave a reply unread. */
   readonly stallLimit: number;
   /** Runs once the first byte has come. It reads a sign-in, if the client begins with one. */
-  admit(channel: Channel, address: string): Promise<Identify>;
+  admit(channel: Channel, peer: { readonly address: string; readonly encrypted: boolean }): Promise<Identify>;
   /** Opens an account, with the budget that all large requests share, for the bytes of one message. */
   meter(): { add(bytes: number): void; release(): void };
   observe(method: string, status: number, seconds: number): void;
@@ -31,7 +32,8 @@ const MAX_VALUES = 2_000_000;
 /** How long a client has to read a refusal. Closing with its bytes unread could make its system discard the refusal. */
 const LINGER = 1000;
 const CALLS_PER_TURN = 32;
-const TLS_HANDSHAKE = 0x16;
+/** The first byte that a TLS client sends. */
+export const TLS_HANDSHAKE = 0x16;
 const NOT_HTTP = "This port speaks the Hive Metastore's Thrift protocol, not HTTP. Connect with a thrift:// URI\n";
 
 /** One client, whose calls are answered in order. */
@@ -65,8 +67,10 @@ export class Connection {
         socket.write(`HTTP/1.1 400 Bad Request\r\nContent-Length: ${NOT_HTTP.length}\r\n\r\n${NOT_HTTP}`);
         return;
       }
-      if (first === TLS_HANDSHAKE) throw invalid('The client began with TLS, which this port does not use');
-      await this.#answerCalls(await this.#options.admit(this.#channel, socket.remoteAddress ?? ''));
+      if (first === TLS_HANDSHAKE)
+        throw invalid('The client began with TLS, but the server has no certificate. Set tls.certFile and tls.keyFile');
+      const peer = { address: socket.remoteAddress ?? '', encrypted: socket instanceof TLSSocket };
+      await this.#answerCalls(await this.#options.admit(this.#channel, peer));
     } catch (error) {
       if (!socket.writable) return;
       const { message } = shownError(error, this.#options.log, { requestId: randomUUID() });
@@ -121,7 +125,8 @@ export class Connection {
     } catch (thrown) {
       const error =
         thrown instanceof ThriftException ? thrown : shownError(thrown, log, { requestId, method: message.name });
-      status = error instanceof LakewardenError ? error.status : 400;
+      const cause = error instanceof ThriftException ? error.cause : error;
+      status = cause instanceof LakewardenError ? cause.status : 400;
       this.#signedOut ||= status === 401;
       return service.fail(message, error);
     } finally {

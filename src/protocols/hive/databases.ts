@@ -4,7 +4,7 @@ import { applyDifference } from '../../formats/hive/changes.js';
 import { fromHiveLocation, toHiveLocation } from '../../formats/hive/storage.js';
 import type { Caller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
-import { hasType, unsupported } from '../../model/errors.js';
+import { conflict, hasType, unsupported } from '../../model/errors.js';
 import { leafOf } from '../../model/names.js';
 import { nonBlank, type Properties, without } from '../../model/properties.js';
 import { databaseMethods as methods } from '../../thrift/database-methods.js';
@@ -80,7 +80,11 @@ export function handleDatabases({ service, names, catalog, folders }: HiveContex
 
   async function drop(caller: Caller, sent: { name: string; deleteData?: boolean; cascade?: boolean }): Promise<void> {
     const options = { ...VISIBLE, cascade: sent.cascade, files: sent.deleteData ? 'auto' : 'keep' } as const;
-    await catalog.drops.drop(caller, await names.schemaName(caller, sent.name), options);
+    const name = await names.schemaName(caller, sent.name);
+    await catalog.drops.drop(caller, name, options).catch((error) => {
+      // Spark looks for these words.
+      throw hasType(error, 'not-empty') ? conflict(`Database ${hiveName(name)} is not empty. ${error.message}`) : error;
+    });
   }
 
   service.handle(methods.get_all_databases, (caller) => list(caller));

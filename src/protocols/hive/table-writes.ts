@@ -44,9 +44,9 @@ export function handleTableWrites({ service, names, catalog, tables }: HiveConte
       // Iceberg's clients tell a taken name by these words, and Hive reports a lost race as a MetaException.
       if (hasType(error, 'already-exists')) {
         const message = `${error.message}: new table ${sent.dbName}.${sent.tableName} already exists`;
-        throw new ThriftException('InvalidOperation', message);
+        throw new ThriftException('InvalidOperation', message, error);
       }
-      throw hasType(error, 'conflict') ? new ThriftException('Meta', error.message) : error;
+      throw hasType(error, 'conflict') ? new ThriftException('Meta', error.message, error) : error;
     });
     return {};
   }

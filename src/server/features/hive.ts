@@ -3,6 +3,7 @@ import type { HivePort } from '../../client/endpoints/access.js';
 import { hiveFormat } from '../../formats/hive/hive-format.js';
 import { DatabaseFolders } from '../../hive/folders.js';
 import { HiveLocks } from '../../hive/locks.js';
+import { referToSharedLocation } from '../../hive/shared-locations.js';
 import { Spellings } from '../../hive/spellings.js';
 import { HiveTables } from '../../hive/tables.js';
 import { formatName, parseName } from '../../model/names.js';
@@ -50,7 +51,7 @@ async function listenForHive(core: Core, service: HiveService, port: number): Pr
       meter: () => budget.open('large'),
       observe: (method, status, seconds) => requests.observe({ route: `THRIFT ${method}`, status }, seconds),
     },
-    config.hive.tls === false ? undefined : await readCertificate(config),
+    await readCertificate(config),
   );
   const host = hiveHost(config);
   const bound = await listener.listen(host, port).catch((error) => {
@@ -68,6 +69,7 @@ export function setUpHive(services: Core & IcebergServices & PartitionsServices)
   const folders = new DatabaseFolders(services);
   // Also while this server has no Hive port, since another may, or this one later.
   catalog.onChange((...change) => folders.onChange(...change));
+  catalog.onChange(referToSharedLocation);
 
   const served = parseName('catalog', config.hive.catalog);
   const service = new HiveService();
@@ -97,7 +99,7 @@ export function setUpHive(services: Core & IcebergServices & PartitionsServices)
   });
   const access = {
     catalog: formatName(served),
-    tls: config.hive.tls ?? config.tls.certFile !== undefined,
+    needsTls: config.hive.requireTls,
     needsSignIn: config.auth.enabled && config.hive.user === undefined,
   };
   return {

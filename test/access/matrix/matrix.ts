@@ -25,7 +25,7 @@ export interface Section {
 }
 
 /** A server that tells its routes, and what each request reached and touched. */
-async function startWatchedServer() {
+export async function startWatchedServer(settings = {}) {
   const seen = { routes: new Set<string>(), route: undefined, storageCalls: 0 };
   const watch = ({ fastify }) => {
     fastify.addHook('onRoute', ({ method, url }) => {
@@ -47,7 +47,7 @@ async function startWatchedServer() {
       },
     });
   subscribe('fastify.initialization', watch);
-  const server = await startSecuredServer({}, { wrapStorage }).finally(() =>
+  const server = await startSecuredServer(settings, { wrapStorage }).finally(() =>
     unsubscribe('fastify.initialization', watch),
   );
   // With no background work, every change is a request's own, and no job is launched.

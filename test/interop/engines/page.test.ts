@@ -21,6 +21,7 @@ const inNode = (code: string) =>
   startProgram(process.execPath, ['--input-type=module', '--eval', code], { cwd: dirname(nodeModules('lance')) });
 
 const examples = [
+  ['Spark by name', 'python', inPython('iceberg')],
   ['PyIceberg', 'python', inPython('iceberg')],
   ['Spark', 'python', inPython('iceberg')],
   ['DuckDB', 'sql', inDuckDb],
@@ -37,10 +38,12 @@ test('every example of the page is run here', () => {
 });
 
 test.each(examples)('the example for %s runs as it is written', async (heading, language, start) => {
-  const { url, client } = await startTestServer();
+  const { url, client, services } = await startTestServer({ hive: { port: 0 } });
   const [example] = codeBlocks(PAGE, heading, language);
-  const { code, stdout, stderr } = await start(example.replaceAll('http://127.0.0.1:8090', url), await tempFolder())
-    .ended;
+  const { code, stdout, stderr } = await start(
+    example.replaceAll('http://127.0.0.1:8090', url).replace('thrift://127.0.0.1:9083', services.hive.uri()),
+    await tempFolder(),
+  ).ended;
   expect([code, stdout.trim().split('\n').at(-1)], stderr).toEqual([0, '2']);
   expect((await client.listTables({})).items).toHaveLength(1);
 });
