@@ -5,6 +5,7 @@ import { startUpkeep } from '../../upkeep/support.js';
 test('on S3 a trim deletes the files of old partitions, and none of a partition whose name begins the same', async () => {
   const bucket = await createBucket();
   const server = await startUpkeep({ storage: { s3: s3Settings() } });
+  await server.client.alterCatalog({ name: 'main', set: { 'drop-retention': '0' } });
   const table = { name: 't', format: 'csv', columns: 'id int, dt string, zone string', partitionBy: 'dt, zone' };
   await server.client.createTable({ ...table, location: `s3://${bucket}/t` });
   const old = ['t/dt=2026-01-31/zone=a b%2Fé/1.csv', 't/dt=2026-01-31/zone=eu/nested/2.csv'];
