@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { deflateRawSync } from 'node:zlib';
 import avro from 'avsc';
 
-const long = avro.types.LongType.__with({
+export const long = avro.types.LongType.__with({
   fromBuffer: (bytes) => bytes.readBigInt64LE(),
   toBuffer: (value) => Buffer.from(BigInt64Array.of(BigInt(value)).buffer),
   fromJSON: BigInt,

@@ -13,12 +13,18 @@ interface Options {
   env?: Record<string, string>;
   cwd?: string;
   input?: string;
+  /** Opens descriptor 3 as a pipe too. */
+  extraPipe?: boolean;
 }
 
 /** Starts a program, which is killed if it outlives the test. */
-export function startProgram(command: string, args: string[], { env, cwd, input = '' }: Options = {}) {
+export function startProgram(command: string, args: string[], { env, cwd, input = '', extraPipe }: Options = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('LAKEWARDEN_'));
-  const child = spawn(command, args, { cwd, env: { ...Object.fromEntries(inherited), ...env } });
+  const child = spawn(command, args, {
+    cwd,
+    stdio: Array(extraPipe ? 4 : 3).fill('pipe'),
+    env: { ...Object.fromEntries(inherited), ...env },
+  });
   const output = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr']) {
     child[stream].setEncoding('utf8').on('data', (text) => {

@@ -23,32 +23,48 @@ const RATES = {
   allocate: 0.12,
   release: 0.2,
 };
-const MOMENTS = ['commit', 'commit', 'commit', 'query', 'list', 'write', 'delete', 'delete', 'allocate', 'release'];
+const AWAY_FROM_DATABASE = ['list', 'read', 'write', 'write', 'delete', 'delete', 'allocate', 'release'];
+const MOMENTS = {
+  postgres: ['commit', 'commit', 'commit', 'query', ...AWAY_FROM_DATABASE],
+  sqlite: ['commit', 'commit', 'saved commit', 'saved commit', ...AWAY_FROM_DATABASE],
+};
+/** The longest that a kill waits for job runs, most of which would otherwise never see their end. */
+const LULL_MS = 20_000;
 
 export class Chaos {
-  active = true;
+  active = false;
   readonly #world: World;
   readonly #schedule: Random;
   readonly #messages: Random;
+  /** SQLite cannot be cut off from its server. */
+  readonly #services: Service[];
   #outage: { service: Service; fault: Fault; until: number; member?: Member } | undefined;
   #ambush: ((member: Member, message: Message) => Fault | 'pass' | undefined) | undefined;
 
   constructor(world: World, seed: number) {
     this.#world = world;
+    this.#services = ['storage', 'allocator', ...(world.cluster.setup === 'postgres' ? ['database'] : [])];
     this.#schedule = seeded(seed, 'schedule');
     this.#messages = seeded(seed, 'messages');
     for (const member of world.members) member.interceptor.decide = (message) => this.#decide(member, message);
   }
 
-  /** Both servers work for a while. Then one may freeze, a service may go away, and one server or both are killed. */
-  async round(): Promise<void> {
+  /**
+   * The servers work for a while, and if `patient`, for longer. Then one may freeze, a service may go away, and one
+   * server or all are killed.
+   */
+  async round(patient = false): Promise<void> {
     const { members, model } = this.#world;
     const random = this.#schedule;
     const answered = () => members.reduce((sum, member) => sum + member.answered, 0);
-    const enough = answered() + random.between(3, 15);
+    const enough = answered() + random.between(3, 15) * (patient ? 8 : 2);
     await until('the servers to do some work', () => answered() >= enough || !this.active, 10);
+    if (random.chance(0.15) || patient) {
+      const [runs, latest] = [[...model.runs], Date.now() + LULL_MS];
+      await until('runs to end', () => !runs.some((run) => model.runs.has(run)) || Date.now() > latest);
+    }
     if (random.chance(0.08)) {
-      const [service, fault] = [random.pick(Object.keys(FAULTS) as Service[]), random.pick(['fail', 'hang'] as const)];
+      const [service, fault] = [random.pick(this.#services), random.pick(['fail', 'hang'] as const)];
       this.#outage = {
         service,
         fault,
@@ -59,7 +75,7 @@ export class Chaos {
     }
     if (random.chance(0.03)) await this.freeze();
     const killed: Member[] = [];
-    for (let left = random.chance(0.4) ? 2 : 1; left > 0; left--) {
+    for (let left = random.chance(0.4) ? members.length : 1; left > 0; left--) {
       const victim = await this.#strike('SIGKILL', 'kills');
       if (victim) killed.push(victim);
     }
@@ -75,13 +91,14 @@ export class Chaos {
 
   /** Signals the server that next sends a message of a chosen kind, so that the signal lands in the middle of work. */
   async #strike(signal: 'SIGKILL' | 'SIGSTOP', counted: string): Promise<Member | undefined> {
-    const { model } = this.#world;
-    const [moment, delivered] = [this.#schedule.pick(MOMENTS), this.#schedule.chance(0.6)];
+    const { model, cluster } = this.#world;
+    const [moment, delivered] = [this.#schedule.pick(MOMENTS[cluster.setup]), this.#schedule.chance(0.6)];
     const impatientAt = Date.now() + 600;
     let victim: Member | undefined;
     this.#ambush = (member, { service, kind }) => {
       // An idle server polls the database, so a query alone is no sign of work.
-      if (service === 'database' && member.inFlight === 0) return undefined;
+      if (service === 'database' && member.inFlight === 0 && (kind === 'query' || model.runs.size === 0))
+        return undefined;
       if (kind !== moment && Date.now() < impatientAt) return undefined;
       this.#ambush = undefined;
       victim = member;
@@ -90,10 +107,12 @@ export class Chaos {
       if (signal === 'SIGSTOP') return 'pass';
       member.url = undefined;
       model.count(`kills at ${service} ${kind}`);
+      model.count('runs in flight at kills', model.runs.size);
       model.count('requests in flight at kills', member.inFlight);
       return delivered ? 'pass' : 'fail';
     };
     await until('work to interrupt', () => victim || !this.active, 5);
+    this.#ambush = undefined;
     return victim;
   }
 
@@ -103,11 +122,14 @@ export class Chaos {
     const struck = this.#ambush?.(member, message);
     if (struck) return struck === 'pass' ? undefined : struck;
     const { service, kind } = message;
+    if (!this.#services.includes(service)) return undefined;
     const outage = this.#outage;
     if (outage?.service === service && Date.now() < outage.until && (outage.member ?? member) === member)
       return outage.fault;
-    if (!this.#messages.chance(RATES[kind])) return undefined;
-    const fault = this.#messages.pick(FAULTS[service]);
+    const onDisk = service === 'storage' && this.#world.cluster.setup === 'sqlite';
+    // No client library tries a disk again, and a listing makes a call for each folder.
+    if (!this.#messages.chance(RATES[kind] / (onDisk ? 4 : 1))) return undefined;
+    const fault = this.#messages.pick(onDisk ? ['fail', kind === 'list' ? 'fail' : 'lose'] : FAULTS[service]);
     if (fault === 'short' && kind !== 'list') return undefined;
     this.#world.model.count(`faults of the ${service}`);
     return fault;
@@ -126,6 +148,7 @@ export async function startMember({ model }: World, member: Member): Promise<voi
   void started?.ended.then(({ signal, code, stderr }) => {
     if (member.process === started) member.url = undefined;
     model.check(0, 'a server ends only when it is killed', signal === 'SIGKILL', { code, stderr: stderr.slice(-1500) });
+    model.check(0, 'no run meets a bug', !stderr.includes('failed unexpectedly'), stderr.slice(-1900));
     if (stderr) model.log.push(stderr);
   });
 }

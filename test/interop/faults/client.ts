@@ -1,15 +1,16 @@
 // A client that knows what it was told. It has two schemas to itself, so its own tables have one history.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { listKeys } from '../../support/interop.js';
 import { type Cluster, type Member, type Reply, send } from './cluster.js';
-import type { Model, Outcome, Table } from './model.js';
+import type { IcebergFiles } from './iceberg-files.js';
+import { liesIn, type Model, type Outcome, type Table } from './model.js';
 import type { Random } from './random.js';
 
 export interface World {
   readonly cluster: Cluster;
   readonly members: Member[];
   readonly model: Model;
+  readonly files: IcebergFiles;
 }
 
 export type Request = [method: string, path: string, body?: unknown];
@@ -146,6 +147,12 @@ export class Client {
     };
   }
 
+  async idAt(name: string): Promise<string | undefined> {
+    const reply = await this.insist('GET', `${WARDEN}/tables/${name}`);
+    if (reply.status !== 200 && reply.status !== 404) throw new Error(`${name} is refused: ${JSON.stringify(reply)}`);
+    return reply.body.id;
+  }
+
   async checkNames(): Promise<void> {
     const expected = { schemas: [...this.schemas].sort(), tables: this.live.map(({ name, id }) => [name, id]).sort() };
     const found = await this.view();
@@ -155,23 +162,43 @@ export class Client {
     });
   }
 
-  async checkFiles(table: Table): Promise<void> {
-    const keys = new Set(await listKeys(this.world.cluster.bucket, table.prefix));
-    const lost = [...table.files].filter((key) => !keys.has(key));
+  /** Asks the servers for an Iceberg table's current metadata file, and reads that from the storage. */
+  async load(table: Table) {
+    table.pointer = (await this.read(icebergPath(table.name)))['metadata-location'];
+    const metadata = await this.world.files.read(table.pointer);
+    if (!metadata) throw new Error(`${table.name} has lost ${table.pointer}`);
+    return metadata;
+  }
+
+  /** Looks for every file that a live table needs, wherever it lies, and returns their keys. */
+  async checkFiles(table: Table): Promise<Set<string>> {
+    const { cluster, files } = this.world;
+    if (table.format === 'iceberg') await this.checkRows(table);
+    const needed = table.format === 'iceberg' ? await files.needs(table.pointer) : table.files;
+    const listed = new Set((await Promise.all(table.places.map(({ prefix }) => cluster.store.list(prefix)))).flat());
+    const lost = [];
+    for (const key of needed)
+      if (!(liesIn(table, key) ? listed.has(key) : await cluster.store.get(key))) lost.push(key);
     this.model.check(1, 'a live table has its files', lost.length === 0, { table: table.name, lost });
+    return needed;
+  }
+
+  async readRows(table: Table): Promise<number[]> {
+    const { files } = this.world;
+    return (await files.rowsIn((await files.current(await this.load(table))).files)).sort();
+  }
+
+  async checkRows(table: Table): Promise<void> {
+    const found = await this.readRows(table);
+    const same = isDeepStrictEqual(found, table.rows.toSorted());
+    this.model.check(7, 'a table has the rows that were committed', same, { found, table });
   }
 
   /** A commit may still be on its way to the database. Its transaction has written by now, so it can be waited for. */
   async #outwaitTransactions(): Promise<void> {
-    const { query, bucket } = this.world.cluster;
-    const open =
-      'select backend_xid::text as id from pg_stat_activity where application_name = $1 and backend_xid is not null';
-    const ids = (await query(open, [bucket])).map(({ id }) => id);
+    const { openTransactions } = this.world.cluster.database;
+    const ids = await openTransactions();
     if (ids.length === 0) return;
-    await until(
-      'transactions to end',
-      async () => !(await query(open, [bucket])).some(({ id }) => ids.includes(id)),
-      50,
-    );
+    await until('transactions to end', async () => !(await openTransactions()).some((id) => ids.includes(id)), 50);
   }
 }

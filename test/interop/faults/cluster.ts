@@ -1,16 +1,19 @@
-// Server processes on one PostgreSQL schema, one bucket and one allocator. Each has proxies of its own.
+// Server processes on one database, one storage and one allocator. Each has proxies or hooks of its own.
 import { cp, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { PutObjectCommand } from '@aws-sdk/client-s3';
-import pg from 'pg';
+import { stringify } from 'lossless-json';
 import { onTestFinished } from 'vitest';
 import { startAllocator } from '../../support/allocator.js';
 import { startProgram, whenReady } from '../../support/cli.js';
-import { newPostgresSchema, tempFolder } from '../../support/database.js';
-import { createBucket, s3Client, s3Settings } from '../../support/interop.js';
-import { type Interceptor, proxyDatabase, proxyHttp } from './proxies.js';
+import { tempFolder } from '../../support/database.js';
+import { s3Settings } from '../../support/interop.js';
+import { postgresDatabase, sqliteDatabase } from './database.js';
+import { answerHooks, type Interceptor, proxyDatabase, proxyHttp } from './proxies.js';
+import { bucketStore, folderStore } from './store.js';
 
+/** PostgreSQL with MinIO, or SQLite with local files. */
+export type Setup = 'postgres' | 'sqlite';
 export type Cluster = Awaited<ReturnType<typeof createCluster>>;
 export type Member = Awaited<ReturnType<Cluster['addMember']>>;
 
@@ -26,6 +29,7 @@ function asBundled(source: string): RegExp {
   return new RegExp(tokens.join('\\s*'));
 }
 
+const HOOKS = fileURLToPath(new URL('local-hooks.cjs', import.meta.url));
 const root = fileURLToPath(new URL('../../..', import.meta.url));
 
 /** A private copy of the build, which can be patched, and which a rebuild during a long run does not disturb. */
@@ -49,37 +53,39 @@ async function copyBuild(folder: string, patch?: Patch): Promise<string> {
   return join(folder, 'dist/cli.js');
 }
 
-export async function createCluster(patch?: Patch) {
+export async function createCluster(setup: Setup = 'postgres', patch?: Patch) {
+  const isLocal = setup === 'sqlite';
   const cli = await copyBuild(await tempFolder(), patch);
-  const bucket = await createBucket();
-  const database = new URL(await newPostgresSchema());
-  const allocator = await startAllocator({ root: `s3://${bucket}/allocated` });
+  const store = await (isLocal ? folderStore() : bucketStore());
+  const database = await (isLocal ? sqliteDatabase() : postgresDatabase());
+  const allocator = await startAllocator({ root: `${store.roots[0]}/allocated` });
   onTestFinished(() => allocator.close());
-  const pool = new pg.Pool({ connectionString: database.href, max: 4 });
-  onTestFinished(() => pool.end());
-  // It tells the sessions of these servers from those of other tests.
-  database.searchParams.set('application_name', bucket);
-
   /** A store is known by its endpoint, and each server has its own. */
   const otherEndpoints: string[] = [];
 
-  /** The time limit is for a call to the database, the storage or the allocator. */
-  async function addMember({ timeLimit = '1500ms', lease = '2s' } = {}) {
-    const folder = await tempFolder();
-    const interceptor: Interceptor = { decide: () => undefined };
+  async function throughProxies(interceptor: Interceptor, timeout: string) {
     const endpoint = await proxyHttp('storage', s3Settings().endpoint, interceptor);
     otherEndpoints.push(endpoint);
+    const s3 = { ...s3Settings(), endpoint, otherEndpoints, timeout };
+    return { database: await proxyDatabase(database.url, interceptor), storage: { s3 } };
+  }
+
+  /** The time limit is for a call to the database, the storage or the allocator. */
+  async function addMember({ timeLimit = '1500ms', lease = '2s', stagedCreateLifetime = '1h' } = {}) {
+    const folder = await tempFolder();
+    const interceptor: Interceptor = { decide: () => undefined };
     const url = await proxyHttp('allocator', allocator.url, interceptor);
     const settings = {
       port: 0,
-      dataDir: join(folder, 'data'),
+      dataDir: database.dataDir ?? join(folder, 'data'),
       logLevel: 'error',
-      database: await proxyDatabase(database.href, interceptor),
+      ...(isLocal ? { storage: { roots: [store.roots[0]] } } : await throughProxies(interceptor, timeLimit)),
       databaseTimeout: timeLimit,
       providerTimeout: timeLimit,
-      storage: { s3: { ...s3Settings(), endpoint, otherEndpoints, timeout: timeLimit } },
       allocators: { example: { ...allocator.settings, url } },
       tasks: { lease, pollInterval: '400ms', maxBackoff: '1s' },
+      locks: { lease },
+      iceberg: { stagedCreateLifetime },
     };
     const member = {
       interceptor,
@@ -90,8 +96,11 @@ export async function createCluster(patch?: Patch) {
       inFlight: 0,
       answered: 0,
       async start() {
+        await member.process?.kill();
         await writeFile(join(folder, 'config.json'), JSON.stringify(settings));
-        member.process = startProgram(process.execPath, [cli, 'serve', '--config', join(folder, 'config.json')]);
+        const args = [...(isLocal ? ['--require', HOOKS] : []), cli, 'serve', '--config', join(folder, 'config.json')];
+        member.process = startProgram(process.execPath, args, { extraPipe: isLocal });
+        if (isLocal) answerHooks(member.process.child.stdio[3], interceptor);
         member.url = await whenReady(member.process);
         return member;
       },
@@ -99,19 +108,27 @@ export async function createCluster(patch?: Patch) {
     return member;
   }
 
+  async function run(...args: string[]): Promise<void> {
+    const { code, stderr } = await startProgram(process.execPath, [cli, ...args]).ended;
+    if (code !== 0) throw new Error(`lakewarden ${args[0]} failed: ${stderr}`);
+  }
+
   return {
-    bucket,
+    setup,
+    store,
+    database,
     allocator,
     addMember,
-    /** These two go round the proxies and the servers. */
-    query: async (text: string, values: unknown[] = []) => (await pool.query(text, values)).rows,
-    put: (key: string) => s3Client().send(new PutObjectCommand({ Bucket: bucket, Key: key, Body: 'rows' })),
+    query: database.query,
+    /** Returns what puts the backup in the database's place, once every server has stopped. */
+    async backUp() {
+      const folder = await tempFolder();
+      const settings = { dataDir: database.dataDir ?? folder, database: database.url };
+      await writeFile(join(folder, 'config.json'), JSON.stringify(settings));
+      await run('backup', join(folder, 'backup'), '--config', join(folder, 'config.json'));
+      return () => database.restore(join(folder, 'backup'), run);
+    },
   };
-}
-
-/** A location as a prefix of keys, or a file as a key if the last slash is cut off. */
-export function prefixOf(location: string): string {
-  return location.replace(/^s3[an]?:\/\/[^/]+\//, '').replace(/\/*$/, '/');
 }
 
 export interface Reply {
@@ -126,7 +143,7 @@ export async function send(member: Member, method: string, path: string, body?: 
   member.inFlight++;
   try {
     const headers = body === undefined ? undefined : { 'content-type': 'application/json' };
-    const response = await fetch(member.url + path, { method, headers, body: JSON.stringify(body), signal });
+    const response = await fetch(member.url + path, { method, headers, body: stringify(body), signal });
     const text = await response.text();
     member.answered++;
     return { status: response.status, body: text ? JSON.parse(text) : undefined };

@@ -1,34 +1,34 @@
 import { isDeepStrictEqual } from 'node:util';
-import { DeleteObjectCommand } from '@aws-sdk/client-s3';
-import { s3Client } from '../../support/interop.js';
 import { type Client, WARDEN } from './client.js';
 import { CLOCK_SLACK_MS, type Table } from './model.js';
-import { write } from './table-operations.js';
+import { writePlain } from './table-operations.js';
 
 const PAGE_SIZE = 2;
 
-const partitionOf = (table: Table, key: string) => key.slice(table.prefix.length, key.lastIndexOf('/'));
+export const partitionOf = (table: Table, key: string) =>
+  key.slice(table.places[0].prefix.length, key.lastIndexOf('/'));
 
 async function removePartition({ model, world }: Client, table: Table, partition: string): Promise<void> {
-  for (const key of [...table.files].filter((file) => partitionOf(table, file) === partition)) {
+  const keys = [...table.files].filter((file) => partitionOf(table, file) === partition);
+  for (const key of keys.filter((file) => !model.lent.has(file))) {
     model.removeFile(table, key);
-    await s3Client().send(new DeleteObjectCommand({ Bucket: world.cluster.bucket, Key: key }));
+    await world.cluster.store.remove(key);
   }
 }
 
-async function registered(client: Client, table: Table): Promise<string[]> {
+export async function registered(client: Client, table: Table): Promise<string[]> {
   return (await client.read(`${WARDEN}/tables/${table.name}/partitions`)).items.map(({ name }) => name);
 }
 
 /** Changes the directories, then repairs. An adopted location holds the files of others, which the model lacks. */
-export async function repair(client: Client, table: Table): Promise<void> {
+export async function repair(client: Client, table: Table, given?: string): Promise<void> {
   const { random, model } = client;
   if (!table.owned) return;
   await client.checkFiles(table);
   if (random.chance(0.5)) await removePartition(client, table, random.pick(table.partitions));
-  if (random.chance(0.7)) await write(client, table);
+  if (random.chance(0.7)) await writePlain(client, table);
 
-  const mode = random.pick(['SYNC', 'SYNC', 'ADD', 'DROP']);
+  const mode = given ?? random.pick(['SYNC', 'SYNC', 'ADD', 'DROP']);
   const stored = new Set([...table.files].map((key) => partitionOf(table, key)));
   const before = table.partitions;
   const staying = before.filter((name) => mode === 'ADD' || stored.has(name));

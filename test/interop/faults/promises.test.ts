@@ -1,7 +1,9 @@
 // docs/faults.md has the method, and the variables that make a long run.
 import { expect, test } from 'vitest';
+import { DROP_FIRST, NEEDED } from './checks.js';
 import type { Model } from './model.js';
-import { runFaults } from './run.js';
+import { print, summary } from './report.js';
+import { runFaults, unseen } from './run.js';
 
 function wholeNumber(name: string, fallback: number): number {
   const text = process.env[name]?.trim() || String(fallback);
@@ -29,85 +31,50 @@ const DELETE_BEFORE_DROP = {
     }`,
 };
 
-function summary(model: Model): string {
-  const totals = (['acknowledged', 'refused', 'unknown'] as const).map(
-    (outcome) => `${model.total(outcome)} ${outcome}`,
-  );
-  return `seed ${seed}: ${model.counts.kills ?? 0} kills, ${totals.join(', ')}, ${model.violations.length} violations`;
-}
+/** No table is known to need a file outside its own locations. */
+const NO_REFERENCES = { before: 'for (const path of [resolved, ...aliasesOf(resolved).whole])', insert: 'return [];' };
 
-function print(model: Model): void {
-  const lines = [
-    summary(model),
-    ...Object.entries(model.operations)
-      .map(([name, counts]) => `  ${name}: ${JSON.stringify(counts)}`)
-      .sort(),
-    ...Object.entries(model.counts)
-      .map(([name, count]) => `  ${name}: ${count}`)
-      .sort(),
-    ...model.violations.slice(0, 40).map(({ promise, check, detail }) => `BROKEN (${promise}) ${check}: ${detail}`),
-    ...(model.violations.length > 0 ? model.log.slice(-10) : []),
-  ];
-  process.stdout.write(`${lines.join('\n')}\n`);
-}
+const timeout = (minutes + 10) * 60_000;
 
-/** Enough has happened that a pass means something. */
-function wasBusy(model: Model): boolean {
-  const done = [
-    'create',
-    'rename',
-    'commit',
-    'contended commit',
-    'repair',
-    'lock',
-    'undrop',
-    'drop auto',
-    'drop purge',
-  ];
-  const counted = [
-    'files deleted by servers',
-    'faults of the database',
-    'faults of the storage',
-    'faults of the allocator',
-  ];
-  return (
-    done.every((name) => model.operations[name]?.acknowledged > 0) &&
-    counted.every((name) => model.counts[name] > 0) &&
-    [1, 2, 3, 4, 5, 6, 7].every((promise) => model.counts[`checks of promise ${promise}`] > 0) &&
-    model.total('acknowledged') >= model.counts.kills &&
-    model.total('refused') > 0 &&
-    model.total('appliedUnknown') > 0
-  );
-}
-
-test('the seven promises survive kills and faults', { timeout: (minutes + 10) * 60_000 }, async () => {
-  const deadline = Date.now() + minutes * 60_000;
-  let printedAt = Date.now();
+test.for([
+  ['PostgreSQL and MinIO', 'postgres'],
+  ['SQLite and local files', 'sqlite'],
+] as const)('the promises survive kills and faults on %s', { timeout }, async ([title, setup]) => {
+  const startedAt = Date.now();
+  let printedAt = startedAt;
   const model = await runFaults({
+    setup,
     seed,
-    isOver(model) {
+    kills,
+    endsEarly(model) {
       if (Date.now() - printedAt > 30_000) {
         printedAt = Date.now();
-        process.stdout.write(`${new Date().toISOString()} ${summary(model)}\n`);
+        const lacking = unseen(model, setup).join(', ');
+        process.stdout.write(`${setup}: ${summary(model)}${lacking && `. Still to see: ${lacking}`}\n`);
       }
-      return model.violations.length > 0 || Date.now() > deadline || (model.counts.kills >= kills && wasBusy(model));
+      return model.violations.length > 0 || Date.now() > startedAt + minutes * 60_000;
     },
   });
-  print(model);
+  print(model, `${title}, seed ${seed}`, Date.now() - startedAt);
   expect(model.violations.slice(0, 5)).toEqual([]);
-  expect(wasBusy(model)).toBe(true);
+  expect(unseen(model, setup)).toEqual([]);
   if (!process.env.FAULT_MINUTES) expect(model.counts.kills).toBeGreaterThanOrEqual(kills);
 });
 
-test('a server that deletes before it drops is caught', { timeout: (minutes + 10) * 60_000 }, async () => {
-  const least = wholeNumber('FAULT_KILLS', 0);
-  const caught = (model: Model) =>
-    model.violations.some(({ check }) => check === 'the drop commits before a file goes');
+test.for([
+  ['deletes before it drops', 'postgres', DELETE_BEFORE_DROP, DROP_FIRST, 'drop purge'],
+  ['knows no references', 'sqlite', NO_REFERENCES, NEEDED, 'borrow'],
+] as const)('a server that %s is caught', { timeout }, async ([, setup, patch, check, operation]) => {
+  const deadline = Date.now() + minutes * 60_000;
+  const caught = (model: Model) => model.violations.find((violation) => violation.check === check);
   const model = await runFaults({
+    setup,
     seed,
-    patch: DELETE_BEFORE_DROP,
-    isOver: (model) => model.counts.kills >= (caught(model) ? least : least + 100),
+    kills: Number.POSITIVE_INFINITY,
+    patch,
+    wanted: [operation],
+    endsEarly: (model) => Boolean(caught(model)) || Date.now() > deadline,
   });
-  if (least > 0) print(model);
-  expect(caught(model)).toBe(true);
+  process.stdout.write(`${summary(model)}. ${check}: ${caught(model)?.detail.slice(0, 300)}\n`);
+  expect(caught(model)).toBeDefined();
 });

@@ -1,10 +1,12 @@
-// Loopback proxies that ask, for each message of a server, what should go wrong with it.
+// Loopback proxies that ask, for each message of a server, what should go wrong with it. local-hooks.cjs asks here too.
 import { once } from 'node:events';
 import { createServer as createHttpServer, request } from 'node:http';
 import { connect, createServer, type Socket } from 'node:net';
+import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
+import { keyOf } from './store.js';
 
 /**
  * - `fail`, `hang`: the service never gets the message, and the sender gets an error, or nothing.
@@ -17,9 +19,10 @@ export type Service = 'database' | 'storage' | 'allocator';
 
 export interface Message {
   service: Service;
-  /** `query` or `commit`; `list`, `read`, `write` or `delete`; `allocate` or `release`. */
+  /** `query`, `commit` or `saved commit`; `list`, `read`, `write` or `delete`; `allocate` or `release`. */
   kind: string;
-  path: string;
+  /** The files that it is about. */
+  keys?: string[];
   body: string;
   /** Tells one database session from another. */
   session?: Socket;
@@ -57,7 +60,7 @@ export function proxyDatabase(target: string, interceptor: Interceptor): Promise
       if (broken) return;
       const body = chunk.toString('latin1');
       const kind = body[0] === 'Q' && body.endsWith('commit\0') ? 'commit' : 'query';
-      const fault = interceptor.decide({ service: 'database', kind, path: '', body, session: near });
+      const fault = interceptor.decide({ service: 'database', kind, body, session: near });
       broken = fault;
       // PostgreSQL ends an idle transaction at the server's time limit, so a late statement comes sooner than that.
       if (fault === 'fail' || fault === 'late') near.destroy();
@@ -98,7 +101,9 @@ export function proxyHttp(service: Service, target: string, interceptor: Interce
   async function relay(incoming, outgoing) {
     const { method, url: path, headers } = incoming;
     const sent = await buffer(incoming);
-    const message = { service, kind: kindOf(service, method, path), path, body: sent.toString() };
+    const key = decodeURIComponent(path.replace(/^\/[^/?]+\/?|\?.*/g, ''));
+    const keys = key ? [key] : (sent.toString().match(/(?<=<Key>)[^<]+/g) ?? []);
+    const message = { service, kind: kindOf(service, method, path), keys, body: sent.toString() };
     const fault = path.includes(NO_NEXT_PAGE) ? 'fail' : interceptor.decide(message);
     if (fault === 'fail') return outgoing.writeHead(503).end();
     if (fault === 'hang') return;
@@ -117,4 +122,21 @@ export function proxyHttp(service: Service, target: string, interceptor: Interce
   }
   const server = createHttpServer((incoming, outgoing) => relay(incoming, outgoing).catch(() => outgoing.destroy()));
   return listen(server, target);
+}
+
+/** A disk that hangs has no time limit, so a fault that would keep the server waiting is an error at once. */
+const HOOK_ANSWERS = { fail: 'f', hang: 'f', lose: 'l', mute: 'l' };
+
+export function answerHooks(pipe: Socket, interceptor: Interceptor): void {
+  const ignore = () => {};
+  createInterface(pipe.on('error', ignore))
+    .on('error', ignore)
+    .on('line', async (line) => {
+      const { service, kind, path } = JSON.parse(line);
+      // With each file, the server deletes the checksum that Hadoop may have left beside it.
+      const message = { service, kind, keys: path.endsWith('.crc') ? [] : [keyOf(path)], body: '' };
+      const answer = HOOK_ANSWERS[interceptor.decide(message)] ?? '-';
+      if (answer !== 'f' && service === 'storage') await interceptor.witness?.(message);
+      pipe.write(answer);
+    });
 }

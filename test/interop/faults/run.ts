@@ -1,22 +1,33 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Chaos, startMember } from './chaos.js';
-import { auditLedger, checkEndState, witness } from './checks.js';
+import { auditLedger, witness } from './checks.js';
 import { Client, icebergPath, type Request, until, WARDEN, type World } from './client.js';
-import { createCluster, type Patch } from './cluster.js';
-import { Model, RETENTION_MS, type Table } from './model.js';
-import { page, repair } from './partition-operations.js';
+import { createCluster, type Patch, type Setup } from './cluster.js';
+import { checkDuties, checkEndState } from './end-state.js';
+import { ICEBERG_SCHEMA, IcebergFiles } from './iceberg-files.js';
+import { liesIn, Model, RETENTION_MS } from './model.js';
+import { page } from './partition-operations.js';
 import { LATE_MS } from './proxies.js';
 import { seeded } from './random.js';
+import { backUpAndRestore } from './restore.js';
 import * as shared from './shared-operations.js';
+import { nextStep, unseenInSteps } from './steps.js';
 import * as tables from './table-operations.js';
 
 export interface RunOptions {
+  setup: Setup;
   seed: number;
+  /** Past these, the run goes on, with fewer kills, only until it has seen everything. */
+  kills: number;
   patch?: Patch;
-  /** Asked between kills. */
-  isOver(model: Model): boolean;
+  /** The operations and counts to lean towards. By default, those that the run has not seen. */
+  wanted?: string[];
+  /** Asked between kills. The run then ends without its last checks, if it has found a violation. */
+  endsEarly(model: Model): boolean;
 }
 
+const KILLS_PER_RESTORE = 100;
+const FROM_RESTORES = ['restores', 'outdated tables registered again', 'creates that finished after a backup'];
 const CLIENTS = 6;
 const CATALOGS = [
   { name: 'chain', allocated: false, retention: 0 },
@@ -25,50 +36,18 @@ const CATALOGS = [
   { name: 'allocated', allocated: true, retention: 0 },
 ];
 
-type Step = (client: Client) => Promise<unknown>;
-
-/** A step for one of the client's live tables. Without such a table, it creates one. */
-function onTable(step: (client: Client, table: Table) => Promise<unknown>, format?: Table['format']): Step {
-  return (client) => {
-    const table = client.random.pick(client.live.filter((each) => (format ?? each.format) === each.format));
-    return table ? step(client, table) : tables.create(client);
-  };
-}
-
-async function lockThenUse(client: Client, table: Table): Promise<void> {
-  await shared.lockOwn(client, table);
-  await (table.format === 'parquet' && client.random.chance(0.5) ? repair : tables.drop)(client, table);
-}
-
-const WEIGHTED_STEPS: [number, Step][] = [
-  [8, tables.create],
-  [1, onTable(tables.write)],
-  [3, onTable(tables.rename)],
-  [4, onTable(tables.commit, 'iceberg')],
-  [4, onTable(repair, 'parquet')],
-  [2, onTable(page, 'parquet')],
-  [5, onTable(tables.drop)],
-  [1, onTable((client, table) => tables.drop(client, table, true))],
-  [2, tables.undrop],
-  [1, onTable(lockThenUse)],
-  [3, shared.lockShared],
-  [2, shared.commitShared],
-  [2, (client) => client.checkNames()],
-];
-const STEPS = WEIGHTED_STEPS.flatMap(([weight, step]) => Array<Step>(weight).fill(step));
-
 async function setUp(client: Client): Promise<void> {
-  const { bucket } = client.world.cluster;
+  const [root] = client.world.cluster.store.roots;
   const requests = CATALOGS.map(({ name, allocated, retention }): Request => {
     const placing = allocated
       ? { 'table-location-provider': 'http', allocator: 'example' }
-      : { location: `s3://${bucket}/${name}` };
+      : { location: `${root}/${name}` };
     return ['POST', `${WARDEN}/catalogs`, { name, properties: { ...placing, 'drop-retention': `${retention}ms` } }];
   });
   requests.push(
     ['POST', `${WARDEN}/schemas`, { name: shared.SHARED_SCHEMA }],
     ['POST', `${WARDEN}/tables`, { name: shared.LOCKED_TABLE, ...tables.PARQUET }],
-    ['POST', icebergPath(shared.SHARED_SCHEMA), { name: 'committed', schema: tables.ICEBERG_SCHEMA }],
+    ['POST', icebergPath(shared.SHARED_SCHEMA), { name: 'committed', schema: ICEBERG_SCHEMA }],
   );
   for (const request of requests) {
     await until(`${request[1]} to succeed`, async () => {
@@ -78,56 +57,100 @@ async function setUp(client: Client): Promise<void> {
   }
 }
 
-async function work(client: Client, chaos: Chaos): Promise<void> {
-  const { random, world } = client;
-  while (chaos.active) {
-    if (client.schemas.size === 0 || random.chance(0.6)) await tables.createSchema(client);
-    await random.pick(STEPS)(client);
-    // A server that is starting needs the processor more.
-    await sleep(random.between(0, world.members.every(({ url }) => url) ? 20 : 500));
-  }
+/** What a run must still see before a pass means anything. */
+export function unseen(model: Model, setup: Setup): string[] {
+  const services = ['storage', 'allocator', ...(setup === 'postgres' ? ['database'] : [])];
+  const counts = [...FROM_RESTORES, ...services.map((service) => `faults of the ${service}`), 'freezes'];
+  const outcomes = (['refused', 'appliedUnknown'] as const).filter((outcome) => model.total(outcome) === 0);
+  const tooFew = model.total('acknowledged') < model.seen('kills') ? ['an acknowledged change for each kill'] : [];
+  return [...unseenInSteps(model), ...counts.filter((what) => model.seen(what) === 0), ...outcomes, ...tooFew];
 }
 
 async function checkTables(client: Client): Promise<void> {
   await client.checkNames();
   await shared.checkSharedCommits(client);
   for (const table of client.live) {
-    await (table.format === 'iceberg' ? tables.checkSnapshot(client, table) : page(client, table, false));
+    await client.checkFiles(table);
+    if (table.format === 'parquet') await page(client, table, false);
   }
 }
 
-/** Runs clients against two servers under faults, lets all settle, and returns the model with what it found. */
-export async function runFaults({ seed, patch, isOver }: RunOptions): Promise<Model> {
-  const cluster = await createCluster(patch);
+async function dropBorrowers(client: Client): Promise<void> {
+  for (const table of client.live.filter(({ format }) => format === 'iceberg')) {
+    if ([...(await client.checkFiles(table))].every((key) => liesIn(table, key))) continue;
+    await until('a drop', () => tables.drop(client, table, { files: 'keep', now: true }));
+  }
+}
+
+/** Runs clients against servers under faults, lets all settle, and returns the model with what it found. */
+export async function runFaults({ setup, seed, kills, patch, wanted, endsEarly }: RunOptions): Promise<Model> {
+  const cluster = await createCluster(setup, patch);
   const model = new Model();
-  const world: World = { cluster, model, members: [await cluster.addMember(), await cluster.addMember()] };
+  const members = [];
+  while (members.length < (setup === 'postgres' ? 2 : 1)) {
+    members.push(await cluster.addMember({ stagedCreateLifetime: '10s' }));
+  }
+  const world: World = { cluster, model, members, files: await IcebergFiles.open(cluster.store) };
   const report = (error: Error) => model.check(0, 'the run can go on', false, error.stack);
-  for (const member of world.members) member.interceptor.witness = (message) => witness(world, message).catch(report);
-  await Promise.all(world.members.map((member) => startMember(world, member)));
+  for (const member of members) member.interceptor.witness = (message) => witness(world, message).catch(report);
+  await Promise.all(members.map((member) => startMember(world, member)));
   const clients = Array.from(
     { length: CLIENTS },
     (_, i) => new Client(world, `c${i}`, CATALOGS[i % CATALOGS.length], seeded(seed, `client ${i}`)),
   );
+  const forAll = (work: (client: Client) => Promise<void>) =>
+    Promise.all(clients.map((client) => work(client).catch(report)));
   await setUp(clients[0]);
-
   const chaos = new Chaos(world, seed);
-  async function disturb(): Promise<void> {
-    await chaos.round();
-    await chaos.freeze();
-    while (chaos.active && !isOver(model)) await chaos.round();
-  }
-  async function audit(): Promise<void> {
-    for (; chaos.active; await sleep(250)) await auditLedger(world);
-  }
-  // Whichever ends first, by an error too, ends the others.
-  const parties = [disturb(), audit(), ...clients.map((client) => work(client, chaos))];
-  await Promise.all(parties.map((party) => party.catch(report).finally(() => Object.assign(chaos, { active: false }))));
 
-  await sleep(LATE_MS);
-  await checkEndState(world, [`${shared.SHARED_SCHEMA.replace('.', '/')}/`]).catch(report);
-  await Promise.all(clients.map((client) => checkTables(client).catch(report)));
-  const [{ count }] = await cluster.query('select count(*) from ledger where taken_over = 1');
+  /** The faults stop when all the work is done, or when `isEnough` says so between kills. */
+  async function underFaults(work: (client: Client) => Promise<void>, isEnough = () => false): Promise<void> {
+    async function disturb(): Promise<void> {
+      while (chaos.active && !endsEarly(model) && !isEnough()) {
+        await chaos.round(model.seen('kills') >= kills);
+        if (model.seen('freezes') === 0) await chaos.freeze();
+      }
+    }
+    async function audit(): Promise<void> {
+      for (; chaos.active; await sleep(250)) await auditLedger(world);
+    }
+    chaos.active = true;
+    const parties = [disturb(), audit(), forAll(work)];
+    await Promise.all(
+      parties.map((party) => party.catch(report).finally(() => Object.assign(chaos, { active: false }))),
+    );
+  }
+
+  async function workAtRandom(client: Client): Promise<void> {
+    const { random } = client;
+    while (chaos.active) {
+      if (client.schemas.size === 0 || random.chance(0.6)) await tables.createSchema(client);
+      await nextStep(client, wanted ?? unseenInSteps(model))(client);
+      // A server that is starting needs the processor more.
+      await sleep(random.between(0, members.every(({ url }) => url) ? 20 : 500));
+    }
+  }
+
+  const isDone = () => model.seen('kills') >= kills && unseen(model, setup).length === 0;
+  let restoreAt = Math.min(kills, KILLS_PER_RESTORE) / 2;
+  while (!endsEarly(model) && !isDone()) {
+    await underFaults(workAtRandom, () => isDone() || model.seen('kills') >= restoreAt);
+    if (endsEarly(model) || isDone()) break;
+    await backUpAndRestore(world, clients, underFaults).catch(report);
+    restoreAt = model.seen('kills') + (FROM_RESTORES.every((what) => model.seen(what)) ? KILLS_PER_RESTORE : 1);
+  }
+
+  if (model.violations.length === 0) {
+    await sleep(LATE_MS);
+    await checkDuties(world).catch(report);
+    await forAll(checkTables);
+    await forAll(dropBorrowers);
+    await checkDuties(world).catch(report);
+    await checkEndState(world, [`${shared.SHARED_SCHEMA.replace('.', '/')}/`]).catch(report);
+  }
+  const [{ count }] = await cluster.query('select count(*) as count from ledger where taken_over = 1');
   model.count('reclaims taken over', Number(count));
-  for (const member of world.members) await member.process?.kill();
+  for (const member of members) await member.process.kill();
+  await Promise.all(members.map((member) => member.process.ended));
   return model;
 }

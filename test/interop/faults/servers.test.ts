@@ -1,10 +1,11 @@
 // Several servers on one PostgreSQL, each test with one fault at a chosen moment.
 import { expect, test } from 'vitest';
-import { listKeys } from '../../support/interop.js';
 import { icebergPath, type Request, until, WARDEN } from './client.js';
-import { createCluster, type Member, prefixOf, send } from './cluster.js';
+import { createCluster, type Member, send } from './cluster.js';
+import { ICEBERG_SCHEMA } from './iceberg-files.js';
 import type { Fault } from './proxies.js';
-import { ICEBERG_SCHEMA, PARQUET } from './table-operations.js';
+import { prefixOf } from './store.js';
+import { PARQUET } from './table-operations.js';
 
 /** Time limits that no healthy request meets, even on a loaded machine. */
 const PATIENT = { timeLimit: '1m', lease: '10s' };
@@ -19,7 +20,7 @@ async function succeed(member: Member, ...request: Request) {
 async function startWithSchema() {
   const cluster = await createCluster();
   const member = await (await cluster.addMember(PATIENT)).start();
-  const properties = { location: `s3://${cluster.bucket}/lake` };
+  const properties = { location: `${cluster.store.roots[0]}/lake` };
   await succeed(member, 'POST', `${WARDEN}/catalogs`, { name: 'lake', properties });
   await succeed(member, 'POST', `${WARDEN}/schemas`, { name: 'lake.s' });
   return { cluster, member };
@@ -54,8 +55,8 @@ test("a frozen server's reclaim is taken over, and it deletes nothing when it wa
   const { cluster, member: frozen } = await startWithSchema();
   const table = { name: 'lake.s.t', ...PARQUET };
   const { location } = await succeed(frozen, 'POST', `${WARDEN}/tables`, table);
-  const key = `${prefixOf(location)}day=1/hour=1/part-0`;
-  await cluster.put(key);
+  const key = `${prefixOf(location)}day=2026-01-01/hour=1/part-0`;
+  await cluster.store.put(key, 'rows');
 
   // It freezes with a listing of the file on its way to it.
   let isFrozen = false;
@@ -68,19 +69,19 @@ test("a frozen server's reclaim is taken over, and it deletes nothing when it wa
   const other = await (await cluster.addMember(PATIENT)).start();
   const ledger = () => cluster.query('select state, taken_over::int from ledger');
   await expect.poll(ledger, { timeout: 120_000 }).toEqual([{ state: 'released', taken_over: 1 }]);
-  expect(await listKeys(cluster.bucket)).toEqual([]);
+  expect(await cluster.store.list()).toEqual([]);
 
   const derived = await succeed(other, 'POST', `${WARDEN}/tables`, table);
   expect(prefixOf(derived.location)).not.toBe(prefixOf(location));
   // Asked for by name, the old path is given out, and gets a file with the very name that the frozen server listed.
   await succeed(other, 'POST', `${WARDEN}/tables`, { ...table, name: 'lake.s.heir', location });
-  await cluster.put(key);
+  await cluster.store.put(key, 'rows');
   frozen.interceptor.decide = () => undefined;
   frozen.process?.child.kill('SIGCONT');
   expect((await dropping).status).toBe(200);
   // A graceful stop waits for its tasks.
   await frozen.process?.kill('SIGTERM');
-  expect(await listKeys(cluster.bucket)).toEqual([key]);
+  expect(await cluster.store.list()).toEqual([key]);
 });
 
 test('readiness follows the database down and up, and liveness does not', async () => {
@@ -146,14 +147,14 @@ test('a change whose commit is saved, but whose reply is lost, is never a 4xx', 
     }
     const loaded = await succeed(member, 'GET', icebergPath(`lake.s.${i}`));
     expect(loaded.metadata.properties.value).toBe('new');
-    expect(await listKeys(cluster.bucket)).toContain(prefixOf(loaded['metadata-location']).slice(0, -1));
+    expect(await cluster.store.list()).toContain(prefixOf(loaded['metadata-location']).slice(0, -1));
   }
 });
 
 test('a repair that saved its changes and then lost its lock is not a 4xx', async () => {
   const { cluster, member } = await startWithSchema();
   const { location } = await succeed(member, 'POST', `${WARDEN}/tables`, { name: 'lake.s.t', ...PARQUET });
-  await cluster.put(`${prefixOf(location)}day=1/hour=1/part-0`);
+  await cluster.store.put(`${prefixOf(location)}day=2026-01-01/hour=1/part-0`, 'rows');
   let [audited, isFrozen] = [false, false];
   member.interceptor.decide = ({ kind, body }) => {
     audited ||= body.includes('insert_into_audit');
@@ -185,7 +186,7 @@ test('a create that stalls until its location expires is not answered as if the 
     };
     const reply = await send(member, 'POST', icebergPath('lake.s'), { name: 't', schema: ICEBERG_SCHEMA });
     expect(reply).toMatchObject({ status: 503, body: { error: { message: expect.stringContaining('given up') } } });
-    expect(await listKeys(cluster.bucket)).toEqual([]);
+    expect(await cluster.store.list()).toEqual([]);
   }
   await succeed(member, 'POST', icebergPath('lake.s'), { name: 't', schema: ICEBERG_SCHEMA });
 });
