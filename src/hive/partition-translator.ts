@@ -7,6 +7,7 @@ import { fromHiveLocation, toHiveLocation } from '../formats/hive/storage.js';
 import { isEpochDay } from '../formats/hive/values.js';
 import type { Table } from '../model/entity.js';
 import { invalid } from '../model/errors.js';
+import { withSlash } from '../model/location.js';
 import { formatName } from '../model/names.js';
 import { nonBlank, type Properties, without } from '../model/properties.js';
 import { requireComplete, valuesOfSpec } from '../partitions/spec.js';
@@ -44,6 +45,8 @@ export class PartitionTranslator {
   readonly keys: readonly string[];
   readonly #scheme: PartitionScheme | undefined;
   readonly #sd: HiveStorage;
+  /** The table's location as Hadoop writes it, and a slash. */
+  readonly #root: string;
   /** The partitions of a request mostly have equal descriptors. */
   #lastSent: { readonly text: string; readonly own: Pick<PartitionDraft, 'format' | 'data'> } | undefined;
 
@@ -54,6 +57,7 @@ export class PartitionTranslator {
     this.#scheme = this.keys.length > 0 ? schemeOf(table.layout, table.properties) : undefined;
     const { location, cols, ...sd } = shown.sd ?? {};
     this.#sd = sd;
+    this.#root = withSlash(toHiveLocation(table.location));
   }
 
   /** Takes a value for every key. */
@@ -116,6 +120,7 @@ export class PartitionTranslator {
 
   /** `shared` is what that method gives for the partition's `data`, in any form that the codec writes. */
   describe<Storage extends object>(partition: Partition, shared: { sd: Storage; lastAccessTime: number }) {
+    const { directory } = partition;
     const createTime = Math.floor(partition.createdAt / 1000);
     return {
       values: partition.values.map((value, i) => this.#shownValue(i, value)),
@@ -123,7 +128,10 @@ export class PartitionTranslator {
       tableName: this.shown.tableName,
       createTime,
       lastAccessTime: shared.lastAccessTime,
-      sd: { ...shared.sd, location: toHiveLocation(partition.location) },
+      sd: {
+        ...shared.sd,
+        location: directory === undefined ? toHiveLocation(partition.location) : this.#root + directory,
+      },
       parameters: { [DDL_TIME]: String(createTime), ...partition.properties },
     };
   }

@@ -128,7 +128,7 @@ export class Registrar {
     const folder = await this.#services.catalog.deletions.firstPendingIn(this.#table.id, 'partition-drop', folders);
     if (folder === undefined) return;
     throw conflict(
-      `${folder} still holds the files of a dropped partition, whose deletion is held up. See why with: lakewarden location check`,
+      `${folder} still holds the files of a dropped partition, whose deletion is held up. The server's log says why`,
     );
   }
 

@@ -75,7 +75,7 @@ test("a user's calls are held to the request rate", async () => {
 
 test('without authentication, the claimed name serves the audit trail', async () => {
   const { hive, client } = await startHiveServer();
-  expect(await hive.set_ugi({ user: 'ana', groups: ['staff'] })).toEqual(['staff', 'ana']);
+  expect(await hive.set_ugi({ user: 'ana', groups: ['staff'] })).toEqual(['staff']);
   await hive.create_table({ table: hiveTable('t') });
   expect((await client.searchAudit({ table: 't' })).items).toMatchObject([{ user: 'ana' }]);
 });

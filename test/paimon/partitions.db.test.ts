@@ -158,3 +158,10 @@ it('never filters out a partition that the predicate keeps', async () => {
   await fc.assert(property, { seed: 4, numRuns: 150 });
   expect(narrowed).toBeGreaterThan(50);
 });
+
+it('gives a location of its own as the option path', async () => {
+  const { get, client, lake } = await startWith([spec('2026-01-01', 'a'), spec('2026-01-01', 'b')]);
+  const statement = `ALTER TABLE t PARTITION (dt = '2026-01-01', region = 'b') SET LOCATION '${lake}'`;
+  await client.runSql({ statement });
+  expect((await get(PARTITIONS)).body.partitions.map(({ options }) => options)).toEqual([undefined, { path: lake }]);
+});

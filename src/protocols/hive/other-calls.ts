@@ -15,7 +15,7 @@ export function handleOtherCalls({ service }: HiveContext): void {
 
   service.handle(methods.set_ugi, async (_caller, { user, groups = [] }, session) => {
     session.claimedUser = user;
-    return user === undefined ? groups : [...groups, user];
+    return groups;
   });
   service.handle(methods.shutdown, async () => {});
   service.handle(methods.flushCache, async () => {});

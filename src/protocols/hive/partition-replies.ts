@@ -6,8 +6,8 @@ import type { Partition } from '../../partitions/types.js';
 import { pacer } from '../../support/pacing.js';
 import { encode, ListEncoder } from '../../thrift/encode.js';
 import { ThriftException } from '../../thrift/method.js';
-import { type HivePartition, type HiveStorage, partition, storageDescriptor } from '../../thrift/structs.js';
-import type { Encoded, StructShape, Writable } from '../../thrift/types.js';
+import { type HiveColumn, type HivePartition, partition, storageDescriptor } from '../../thrift/structs.js';
+import { Encoded } from '../../thrift/types.js';
 import type { HiveContext } from './context.js';
 import { describeTable } from './table-reads.js';
 
@@ -19,6 +19,7 @@ export interface TableCall {
 /** The protocol has no pages, so a reply is held in memory whole. */
 const MAX_REPLY_BYTES = 1024 ** 3;
 const REMEMBERED_DESCRIPTORS = 64;
+const FIELD_HEADER_BYTES = 3;
 
 export async function translatorFor(
   { names }: HiveContext,
@@ -39,19 +40,15 @@ export function describeOne(translator: PartitionTranslator, one: Partition): Hi
   return translator.describe(one, translator.shared(one.data));
 }
 
-/** Every partition in a reply repeats the table's columns and serde, so those are encoded once. */
+/**
+ * The partitions of a reply repeat one descriptor but for its location, so the rest is encoded once. Its bytes begin
+ * with the field `cols`. Less that field's header and the struct's end, they can be written as the value of `cols`.
+ */
 function encodeShared(translator: PartitionTranslator, data: string | undefined) {
   const { sd, lastAccessTime } = translator.shared(data);
-  const fields = (storageDescriptor as StructShape).fields.flatMap(({ name, type }) => {
-    const value: unknown = sd[name as keyof HiveStorage];
-    return value === undefined ? [] : [[name, typeof value === 'object' ? encode(type, value) : value]];
-  });
-  const bytes = encode(storageDescriptor, sd).chunks.reduce((sum, { length }) => sum + length, 0);
-  return {
-    sd: Object.fromEntries(fields) as Exclude<Writable<HiveStorage>, Encoded<HiveStorage>>,
-    lastAccessTime,
-    bytes,
-  };
+  const whole = Buffer.concat(encode(storageDescriptor, { ...sd, cols: sd.cols ?? [] }).chunks);
+  const cols = new Encoded<readonly HiveColumn[]>([whole.subarray(FIELD_HEADER_BYTES, -1)]);
+  return { sd: { cols }, lastAccessTime, bytes: whole.length };
 }
 
 /** Other requests get their turns meanwhile. */

@@ -32,7 +32,11 @@ export function handleTableWrites({ service, names, catalog, tables }: HiveConte
     if (Object.values<readonly unknown[]>(constraints).some((given) => given.length > 0)) {
       throw unsupported("Hive's constraints are not supported. Create the table without them");
     }
-    await tables.create(caller, await names.tableName(caller, table.dbName, table.tableName), table);
+    await tables.create(caller, await names.tableName(caller, table.dbName, table.tableName), table).catch((error) => {
+      // Hive reports a missing database here as a fault of the table, and Iceberg's clients expect that.
+      const noDatabase = hasType(error, 'not-found') && error.subject?.kind === 'schema';
+      throw noDatabase ? new ThriftException('InvalidObject', error.message) : error;
+    });
   }
 
   async function alter(caller: Caller, call: AlterCall): Promise<Record<string, never>> {
