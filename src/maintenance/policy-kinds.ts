@@ -1,6 +1,6 @@
 // The types of policy: which tables each governs, what it looks for in them, and which job it asks for.
 import { COMPACTION, type ContentOf, EXPIRY, ORPHANS, PARTITION_SYNC, RETENTION } from '../client/policy-content.js';
-import { FILE_FORMATS } from '../formats/hive/scheme.js';
+import { FILE_FORMATS, PARTITIONED_FORMATS } from '../formats/hive/scheme.js';
 import { measureTable } from '../formats/iceberg/files/measure.js';
 import type { TableMetadata } from '../formats/iceberg/metadata.js';
 import { readMetadataOf } from '../iceberg/current-metadata.js';
@@ -54,7 +54,7 @@ const KINDS: { readonly [Type in ScheduledPolicy['policyType']]: PolicyKind<Cont
     examine: async ({ metadata, now }, content) => findExpiry(await metadata(), content, now),
   },
   [PARTITION_SYNC]: {
-    formats: FILE_FORMATS,
+    formats: PARTITIONED_FORMATS,
     template: REPAIR_PARTITIONS,
     examine: async ({ table }, content) => findSync(table, content),
   },

@@ -1,9 +1,8 @@
-import { HIVE } from '../formats/hive/hive-format.js';
 import {
   FILE_FORMATS,
-  isFileFormat,
   isManaged,
   MANAGED_PROPERTY,
+  PARTITIONED_FORMATS,
   type PartitionScheme,
   schemeOf,
 } from '../formats/hive/scheme.js';
@@ -19,7 +18,7 @@ export interface ManagedTable extends Table {
 /** Why the catalog keeps no partitions for a table, or undefined if it does. */
 export function whyUnmanaged({ name, format, layout, properties }: Table): string | undefined {
   const table = `Table ${formatName(name)}`;
-  if (!isFileFormat(format) && format !== HIVE) {
+  if (!PARTITIONED_FORMATS.includes(format)) {
     return `${table} has the format ${format}, which tracks its own files. Only ${FILE_FORMATS.join(', ')} tables have partitions in the catalog`;
   }
   if (layout.partitioning.length === 0) return `${table} is not partitioned`;

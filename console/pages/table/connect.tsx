@@ -27,7 +27,7 @@ export function Connect({ table }: { table: TableReply }): VNode {
           These take your token from the environment variable <code>LAKEWARDEN_TOKEN</code>.
         </Notice>
       )}
-      {table.format !== 'iceberg' && <DirectQuery name={table.name} />}
+      {!['iceberg', 'hive'].includes(table.format) && <DirectQuery name={table.name} />}
       {snippetsOf(table, { url: serverUrl, authentication, hive }).map(({ engine, code }) => (
         <Card key={engine} title={engine}>
           <Copyable text={code} />

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { TableReply } from '../../../src/client/endpoints/catalog.js';
-import { isFileFormat, isManaged } from '../../../src/formats/hive/scheme.js';
+import { isManaged, PARTITIONED_FORMATS } from '../../../src/formats/hive/scheme.js';
 import { hasType } from '../../../src/model/errors.js';
 import { containerName, formatName, leafOf, parseName } from '../../../src/model/names.js';
 import { shortName } from '../../lib/format.js';
@@ -27,7 +27,7 @@ interface TableTab {
 
 const isIceberg = ({ kind, format }: TableReply): boolean => kind === 'table' && format === 'iceberg';
 const hasPartitions = ({ format, partitionedBy, properties }: TableReply): boolean =>
-  isFileFormat(format) && partitionedBy.length > 0 && isManaged(properties);
+  PARTITIONED_FORMATS.includes(format) && partitionedBy.length > 0 && isManaged(properties);
 
 const TABS: readonly TableTab[] = [
   { id: undefined, label: 'Summary', View: Summary },

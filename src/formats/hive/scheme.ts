@@ -17,6 +17,8 @@ import { isEpochDay, type ValueType, valueTypeOf } from './values.js';
 /** Formats whose tables are plain files in partition directories. */
 export const FILE_FORMATS = ['parquet', 'orc', 'csv', 'json', 'text'] as const;
 export type FileFormat = (typeof FILE_FORMATS)[number];
+/** The formats whose partitions the catalog can keep. The files of a `hive` table are for its serde alone. */
+export const PARTITIONED_FORMATS: readonly string[] = [...FILE_FORMATS, 'hive'];
 
 /** The catalog keeps the table's partitions, unless this is `false`. */
 export const MANAGED_PROPERTY = 'metastore.partitioned-table';
