@@ -13,7 +13,8 @@ import { pacer } from '../support/pacing.js';
 import { requireManaged } from './managed.js';
 import { completeValues } from './registration.js';
 import { sortKeyOf } from './spec.js';
-import { BATCH_SIZE, isAmong, PartitionWriter } from './store.js';
+import { BATCH_SIZE, isAmong } from './store.js';
+import { PartitionWriter } from './writer.js';
 
 declare module '../db/tables.js' {
   interface Tables {

@@ -8,14 +8,9 @@ import { moveColumnStatistics } from './column-statistics.js';
 import { type Placer, refuseTakenDirectories } from './locations.js';
 import type { ManagedTable } from './managed.js';
 import { checkStatistics, completeValues } from './registration.js';
-import {
-  BATCH_SIZE,
-  PartitionWriter,
-  type PlacedPartition,
-  type StoredPartition,
-  UNKNOWN_STATISTICS,
-} from './store.js';
+import { BATCH_SIZE, type PlacedPartition, type StoredPartition, UNKNOWN_STATISTICS } from './store.js';
 import type { PartitionDraft } from './types.js';
+import { PartitionWriter } from './writer.js';
 
 /** Checks drafts and makes rows of them. It asks storage, so it comes before the transaction. */
 export async function rowsOfDrafts(

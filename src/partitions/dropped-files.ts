@@ -17,8 +17,9 @@ import { ownLocationsAt, pathBelow, valuesOfDirectory } from './locations.js';
 import { type ManagedTable, requireManaged, whyUnmanaged } from './managed.js';
 import { completeValues } from './registration.js';
 import { sortKeyOf } from './spec.js';
-import { findPartitions, PartitionWriter, type StoredPartition } from './store.js';
+import { findPartitions, type StoredPartition } from './store.js';
 import type { PartitionSpec } from './types.js';
+import { PartitionWriter } from './writer.js';
 
 interface Services {
   readonly db: Database;

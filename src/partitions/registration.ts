@@ -16,8 +16,9 @@ import {
   sortKeyOf,
   valuesOfSpec,
 } from './spec.js';
-import { NO_DETAILS, PartitionWriter, readIdentities, type StoredPartition, UNKNOWN_STATISTICS } from './store.js';
+import { NO_DETAILS, readIdentities, type StoredPartition, UNKNOWN_STATISTICS } from './store.js';
 import type { AddOptions, DropOptions, PartitionSpec, PartitionStatistics } from './types.js';
+import { PartitionWriter } from './writer.js';
 
 const LATEST_TIME = Date.UTC(9999, 11, 31);
 

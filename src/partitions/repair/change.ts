@@ -1,6 +1,7 @@
 import type { PartitionIdentity } from '../spec.js';
-import { type PartitionWriter, type StoredPartition, UNKNOWN_STATISTICS } from '../store.js';
+import { type StoredPartition, UNKNOWN_STATISTICS } from '../store.js';
 import type { PartitionStatistics } from '../types.js';
+import type { PartitionWriter } from '../writer.js';
 
 /** One step of a repair. `name` is what its row shows. */
 export type Change = { readonly name: string; readonly detail: string | null } & (

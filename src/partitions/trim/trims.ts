@@ -16,7 +16,8 @@ import { forEachInParallel } from '../../support/parallel.js';
 import { plural } from '../../support/plural.js';
 import { shellWord } from '../../support/shell-word.js';
 import { type ManagedTable, requireManaged } from '../managed.js';
-import { PartitionWriter, type StoredPartition } from '../store.js';
+import type { StoredPartition } from '../store.js';
+import { PartitionWriter } from '../writer.js';
 import { OldPartitions } from './old-partitions.js';
 import { forgetTrimmed, namesForEvent, neededAgain, type TrimServices } from './trimmed.js';
 
