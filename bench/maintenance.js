@@ -1,39 +1,13 @@
 // Expiry inside the server against the Spark job, and the cost of a scheduler round in which nothing has changed.
 import { deepStrictEqual } from 'node:assert';
-import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { filesBelow, TableBuilder } from '../test/maintenance/table-builder.js';
+import { call, sparkSettings, succeeded } from './maintenance/spark.js';
 import { median, report, startServer, tempFolder, time } from './support.js';
 
 const SNAPSHOTS = 1000;
 const TABLES = 10_000;
-const interop = fileURLToPath(new URL('../.interop/iceberg/', import.meta.url));
-
-async function call(url, body) {
-  const init = body && { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
-  const response = await fetch(url, init);
-  const text = await response.text();
-  if (!response.ok) throw new Error(`${url}: ${text}`);
-  return text;
-}
-
-function sparkSettings() {
-  const python = join(interop, 'venv/bin/python');
-  const findHome = 'import importlib.util as u; print(u.find_spec("pyspark").submodule_search_locations[0])';
-  const runtime = readdirSync(join(interop, 'jars')).find((name) => name.includes('spark-runtime'));
-  process.env.SPARK_LOCAL_IP = '127.0.0.1';
-  return {
-    jobs: { sparkHome: execFileSync(python, ['-c', findHome], { encoding: 'utf8' }).trim() },
-    maintenance: {
-      icebergJars: [join(interop, 'jars', runtime)],
-      // Spark's default of 200 shuffle partitions would only slow it down here.
-      sparkConfigs: { 'spark.pyspark.python': python, 'spark.ui.enabled': false, 'spark.sql.shuffle.partitions': 2 },
-    },
-  };
-}
 
 /** Each commit adds a file and a manifest, and every other one also removes a file. Manifests are never merged. */
 function buildHistory(location) {
@@ -50,11 +24,7 @@ async function expiry() {
   async function measure(name, start) {
     const file = buildHistory(join(lake, name));
     await call(`${url}/iceberg/v1/main/namespaces/default/register`, { name, 'metadata-location': file });
-    const took = await time(async () => {
-      let { run } = await start();
-      while (!run.finishedAt) run = await client.getJob({ id: run.id, waitMs: 10_000 });
-      if (run.status !== 'succeeded') throw new Error((await client.getJobLog({ id: run.id })).text + run.reason);
-    });
+    const took = await time(async () => succeeded(client, (await start()).run));
     return { took, left: filesBelow(join(lake, name)).filter((path) => !path.endsWith('.metadata.json')) };
   }
 

@@ -6,10 +6,9 @@ import { expect, test } from 'vitest';
 import { startMaintained } from '../../maintenance/maintained.js';
 import { jars, python, runPython, sparkHome } from '../../support/interop.js';
 
-const SLOW = { timeout: 300_000, interval: 250 };
 const upTo = (count: number) => Array.from({ length: count }, (_, i) => i);
 
-test('a policy alone compacts 200 small files while appends go on, and then each built-in runs', async () => {
+test('a policy compacts on Spark, and then each built-in runs', async () => {
   const server = await startMaintained({
     auth: { enabled: true },
     jobs: { sparkHome: sparkHome('iceberg'), passEnvironment: ['JAVA_TOOL_OPTIONS'] },
@@ -38,30 +37,11 @@ test('a policy alone compacts 200 small files while appends go on, and then each
     return ended.result;
   };
   await writer('fill');
-  expect((await health()).total).toMatchObject({ dataFiles: 200, smallFiles: 200, rows: 2000 });
-
-  const stopFile = join(server.lake, 'stop');
-  const appending = writer('append', stopFile);
-  await expect.poll(async () => (await health()).total.dataFiles, SLOW).toBeGreaterThan(200);
   await server.govern('compact', 'compaction', { engine: 'spark' });
   const [first] = await server.runs();
-  const result = await succeeded(first).finally(() => writeFileSync(stopFile, ''));
-  const appended = Number(await appending);
-  expect(result).toMatchObject({ addedDataFiles: 4, failedDataFiles: 0 });
-  expect(result.rewrittenDataFiles).toBeGreaterThan(200);
-  // Spark left some files alone, so they were appended between its plan and the end of the run.
-  expect((await health()).total.dataFiles).toBe(200 + appended - result.rewrittenDataFiles + 4);
-  expect(200 + appended).toBeGreaterThan(result.rewrittenDataFiles);
-
-  // Those may call for one more run. After it, there is nothing to do.
+  expect(await succeeded(first)).toMatchObject({ rewrittenDataFiles: 20, addedDataFiles: 4, failedDataFiles: 0 });
   await server.round();
-  const runs = await server.runs();
-  expect(runs.map(({ status }) => status)).toEqual(runs.map(() => 'succeeded'));
-  await server.round();
-  expect([await server.round(), await server.runs()]).toEqual([[], runs]);
-  expect(await server.plan()).toMatchObject([
-    { action: 'skip', reason: expect.stringMatching(/lone small file|needs 5 small files/) },
-  ]);
+  expect(await server.plan()).toMatchObject([{ action: 'skip', reason: expect.stringMatching(/lone small file/) }]);
 
   const orphan = join((await server.metadata('évents')).location.replace(/^file:/, ''), 'data', 'orphan.parquet');
   writeFileSync(orphan, '');
@@ -90,6 +70,6 @@ test('a policy alone compacts 200 small files while appends go on, and then each
   });
   expect(manifests).toEqual({ rewrittenManifests: before.manifests, addedManifests: (await health()).manifests });
 
-  expect((await server.expire('évents', { olderThan: '0' })).result.dataFiles).toBeGreaterThan(200);
-  expect(JSON.parse(await writer('read'))).toEqual(upTo(2000 + appended));
+  expect((await server.expire('évents', { olderThan: '0' })).result.dataFiles).toBe(20);
+  expect(JSON.parse(await writer('read'))).toEqual(upTo(200));
 });

@@ -2,12 +2,16 @@ import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, symlink
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
+import { SnapshotWriter } from '../../../src/formats/iceberg/files/snapshot-writer.js';
 import { currentSnapshot } from '../../../src/formats/iceberg/metadata.js';
+import { Iceberg } from '../../../src/iceberg/iceberg.js';
 import { DuckDb } from '../../../src/iceberg/upkeep/compaction/duckdb.js';
 import { LakewardenError } from '../../../src/model/errors.js';
+import { parseName } from '../../../src/model/names.js';
 import { filesBelow } from '../../maintenance/table-builder.js';
 import { spawnServer } from '../../support/cli.js';
 import { tempFolder } from '../../support/database.js';
+import { caller } from '../../support/server.js';
 import { column, identity, range, realTable } from './real-table.js';
 
 /** Runs `act` each time a run starts to fetch the file, which is after its plan and before its commit. */
@@ -51,6 +55,28 @@ describe('beside other writers', () => {
     expect((await table.files()).filter(({ content }) => content !== 'data')).toHaveLength(1);
     await table.compact();
     expect(await table.ids()).toEqual(range(0, next).filter((id) => id !== 3));
+  });
+
+  it('checks again after each swap that another server wins, and sees the delete that came with it', async () => {
+    const { table, a } = await twoFiles();
+    const { services } = table.server;
+    const otherServer = new Iceberg(services, 60_000);
+    const swap = services.catalog.tables.commit.bind(services.catalog.tables);
+    const rivals = [await table.file("SELECT 10 AS id, 'eu' AS region"), await table.positionDeletes([[a, 1]])];
+    let isRival = false;
+    vi.spyOn(services.catalog.tables, 'commit').mockImplementation(async (...args) => {
+      if (!isRival && rivals.length > 0) {
+        isRival = true;
+        const writer = new SnapshotWriter(services.storage, { operation: 'overwrite', added: rivals.splice(0, 1) });
+        const { updates } = await writer.write(await table.metadata());
+        await otherServer.commit(caller, parseName('table', 't'), { requirements: [], updates });
+        isRival = false;
+      }
+      return swap(...args);
+    });
+    expect(await table.server.log(await table.compact())).toContain('Planning again');
+    expect(await table.ids()).toEqual([0, ...range(2, 11)]);
+    expect(await table.files()).toHaveLength(1);
   });
 
   const interruptions = {
