@@ -5,7 +5,7 @@ import type { EntityKind } from '../model/names.js';
 import type { KeepReason } from './drop-plan.js';
 
 /** What a new version of a table or view does. */
-export type CommitAction = 'commit' | 'alter' | 'refresh' | 'register';
+export type CommitAction = 'commit' | 'alter' | 'refresh' | 'register' | 'convert';
 
 interface Changed extends EntityChanges, SnapshotChanges {
   /** The name before a rename. */
@@ -29,7 +29,7 @@ type Of<Verb extends string, Detail> = Record<`${EntityKind}.${Verb}`, Detail>;
 declare module '../events/record.js' {
   interface EventDetails
     extends Of<'create' | 'register', Created>,
-      Of<'commit' | 'alter' | 'refresh' | 'rename', Changed>,
+      Of<'commit' | 'alter' | 'refresh' | 'rename' | 'convert', Changed>,
       Of<'enable' | 'disable', undefined>,
       Of<'drop' | 'purge', Dropped | undefined>,
       Of<'undrop', { readonly from: string } | undefined> {}

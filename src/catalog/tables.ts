@@ -38,6 +38,8 @@ export interface TableCommit {
   readonly table: Table;
   /** A new `location` must be one of the table's live locations or of `reservations`, or lie in one. */
   readonly changes: TableChanges;
+  /** For a conversion, which must also tell the ledger. */
+  readonly format?: string;
   /** Further locations for the table. The earlier ones stay reserved. */
   readonly reservations?: readonly Reservation[];
   /** For the event. */
@@ -145,9 +147,10 @@ export class CatalogTables {
     const ordered = [...commits.entries()].sort(([, a], [, b]) => a.table.id - b.table.id);
     return this.#services.db.transaction(async (tx) => {
       const tables: Table[] = [];
-      for (const [i, { table, changes, reservations = [], detail }] of ordered) {
+      for (const [i, { table, changes, format, reservations = [], detail }] of ordered) {
         const { comment, location, properties, layout, data } = changes;
         const columns = {
+          format,
           comment,
           location,
           properties: properties && encodeProperties(properties),

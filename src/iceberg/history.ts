@@ -7,7 +7,7 @@ import { type AddedSnapshot, describeSnapshot } from '../formats/iceberg/snapsho
 import type { LoadedTable } from './iceberg.js';
 
 const EVENTS_AT_ONCE = 500;
-const COMMITS = /^table\.(create|register|commit|alter|rename)$/;
+const COMMITS = /^table\.(create|convert|register|commit|alter|rename)$/;
 
 export interface Commit extends Partial<AddedSnapshot> {
   readonly at: number;
@@ -28,7 +28,7 @@ function commitsOf({ at, principal: user, action, detail }: EventRow): Commit[] 
   // Whoever registers a table did not make the snapshots that come with it.
   if (verb === 'register' || verb === 'rename') return [{ at, user, operation: verb }];
   const added = snapshots.map((each) => ({ ...each, at, user, operation: each.operation ?? 'commit' })).reverse();
-  if (verb === 'create') return [...added, { at, user, operation: verb }];
+  if (verb === 'create' || verb === 'convert') return [...added, { at, user, operation: verb }];
   if (added.length > 0) return added;
   if (moved) return [{ at, user, operation: 'set-current', snapshotId: moved.after, fromSnapshotId: moved.before }];
   if (removedSnapshots) return [{ at, user, operation: 'expire' }];

@@ -1,8 +1,9 @@
 // Proves that a location is still the place that was claimed.
+import type { Queryable } from '../db/database.js';
 import type { Formats } from '../formats/table-format.js';
 import { conflict } from '../model/errors.js';
 import type { Storage } from '../storage/storage.js';
-import { contextOf, type LedgerRow } from './rows.js';
+import { contextOf, type LedgerRow, rowsOfTable } from './rows.js';
 
 interface Services {
   readonly storage: Storage;
@@ -16,6 +17,25 @@ export async function findStorageChange({ storage, formats }: Services, row: Led
   // An engine that overwrites a table of plain files removes its folder and makes it again. No other format's does.
   const mayBeRemade = !formats.all().some(({ name, ownFiles }) => name === contextOf(row).format && ownFiles);
   return storage.findChange({ resolved, root, identity, mayBeRemade });
+}
+
+/**
+ * The identities that a table's live locations have now, by row. The folder of a Parquet table may have been made again
+ * since it was claimed, and would count as a stranger once the table has a format whose writers never do that.
+ */
+export async function identifyAgain(
+  services: Services & { readonly db: Queryable },
+  tableId: number,
+): Promise<Map<string, string>> {
+  const identities = new Map<string, string>();
+  for (const row of await rowsOfTable(services.db, tableId)) {
+    const { id, state, resolved, root, identity } = row;
+    if (state !== 'live' || resolved === null || root === null || identity === null) continue;
+    const change = await findStorageChange(services, row);
+    if (change) throw conflict(`${change}. If the table's files are there, run: lakewarden location confirm ${id}`);
+    identities.set(id, await services.storage.identify(resolved, root));
+  }
+  return identities;
 }
 
 /** Returns the location's resolved form, or throws an error that says what has changed. */

@@ -9,7 +9,7 @@ import { formatName, identifierOf, type Name, tableNameOf } from '../model/names
 import type { Task } from '../tasks/task.js';
 import { deletionOfRow, readDeletion, report, type Subject } from './gate/queue.js';
 import type { Reclaimer } from './reclaimer.js';
-import { contextOf, hasFilesToDelete, type LedgerContext, type LedgerRow, transition } from './rows.js';
+import { contextOf, hasFilesToDelete, type LedgerContext, type LedgerRow, rowsOfTable, transition } from './rows.js';
 
 export function subjectOf(row: LedgerRow): Subject {
   const table =
@@ -78,6 +78,19 @@ export async function markRestored(
   if (!revived || !(await reclaimer.cancel(tx, row.id))) return false;
   await endDeletion(tx, row);
   return true;
+}
+
+/** Its table has another format now. `identities` come from `identifyAgain`. */
+export async function markConverted(
+  tx: Transaction,
+  tableId: number,
+  format: string,
+  identities: ReadonlyMap<string, string>,
+): Promise<void> {
+  for (const row of await rowsOfTable(tx, tableId)) {
+    const context = JSON.stringify({ ...contextOf(row), format } satisfies LedgerContext);
+    await transition(tx, row.id, 'live', { context, identity: identities.get(row.id) });
+  }
 }
 
 /** The retention is over. An undrop that came first has ended the task's lease, or changed the row's state. */

@@ -23,6 +23,7 @@ import { sparkBuiltIns } from './spark-templates.js';
 import { forgetStatistics, Statistics } from './statistics.js';
 import { CLEAN, cleanTemplate } from './templates/clean.js';
 import { compactTemplate } from './templates/compact.js';
+import { CONVERT, convertTemplate } from './templates/convert.js';
 import { EXPIRE_SNAPSHOTS, expireTemplate } from './templates/expire.js';
 import { healthTemplate } from './templates/health.js';
 import { historyTemplate, ROLLBACK, rollbackTemplate } from './templates/history.js';
@@ -83,6 +84,7 @@ export class Maintenance {
       trimTemplate(context),
       undoTrimTemplate(context),
       rollbackTemplate(context),
+      convertTemplate(context),
       historyTemplate(context),
       healthTemplate(context, this.scheduler),
       updateStatsTemplate(context, this.statistics),
@@ -165,6 +167,10 @@ export class Maintenance {
 
   rollBack(caller: Caller, name: Name, { to, from, dryRun }: RollbackOptions): Submitted {
     return this.#submit(caller, name, ROLLBACK, { to, from, dry_run: String(dryRun) });
+  }
+
+  convert(caller: Caller, name: Name, dryRun: boolean): Submitted {
+    return this.#submit(caller, name, CONVERT, { dry_run: String(dryRun) });
   }
 
   async #policyContent<Type extends keyof typeof POLICY_KINDS>(

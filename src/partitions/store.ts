@@ -133,7 +133,7 @@ export async function hasOwnLocations(db: Queryable, tableId: number): Promise<b
   return (await query.execute(db.sql)).rows.length > 0;
 }
 
-/** Deletes a batch of the partitions of tables that are gone for good. Returns whether any may be left. */
+/** Deletes a batch of the partitions of tables that are converted, or gone for good. Returns whether any may be left. */
 export async function forgetPartitions(db: Queryable, tableIds: readonly number[]): Promise<boolean> {
   for (const [table, key] of [
     [sql`column_statistics`, sql`table_id, partition_key, column_name`],

@@ -39,7 +39,7 @@ export class PartitionWriter {
     this.revision = revision;
   }
 
-  /** Waits for the table's other writers, and refuses a table that was dropped or moved since it was loaded. */
+  /** Waits for the table's other writers, and refuses a table that was dropped, moved or converted meanwhile. */
   static async open(tx: Transaction, table: Table): Promise<PartitionWriter> {
     await holdAgainstDrop(tx, table);
     const { revision } = await tx.sql
@@ -50,11 +50,12 @@ export class PartitionWriter {
       .executeTakeFirstOrThrow();
     const now = await tx.sql
       .selectFrom('entities')
-      .select('location')
+      .select(['location', 'format'])
       .where('id', '=', table.id)
       .executeTakeFirstOrThrow();
     if (now.location !== table.location)
       throw conflict(`The location of ${formatName(table.name)} has changed. Try again`);
+    if (now.format !== table.format) throw conflict(`${formatName(table.name)} now has the format ${now.format}`);
     return new PartitionWriter(tx, table, revision);
   }
 

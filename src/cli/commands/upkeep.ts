@@ -73,6 +73,13 @@ export function addUpkeepCommands(program: Command): void {
     )
     .action(trim);
 
+  runVerb('convert <table>', 'Make an Iceberg table of a Parquet table, in place. No data file is rewritten')
+    .option('--dry-run', 'check every file, say what would happen, and change nothing')
+    .action(async (name: string, options: RunOptions & { dryRun?: boolean }) => {
+      const client = connect(options);
+      await reportRun(client, await client.convertTable({ name, dryRun: options.dryRun }), options);
+    });
+
   addVerb(program, 'table', 'history <table>', "Show an Iceberg table's commits, and who made them")
     .option('--limit <count>', 'how many, from the newest', parseCount, 50)
     .option('--until <time>', 'only those before a time in UTC, or an age such as 2h')

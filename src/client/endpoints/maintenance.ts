@@ -137,6 +137,13 @@ export const maintenanceEndpoints = {
     }),
     output: queuedRun,
   }),
+  convertTable: endpoint({
+    method: 'POST',
+    path: '/tables/:name/convert',
+    summary: 'Queue a run that makes an Iceberg table of a Parquet table, in place',
+    input: z.object({ name: nameField, dryRun: z.boolean().default(false) }),
+    output: queuedRun,
+  }),
   cleanTable: endpoint({
     method: 'POST',
     path: '/tables/:name/clean',

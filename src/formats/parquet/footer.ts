@@ -24,10 +24,19 @@ async function open(storage: ParquetSource, file: string, { size, signal }: Parq
   const byteLength = size ?? (await storage.stat(file, { signal }))?.size;
   if (byteLength === undefined) throw notFound('file', file);
   if (byteLength < MIN_FILE_BYTES) throw invalid(`${file} is not a whole Parquet file: it has ${byteLength} bytes`);
+  // A footer is read twice for its bounds, and each read of S3 is a round trip.
+  let tail: Buffer = Buffer.alloc(0);
+  const read = async (start: number, end: number): Promise<Buffer> => {
+    const tailStart = byteLength - tail.length;
+    if (start >= tailStart) return tail.subarray(start - tailStart, end - tailStart);
+    const bytes = await storage.read(file, { start, end, signal });
+    if (start + bytes.length === byteLength) tail = bytes;
+    return bytes;
+  };
   return {
     byteLength,
     // The copy has a buffer of its own, where Node's may be a view of a shared pool.
-    slice: async (start, end = byteLength) => new Uint8Array(await storage.read(file, { start, end, signal })).buffer,
+    slice: async (start, end = byteLength) => new Uint8Array(await read(start, end)).buffer,
   };
 }
 

@@ -99,7 +99,7 @@ function offsetOf(first: ColumnChunk | undefined): number {
   return Number(dictionary > 0n && dictionary < data ? dictionary : data);
 }
 
-/** Reads only the end of the file. `bounds` costs a second read. A file that is not Parquet is `invalid`. */
+/** Reads only the end of the file. `bounds` costs a second parse. A file that is not Parquet is `invalid`. */
 export function readParquetLayout(
   storage: ParquetSource,
   file: string,

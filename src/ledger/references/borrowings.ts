@@ -54,6 +54,23 @@ export async function removeReferences(tx: Transaction, tableId: number, sources
   for (const some of chunks(sources, ROWS_AT_ONCE)) await ofTable.where('source', 'in', some).execute();
 }
 
+function referencesOf(db: Queryable, tableId: number, limit: number): Promise<{ id: number }[]> {
+  const ofTable = db.sql.selectFrom('borrowings').where('table_id', '=', tableId).where('whole', '=', 1);
+  return ofTable.select('id').limit(limit).execute();
+}
+
+/** Whether a table has any that `addReferences` made. */
+export async function hasReferences(db: Queryable, tableId: number): Promise<boolean> {
+  return (await referencesOf(db, tableId, 1)).length > 0;
+}
+
+/** Removes some of those that `addReferences` made. Returns whether any may be left. */
+export async function removeSomeReferences(db: Queryable, tableId: number): Promise<boolean> {
+  const ids = (await referencesOf(db, tableId, ROWS_AT_ONCE)).map(({ id }) => id);
+  if (ids.length > 0) await db.sql.deleteFrom('borrowings').where('id', 'in', ids).execute();
+  return ids.length === ROWS_AT_ONCE;
+}
+
 function commonFolder(files: readonly string[]): string {
   let folder = files[0] && parentLocation(files[0]);
   for (const file of files) while (folder && !contains(folder, file)) folder = parentLocation(folder);

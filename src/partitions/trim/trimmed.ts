@@ -77,6 +77,14 @@ export async function neededAgain(
   return new Set(files.filter((file) => !mayGo(selfAndAncestors(file))));
 }
 
+/** The resolved directories of a table whose files a trim has queued, and that are still to go. */
+export async function trimmedDirectories(db: Queryable, tableId: number): Promise<Set<string>> {
+  const { rows } = await sql<{ deletes_in: string }>`select deletes_in from trimmed_partitions trimmed
+    join deletions on deletions.id = trimmed.batch and deletions.state in ('queued', 'begun')
+    where trimmed.table_id = ${tableId} and deletes_in is not null`.execute(db.sql);
+  return new Set(rows.map((row) => row.deletes_in));
+}
+
 /** Deletes some of what is remembered for tables that are gone for good. Returns whether any may be left. */
 export async function forgetTrimmed(db: Queryable, tableIds: readonly number[]): Promise<boolean> {
   const { numAffectedRows } = await sql`delete from trimmed_partitions where (table_id, sort_key) in (

@@ -37,5 +37,8 @@ export function handleMaintenance(warden: Warden, maintenance: Maintenance): voi
   warden.handle(api.rollBackTable, ({ name, ...options }, caller) =>
     queued(maintenance.rollBack(caller, table(name), options)),
   );
+  warden.handle(api.convertTable, ({ name, dryRun }, caller) =>
+    queued(maintenance.convert(caller, table(name), dryRun)),
+  );
   warden.handle(api.undoTrim, ({ name, run }, caller) => queued(maintenance.undoTrim(caller, table(name), run)));
 }

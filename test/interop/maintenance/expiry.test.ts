@@ -11,6 +11,7 @@ import { filesBelow } from '../../maintenance/table-builder.js';
 import { createBucket, listKeys, s3Settings } from '../../support/interop.js';
 import { caller } from '../../support/server.js';
 import { borrowingTests } from './borrowing.js';
+import { convertingTests } from './converting.js';
 import { connect, startSpark } from './spark-session.js';
 import { upkeepTests } from './upkeep.js';
 
@@ -235,3 +236,4 @@ test.each([
 
 describe('upkeep', () => upkeepTests(() => spark));
 describe('borrowed files', () => borrowingTests(() => spark));
+describe('converted tables', () => convertingTests(() => spark));
