@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { invalid, messageOf } from '../model/errors.js';
 import { bytesIn } from '../support/bytes.js';
-import { parseDuration } from '../support/duration.js';
+import { parseDuration, refuseMinutes } from '../support/duration.js';
 import { parseJson } from '../support/json.js';
 import { propertiesSchema, validate } from '../support/validate.js';
 
@@ -36,13 +36,15 @@ const wholeNumber = z.preprocess(
 );
 const positiveNumber = wholeNumber.refine((count) => count > 0, 'must be at least 1');
 
-const duration = z.string('expected a duration with a unit, such as 1h or 7d').check((context) => {
-  try {
-    parseDuration(context.value, 'it');
-  } catch (error) {
-    context.issues.push({ code: 'custom', message: messageOf(error), input: context.value });
-  }
-});
+const durationBy = (parse: (text: string, what: string) => unknown) =>
+  z.string('expected a duration with a unit, such as 1h or 7d').check((context) => {
+    try {
+      parse(context.value, 'it');
+    } catch (error) {
+      context.issues.push({ code: 'custom', message: messageOf(error), input: context.value });
+    }
+  });
+const duration = durationBy(parseDuration);
 
 const WHOLE_NUMBER_OPTION = /-bytes$|^(min-input-files|delete-file-threshold)$/;
 
@@ -117,7 +119,7 @@ const orphansSchema = z.strictObject({
 
 const retentionSchema = z.strictObject({
   column: z.string('expected the name of a date or time partition column').min(1),
-  keep: duration,
+  keep: durationBy((text, what) => parseDuration(refuseMinutes(text, what), what)),
   includeAdopted: flag.default(false),
   interval: duration.default('1h'),
 });

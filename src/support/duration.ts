@@ -19,6 +19,12 @@ export function parseDuration(text: string, what: string): number {
   return Math.round(total);
 }
 
+/** For how long to keep data. Whoever writes `6m` there means months, and six minutes would remove nearly all of it. */
+export function refuseMinutes(text: string, what: string): string {
+  if (!/^[\d.\s]+m\s*$/i.test(text)) return text;
+  throw invalid(`${what} must be in days or hours, such as 90d: '${text}' would mean minutes, not months`);
+}
+
 /** How long before `now`, from a duration or from a time, which is in UTC unless it has an offset. */
 export function parseAge(text: string, what: string, now: number): number {
   const [, date, time = '00:00', offset = 'Z'] = TIME.exec(text.trim()) ?? [];

@@ -170,6 +170,11 @@ test('refuses what it cannot judge by', async () => {
     await expect(server.trim('t', { ...apply, column })).rejects.toThrow(message);
   expect((await server.trim('t', { ...apply, column: 'region' })).reason).toContain('No file of the table has a date');
   await expect(server.trim('t', { ...apply, keep: '90' })).rejects.toThrow('such as 7d');
+  for (const keep of ['3M', '6m']) {
+    await expect(server.trim('t', { ...apply, keep })).rejects.toThrow('would mean minutes, not months');
+    const { stderr } = await server.cli('policy', 'create', 'p', 'retention', 'column=day', `keep=${keep}`);
+    expect(stderr).toContain('would mean minutes, not months');
+  }
   await expect(server.trim('t', { column: 'region' })).rejects.toThrow('has no retention policy');
 });
 

@@ -8,7 +8,7 @@ import { nonBlank } from '../../model/properties.js';
 import { requireManaged } from '../../partitions/managed.js';
 import { OldPartitions } from '../../partitions/trim/old-partitions.js';
 import { undoTrim } from '../../partitions/trim/undo.js';
-import { parseDuration } from '../../support/duration.js';
+import { parseDuration, refuseMinutes } from '../../support/duration.js';
 import { plural } from '../../support/plural.js';
 import { checkMayDelete, type Examined, type MaintenanceContext } from '../context.js';
 import type { Finding } from '../verdicts.js';
@@ -24,7 +24,7 @@ export function trimTemplate(context: MaintenanceContext): BuiltIn {
     parameters: { column: undefined, keep: undefined, include_adopted: 'false', dry_run: 'true' },
     parse: (values) => ({
       column: values.column ?? '',
-      cutoff: parseCutoff(values.keep ?? '', 'keep'),
+      cutoff: parseCutoff(refuseMinutes(values.keep ?? '', 'keep'), 'keep'),
       includeAdopted: parseFlag(values, 'include_adopted'),
       dryRun: parseFlag(values, 'dry_run'),
     }),
