@@ -125,6 +125,18 @@ export async function heldUpDeletions(db: Queryable): Promise<Map<number | null,
   return new Map(rows.map(({ table_id, last_error }) => [table_id, last_error]));
 }
 
+/** The ids of the tables with a trim whose files have not begun to go. */
+export async function tablesWithQueuedTrims(db: Queryable): Promise<Set<number | null>> {
+  const rows = await db.sql
+    .selectFrom('deletions')
+    .select('table_id')
+    .distinct()
+    .where('reason', '=', 'retention')
+    .where('state', '=', 'queued')
+    .execute();
+  return new Set(rows.map(({ table_id }) => table_id));
+}
+
 /** `hasRowBelow` as a condition, for a query that computes the folder itself. */
 export function anyRowBelow(folder: RawBuilder<unknown>, states: readonly LedgerState[]): RawBuilder<SqlBool> {
   return sql`exists (select 1 from ledger where state in (${sql.join(states.map(sql.lit))})

@@ -107,6 +107,25 @@ test('an undo brings the partitions back as they were, and their files stay', as
   expect([await partitions.list(caller, name), await passRetention(), filesBelow(folder)]).toEqual([before, 0, files]);
 });
 
+test('while deletions are paused, as after a restore, a waiting trim is reported and can be undone past its time', async () => {
+  const { server, folder, registered, passRetention } = await start();
+  const problems = async () => (await server.client.checkLocations({})).items.map(({ problem }) => problem);
+  const [partitions, files] = [await registered(), filesBelow(folder)];
+  await server.trim('t', apply);
+  expect(await problems()).toEqual([]);
+  await server.client.setDeletions({ paused: true });
+  await passRetention();
+  expect(await problems()).toEqual(['trimmed']);
+  expect(await server.cli('location', 'resume')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/add --yes.*trimmed.*default\.main\.default\.t/s),
+  });
+
+  await server.undoTrim('t');
+  expect(await server.cli('location', 'resume')).toMatchObject({ code: 0 });
+  expect([await registered(), await passRetention(), filesBelow(folder)]).toEqual([partitions, 0, files]);
+});
+
 test('files stay if their partition is registered again, or another partition has come to lie there', async () => {
   const { server, folder, passRetention } = await start({ values: ['2026-03-12', '2026-03-13', '2026-03-14'] });
   await server.trim('t', apply);
@@ -141,7 +160,7 @@ test('a partition with a location of its own is unregistered, and its files stay
 test('in an adopted folder the files stay unless it is told, and then go at once without a drop-retention', async () => {
   const { server, folder, registered } = await start({ adopted: true, retention: '0' });
   const files = filesBelow(folder);
-  expect(await server.log(await server.trim('t', apply))).toMatch(/The files stay: .* was adopted/);
+  expect(await server.log(await server.trim('t', apply))).toMatch(/The files stay: .* was adopted.*undo this trim/);
   expect([(await registered()).length, filesBelow(folder)]).toEqual([2, files]);
   await server.undoTrim('t');
   expect(await server.log(await server.trim('t', { ...apply, includeAdopted: true }))).toContain(

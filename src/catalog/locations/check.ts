@@ -9,7 +9,7 @@ import { findStorageChange } from '../../ledger/identity.js';
 import { measure, type Size } from '../../ledger/measure.js';
 import { retryFailedReads } from '../../ledger/references/table-reads.js';
 import { contextOf, RESERVING_STATES } from '../../ledger/rows.js';
-import { heldUpDeletions, pathsIn } from '../../ledger/search.js';
+import { heldUpDeletions, pathsIn, tablesWithQueuedTrims } from '../../ledger/search.js';
 import type { Caller } from '../../model/caller.js';
 import { isTable, lineage, type Table } from '../../model/entity.js';
 import { hasType, messageOf } from '../../model/errors.js';
@@ -97,6 +97,8 @@ export class StorageCheck {
     });
     const folders = new Set(await this.#containerLocations());
     const heldUp = await heldUpDeletions(db);
+    // After a restore, such a trim may be one that was undone since the backup.
+    const trimmed = paused === undefined ? undefined : await tablesWithQueuedTrims(db);
     const filesDeadline = files === 'all' ? Number.POSITIVE_INFINITY : performance.now() + SIZE_BUDGET;
     const seen = new Set<number | null>();
     await this.#forEach({ state: 'live' }, async (entry) => {
@@ -109,6 +111,12 @@ export class StorageCheck {
       seen.add(entry.table_id);
       const error = heldUp.get(entry.table_id ?? 0);
       if (error) this.#report(entry, 'stuck', `deleting files that it no longer needs failed: ${error}`);
+      if (trimmed?.has(entry.table_id))
+        this.#report(
+          entry,
+          'trimmed',
+          'has trimmed files that are still to be deleted. `table trim --undo` keeps them',
+        );
       if (isThere && files !== 'none') await this.#checkFiles(entry, filesDeadline);
     });
     await this.#findUnclaimed(folders);

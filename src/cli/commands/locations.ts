@@ -31,7 +31,7 @@ function describe(entry: LocationReply): string {
     Ownership: entry.owned ? 'owned' : 'adopted',
     Created: entry.createdAt,
     [entry.reason === 'abandoned' ? 'Abandoned' : 'Dropped']: byWhom(entry.endedAt, entry.endedBy),
-    Files: entry.reason && (entry.dataDeleted ? 'deleted' : 'not deleted'),
+    Files: entry.reason && (entry.dataDeleted ? 'deleted' : entry.phase === 'delete' ? 'being deleted' : 'not deleted'),
     'Provider told': entry.reason && entry.provider !== 'default' ? (entry.providerTold ? 'yes' : 'no') : undefined,
     'Needed by': entry.neededBy && describeBorrowers(entry.neededBy),
     'Not known yet': entry.neededByUnsure,
@@ -105,9 +105,13 @@ async function refuseIfDue(client: Client): Promise<void> {
       if (!entry.dataDeleted && Date.parse(entry.nextTryAt ?? '') <= Date.now()) due.push(entry);
     }
   }
-  if (due.length === 0) return;
+  const trimmed = (await client.checkLocations({ files: 'none' })).items.filter(({ problem }) => problem === 'trimmed');
   const advice = 'Keep any with `table undrop` or `location abandon`, and then add --yes';
-  throw conflict(`These would be reclaimed at once. ${advice}:\n${formatEntries(due)}`);
+  const warnings = [
+    ...(due.length > 0 ? [`These would be reclaimed at once. ${advice}:\n${formatEntries(due)}`] : []),
+    ...(trimmed.length > 0 ? [`If these trims are to go ahead, add --yes:\n${formatFindings(trimmed)}`] : []),
+  ];
+  if (warnings.length > 0) throw conflict(warnings.join('\n\n'));
 }
 
 export function addLocationCommands(program: Command): void {

@@ -12,6 +12,7 @@ export const problems = [
   'replaced',
   'outdated',
   'unfinished',
+  'trimmed',
   'unreadable',
   'unchecked',
   'borrowed',

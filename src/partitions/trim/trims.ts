@@ -118,10 +118,12 @@ export class Trims {
     return result;
   }
 
-  async #whyFilesStay(table: Table, { includeAdopted }: PlainTrimOptions): Promise<string | undefined> {
+  async #whyFilesStay(table: Table, { includeAdopted, dryRun }: PlainTrimOptions): Promise<string | undefined> {
     if (blocksDeletion(table)) return 'gc.enabled=false forbids deleting them';
     const doubt = includeAdopted ? undefined : whyNotOwn(table, await this.#services.catalog.tables.locations(table));
-    return doubt && `${doubt}. To have a trim delete them, give it include-adopted`;
+    // A later trim sees only registered partitions, so it would not find these files.
+    const remedy = dryRun ? 'add include-adopted' : 'undo this trim, and repeat it with include-adopted';
+    return doubt && `${doubt}. To delete them, ${remedy}`;
   }
 
   /** Nothing proves that a partition's own location holds only its files, so those are not listed. */
