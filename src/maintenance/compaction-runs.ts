@@ -69,6 +69,8 @@ export async function requestedRun(
   const special = sparkOnly(request);
   if (special && engine === 'server')
     throw invalid(`Only Spark takes ${special}. Leave it out, or use the engine spark`);
+  const noSpark = missingRuntime(context.settings);
+  if (special && noSpark) throw invalid(`Only Spark takes ${special}. ${noSpark}`);
   if (partitions.length > 0 && (special || engine === 'spark')) {
     throw invalid('Spark chooses files by a condition, and not by partition. Use where in place of partitions');
   }
