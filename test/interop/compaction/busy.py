@@ -5,6 +5,7 @@ Arguments: the catalog's URI and a location. Prints `ready` once each has commit
 
 import itertools
 import json
+import logging
 import os
 import random
 import sys
@@ -24,6 +25,7 @@ S3 = {
     "s3.access-key-id": os.environ["TEST_S3_ACCESS_KEY"],
     "s3.secret-access-key": os.environ["TEST_S3_SECRET_KEY"],
 }
+logging.getLogger("pyiceberg").setLevel(logging.ERROR)
 catalog = RestCatalog("main", uri=sys.argv[1], **S3)
 patient = {"commit.retry.num-retries": "20", "commit.retry.min-wait-ms": "10", "commit.retry.max-wait-ms": "50"}
 table = catalog.create_table("default.events", pa.schema([("id", pa.int64())]), sys.argv[2], properties=patient)
@@ -40,6 +42,8 @@ with ThreadPoolExecutor(4) as pool:
     table.add_files(list(pool.map(write_file, range(FILES))))
 
 stop = threading.Event()
+# The five race the server, but take turns among themselves: PyIceberg's slow delete would lose to every append.
+turn = threading.Lock()
 new_ids = itertools.count(FILES * ROWS_PER_FILE)
 doomed = iter(random.Random(1).sample(range(FILES * ROWS_PER_FILE), MAX_COMMITS))
 
@@ -50,7 +54,8 @@ def work(ids, change, done):
         if stop.wait(0.4):
             return
         try:
-            change(catalog.load_table("default.events"), each)
+            with turn:
+                change(catalog.load_table("default.events"), each)
             done.append(each)
         except (CommitFailedException, ValidationException):
             pass
