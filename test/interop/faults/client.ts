@@ -98,7 +98,7 @@ export class Client {
     const reply = await this.send(...request);
     const outcome = outcomeOf(reply);
     this.model.record(operation, outcome);
-    if (outcome === 'unknown') await this.#outwaitTransactions();
+    if (outcome === 'unknown') await this.outwaitTransactions();
     return { ...reply, outcome };
   }
 
@@ -195,7 +195,7 @@ export class Client {
   }
 
   /** A commit may still be on its way to the database. Its transaction has written by now, so it can be waited for. */
-  async #outwaitTransactions(): Promise<void> {
+  async outwaitTransactions(): Promise<void> {
     const { openTransactions } = this.world.cluster.database;
     const ids = await openTransactions();
     if (ids.length === 0) return;

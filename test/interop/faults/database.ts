@@ -37,7 +37,7 @@ export async function sqliteDatabase() {
   const file = join(dataDir, 'lakewarden.db');
   return {
     dataDir,
-    /** No connection stays open, so that a server that starts after a kill has to recover the file itself. */
+    /** No connection stays open, since a restore replaces the file. */
     async query(text: string, values: unknown[] = []) {
       const sqlite = new Sqlite(file, { readonly: true });
       try {

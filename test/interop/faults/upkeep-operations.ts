@@ -24,6 +24,8 @@ async function runJob(client: Client, table: Table, verb: string, body: object) 
   const going = 'select 1 from job_runs where table_id = $1 and finished_at is null';
   await until('a run to end', async () => (await world.cluster.query(going, [Number(table.id)])).length === 0, 100);
   model.runs.delete(waiting);
+  // A run can fail while its commit is still on its way.
+  await client.outwaitTransactions();
   if (reply.outcome !== 'acknowledged') return undefined;
   const { status, result } = await client.read(`${WARDEN}/jobs/${reply.body.run.id}`);
   model.count(`${verb} runs that ${status}`);
