@@ -57,9 +57,12 @@ export class Chaos {
     const { members, model } = this.#world;
     const random = this.#schedule;
     const answered = () => members.reduce((sum, member) => sum + member.answered, 0);
-    const enough = answered() + random.between(3, 15) * (patient ? 8 : 2);
-    await until('the servers to do some work', () => answered() >= enough || !this.active, 10);
-    if (random.chance(0.15) || patient) {
+    const [before, wanted] = [answered(), random.between(3, 15) * (patient ? 8 : 2)];
+    // Clients that wait for a run send nothing, and a long run cannot wait for them.
+    const hurryAt = patient ? Number.POSITIVE_INFINITY : Date.now() + 500;
+    const hasWorked = () => answered() - before >= (Date.now() < hurryAt ? wanted : 6);
+    await until('the servers to do some work', () => hasWorked() || !this.active, 10);
+    if (random.chance(0.1) || patient) {
       const [runs, latest] = [[...model.runs], Date.now() + LULL_MS];
       await until('runs to end', () => !runs.some((run) => model.runs.has(run)) || Date.now() > latest);
     }
@@ -97,8 +100,8 @@ export class Chaos {
     let victim: Member | undefined;
     this.#ambush = (member, { service, kind }) => {
       // An idle server polls the database, so a query alone is no sign of work.
-      if (service === 'database' && member.inFlight === 0 && (kind === 'query' || model.runs.size === 0))
-        return undefined;
+      const mayBeRun = kind === moment && kind !== 'query' && model.runs.size > 0;
+      if (service === 'database' && member.inFlight === 0 && !mayBeRun) return undefined;
       if (kind !== moment && Date.now() < impatientAt) return undefined;
       this.#ambush = undefined;
       victim = member;

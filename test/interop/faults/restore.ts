@@ -24,7 +24,7 @@ async function beforeBackup(client: Client): Promise<Plan> {
   const busy = client.live.find(({ format }) => format === 'iceberg') ?? (await create(client, 'iceberg'));
   const other =
     client.catalog.retention && (client.live.find((each) => each !== busy) ?? (await create(client, 'parquet')));
-  return { busy, dropped: other, finish: await stage(client, `${client.schemaNames[0]}.staged${client.serial()}`) };
+  return { busy, dropped: other };
 }
 
 async function afterBackup(client: Client, plan: Plan): Promise<void> {
@@ -87,7 +87,9 @@ export async function backUpAndRestore(
   const forAll = (work: (client: Client, plan: Plan) => unknown) =>
     Promise.all(clients.map((client) => work(client, plans.get(client))));
   const plans = new Map(await Promise.all(clients.map(async (client) => [client, await beforeBackup(client)])));
+  // These come last, since a reservation and a retention soon run out.
   await forAll(async (client, plan) => {
+    plan.finish = await stage(client, `${client.schemaNames[0]}.staged${client.serial()}`);
     if (plan.dropped && !(await drop(client, plan.dropped, { files: 'purge', now: false }))) plan.dropped = undefined;
   });
   const [restore] = await Promise.all([cluster.backUp(), forAll((client, { busy }) => busy && commit(client, busy))]);

@@ -27,6 +27,8 @@ export interface RunOptions {
 }
 
 const KILLS_PER_RESTORE = 100;
+/** If some step has not succeeded by then, the kills slow down until it has. */
+const KILLS_TO_SEE_ALL = 20;
 const FROM_RESTORES = ['restores', 'outdated tables registered again', 'creates that finished after a backup'];
 const CLIENTS = 6;
 const CATALOGS = [
@@ -107,7 +109,8 @@ export async function runFaults({ setup, seed, kills, patch, wanted, endsEarly }
   async function underFaults(work: (client: Client) => Promise<void>, isEnough = () => false): Promise<void> {
     async function disturb(): Promise<void> {
       while (chaos.active && !endsEarly(model) && !isEnough()) {
-        await chaos.round(model.seen('kills') >= kills);
+        const lags = !wanted && model.seen('kills') >= KILLS_TO_SEE_ALL && unseenInSteps(model).length > 0;
+        await chaos.round(lags || model.seen('kills') >= kills);
         if (model.seen('freezes') === 0) await chaos.freeze();
       }
     }

@@ -13,6 +13,8 @@ export interface Store {
   get(key: string): Promise<Buffer | undefined>;
   remove(key: string): Promise<unknown>;
   list(prefix?: string): Promise<string[]>;
+  /** Removes the folders in a location that holds no file. S3 has none. */
+  removeFolders?(prefix: string): void;
 }
 
 export function keyOf(location: string): string {
@@ -79,5 +81,10 @@ export async function folderStore(): Promise<Store> {
       if (existsSync(folder) && readdirSync(folder).length === 0) rmdirSync(folder);
     },
     list: async (prefix) => list(prefix),
+    removeFolders(prefix) {
+      const folder = join(root, prefix);
+      for (const name of unlessMissing(() => readdirSync(folder)) ?? [])
+        rmSync(join(folder, name), { recursive: true });
+    },
   };
 }

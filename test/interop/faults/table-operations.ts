@@ -52,7 +52,10 @@ export async function create(client: Client, given?: Table['format']): Promise<T
       ? ['POST', icebergPath(schemaOf(name)), icebergDefinition(client, name)]
       : ['POST', `${WARDEN}/tables`, { name, ...PARQUET, location, properties: { external: String(external) } }];
   const table = await add(client, 'create', request, { name, format, external });
-  if (table?.format === 'parquet') for (let i = random.between(0, 4); i > 0; i--) await writePlain(client, table);
+  if (table?.format !== 'parquet') return table;
+  // An empty folder that an earlier table left there would count as a partition.
+  if (table.owned) client.world.cluster.store.removeFolders?.(table.places[0].prefix);
+  for (let i = random.between(0, 4); i > 0; i--) await writePlain(client, table);
   return table;
 }
 
