@@ -3,6 +3,7 @@ const layers = [
   'cli',
   'server',
   'protocols',
+  'import',
   'hive',
   'sql',
   'maintenance',

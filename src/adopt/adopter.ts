@@ -87,11 +87,12 @@ export class Adopter {
     this.#services = services;
   }
 
-  async adopt(caller: Caller, request: AdoptRequest): Promise<Adoption> {
+  /** With `nameChecked`, the caller vouches for its right to the name, whose schema a dry run then need not have. */
+  async adopt(caller: Caller, request: AdoptRequest, { nameChecked = false } = {}): Promise<Adoption> {
     const { db, storage, boundaries, catalog } = this.#services;
     const subject = subjectOf(request);
     const { name, root } = subject;
-    await this.#checkName(caller, name);
+    if (!nameChecked) await this.#checkName(caller, name);
     const resolved = await storage.resolve(root);
     await waitForCascadesAt(db, caller.signal, resolved);
     // The create checks this again. Checking first keeps what other tables hold out of the reply.

@@ -32,6 +32,8 @@ export interface DropOptions extends Expected {
   readonly now?: boolean;
   /** Drops a metalake, catalog or schema with all that is in it. With `formats`, other tables refuse the drop. */
   readonly cascade?: boolean;
+  /** Lets a mirror be dropped without its files. Not for engines: Spark purges by such a drop, and then deletes them itself. */
+  readonly evenMirror?: boolean;
 }
 
 /** A drop that has committed. Pass it to `Drops.finish`. */
@@ -89,7 +91,11 @@ export class Drops {
   /** Drops anything. A missing entity is `not-found`, and one with children is `not-empty` without `cascade`. */
   async drop(caller: Caller, name: Name, options: DropOptions = {}): Promise<DropResult> {
     const begun = await retryLostRaces(async () => {
-      const action = isRelation(name.kind) ? 'write' : 'admin';
+      const action = isRelation(name.kind)
+        ? options.evenMirror && options.files !== 'purge'
+          ? 'unlist'
+          : 'write'
+        : 'admin';
       const entity = await this.#services.entities.resolve(caller, name, action, options);
       const dropIn = await this.prepare(caller, entity, options);
       this.#services.db.reserve?.makeRoom();

@@ -1,5 +1,5 @@
 import { type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
-import { type Action, forbidden, isAllowed } from '../access/authorize.js';
+import { type Action, authorize, forbidden, isAllowed } from '../access/authorize.js';
 import type { Database } from '../db/database.js';
 import { notInUse, ROOT_ID, readRows, toEntity, withLiveParents } from '../db/entity-rows.js';
 import { ReadCache } from '../db/read-cache.js';
@@ -45,7 +45,8 @@ function admit(caller: Caller, name: Name, action: Action, found: Entity | undef
   const depth = found?.name.path.length ?? 0;
   const exists = depth === name.path.length;
   // Whether a name exists is told only to those who could have listed it.
-  if (!isAllowed(caller, found, exists ? action : 'read')) throw forbidden(caller, action, formatName(name));
+  if (found && exists) authorize(caller, found, action);
+  else if (!isAllowed(caller, found, 'read')) throw forbidden(caller, action, formatName(name));
   const disabled = lineage(exists ? found?.parent : found).findLast(({ inUse }) => !inUse);
   if (disabled) throw notInUse(disabled);
   if (found && exists) return found;

@@ -12,7 +12,7 @@ import { backOff, sleep } from '../support/back-off.js';
 
 type Columns = Pick<
   Updateable<EntitiesTable>,
-  'format' | 'comment' | 'properties' | 'location' | 'layout' | 'data' | 'base' | 'in_use'
+  'format' | 'comment' | 'properties' | 'location' | 'layout' | 'data' | 'base' | 'in_use' | 'origin'
 >;
 
 export const MAX_PROPERTIES = 10_000;

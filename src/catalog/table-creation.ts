@@ -1,6 +1,7 @@
 // The one way to a new table: prepare (check the request, reserve its paths), write its first files, and publish it in
 // one transaction. The provider is asked only after the checks, and a failure gives back what it issued.
 
+import { refuseIfMirror } from '../access/authorize.js';
 import { entityChanges } from '../events/entity-changes.js';
 import { record } from '../events/record.js';
 import type { SnapshotChanges } from '../formats/iceberg/snapshot-changes.js';
@@ -125,6 +126,7 @@ export async function prepare(
   const row = stagedAs === undefined ? undefined : await readStaged(db, stagedAs);
   const staged = paths.inherit(row, name);
   const occupant = checkOccupant(named, request, format.name);
+  if (request.ifExists === 'replace') refuseIfMirror(caller, occupant);
   const expired = (): Error =>
     conflict(`The staged create of ${formatName(name)} has expired, or has been used. Create the table again`);
   if (row && !staged) throw expired();
@@ -169,7 +171,13 @@ export async function createTable(
 
     const place = await reserve();
     const parts = await (steps.write ? steps.write(place) : format.initialize?.({ ...draft, ...place }, caller.signal));
-    const columns = { ...encode({ ...draft, ...parts }), format: format.name, location: place.location, comment };
+    const columns = {
+      ...encode({ ...draft, ...parts }),
+      format: format.name,
+      location: place.location,
+      comment,
+      origin: originOf(caller, same, parts?.data),
+    };
     const { table, dropped } = await db.transaction(async (tx) => {
       const dropped = await dropOccupant?.(tx);
       const saving = same ? updateEntity(tx, caller, same, columns) : insertEntity(tx, caller, schema, name, columns);
@@ -197,6 +205,12 @@ export async function createTable(
     }
     throw error;
   }
+}
+
+/** A register over an imported table chooses its history anew, so later metadata is compared with that file. */
+function originOf({ importing }: Caller, same: Table | undefined, data: Table['data'] = {}): string | undefined {
+  const origin = importing ?? same?.origin;
+  return origin && JSON.stringify({ ...origin, metadataFile: data.metadataLocation });
 }
 
 function encode({ properties, layout, data }: TableDraft): { properties: string; layout: string; data: string } {

@@ -43,7 +43,7 @@ export class DroppedTables {
       if (holder && options.id !== undefined && holder.id !== options.id) throw nameHasPassed(name, options.id, holder);
       throw notRestorable(name);
     }
-    authorize(caller, table, 'write');
+    authorize(caller, table, 'unlist');
     const target = { kind: table.name.kind, path: (options.as ?? name).path };
     checkNewName(target);
     const schema = parentName(target);

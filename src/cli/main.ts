@@ -7,6 +7,7 @@ import { UsageError } from './cli.js';
 import { addAdoptCommands } from './commands/adopt.js';
 import { addAuditCommands } from './commands/audit.js';
 import { addCatalogCommands } from './commands/catalog.js';
+import { addImportCommand } from './commands/import.js';
 import { addJobCommands } from './commands/jobs.js';
 import { addLocationCommands } from './commands/locations.js';
 import { addLockCommands } from './commands/locks.js';
@@ -26,6 +27,7 @@ const commandSets = [
   addServeCommands,
   addCatalogCommands,
   addAdoptCommands,
+  addImportCommand,
   addTableCommands,
   addLocationCommands,
   addPartitionCommands,

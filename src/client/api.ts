@@ -1,6 +1,7 @@
 import { accessEndpoints } from './endpoints/access.js';
 import { adoptEndpoints } from './endpoints/adopt.js';
 import { catalogEndpoints } from './endpoints/catalog.js';
+import { importEndpoints } from './endpoints/import.js';
 import { jobEndpoints } from './endpoints/jobs.js';
 import { locationEndpoints } from './endpoints/locations.js';
 import { lockEndpoints } from './endpoints/locks.js';
@@ -15,6 +16,7 @@ export const api = {
   ...lockEndpoints,
   ...partitionEndpoints,
   ...adoptEndpoints,
+  ...importEndpoints,
   ...jobEndpoints,
   ...maintenanceEndpoints,
   ...policyEndpoints,

@@ -25,6 +25,7 @@ export function toEntity(row: EntityColumns, parent: Entity | undefined): Entity
     properties: JSON.parse(row.properties),
     version: row.version,
     inUse: row.in_use === 1,
+    origin: row.origin ? JSON.parse(row.origin) : undefined,
     audit: {
       createdBy: row.created_by,
       createdAt: row.created_at,
@@ -56,6 +57,7 @@ export const ENTITY_COLUMNS = [
   'layout',
   'data',
   'in_use',
+  'origin',
   'version',
   'created_by',
   'created_at',

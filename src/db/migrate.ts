@@ -15,6 +15,7 @@ import { migration as dropped } from './migrations/011-dropped.js';
 import { migration as hive } from './migrations/012-hive.js';
 import { migration as partitionDetails } from './migrations/013-partition-details.js';
 import { migration as trims } from './migrations/015-trims.js';
+import { migration as origins } from './migrations/016-origins.js';
 
 const migrations = [
   core,
@@ -30,6 +31,7 @@ const migrations = [
   hive,
   partitionDetails,
   trims,
+  origins,
 ];
 
 const columnTypes: Record<DialectName, ColumnTypes> = {

@@ -30,6 +30,8 @@ export interface EntitiesTable {
   restorable_until: number | null;
   /** 1 from a change of the table until the ledger has read which files it needs now. */
   unread: Generated<number>;
+  /** An `Origin` as JSON, for what was imported. */
+  origin: string | null;
 }
 
 export type LedgerState = 'pending' | 'live' | 'restorable' | 'reclaiming' | 'kept' | 'released';

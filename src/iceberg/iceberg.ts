@@ -213,8 +213,8 @@ export class Iceberg {
     return this.#viewCreation.create(caller, name, newView(definition, moment()), location);
   }
 
-  registerView(caller: Caller, name: Name, metadataFile: string): Promise<Loaded<ViewMetadata>> {
-    return this.#viewCreation.register(caller, name, metadataFile);
+  registerView(caller: Caller, name: Name, metadataFile: string, overwrite = false): Promise<Loaded<ViewMetadata>> {
+    return this.#viewCreation.register(caller, name, metadataFile, overwrite);
   }
 
   async commitView(caller: Caller, name: Name, { requirements, updates }: ViewChange): Promise<Loaded<ViewMetadata>> {

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ICEBERG, pointerOf } from '../formats/iceberg/kinds.js';
-import { findNewerMetadata } from '../formats/iceberg/newer-metadata.js';
+import { describeFork, findStrayMetadata } from '../formats/iceberg/newer-metadata.js';
 import type { Caller } from '../model/caller.js';
-import { isTable, type Table } from '../model/entity.js';
+import { isTable, type Table, whyMirrored } from '../model/entity.js';
 import { conflict, hasType } from '../model/errors.js';
 import { formatName } from '../model/names.js';
 import type { IcebergCore } from './services.js';
@@ -21,6 +21,8 @@ export async function refuseIfOutdated(
   caller: Caller,
   table: Table,
 ): Promise<void> {
+  const mirrored = whyMirrored(table);
+  if (mirrored) throw conflict(mirrored);
   if (table.format !== ICEBERG) return;
   const currentFile = async (): Promise<string | undefined> => {
     const entity = await catalog.entities.byId(caller, table.id, 'read');
@@ -28,18 +30,24 @@ export async function refuseIfOutdated(
   };
   const current = await currentFile();
   if (current === undefined) return;
-  const newer = await findNewerMetadata(storage, current, table.name.kind === 'view', caller).catch((error) => {
+  const stray = await findStrayMetadata(storage, table, current, caller).catch((error) => {
     // Whatever reads the table next reports its missing folder better.
     if (!hasType(error, 'not-found')) throw error;
   });
-  if (!newer) return;
+  if (!stray) return;
   for (let waited = 0; waited < COMMIT_WAIT_MS; waited += POLL_MS) {
     await sleep(POLL_MS, undefined, { signal: caller.signal });
     // A commit of ours that loses a race removes its file.
-    if ((await currentFile()) !== current || !(await storage.stat(newer, caller))) return;
+    if (!(await storage.stat(stray.file, caller))) return;
+    const now = await currentFile();
+    if (now === current) continue;
+    // Our own commits do not mend a fork, and a busy table would otherwise never be refused.
+    if (!now || !stray.forked || (await findStrayMetadata(storage, table, now, caller))?.file !== stray.file) return;
+    break;
   }
+  if (stray.forked) throw conflict(`${formatName(table.name)} ${describeFork(table, stray.file)}`);
   throw conflict(
-    `${formatName(table.name)} is outdated, so no maintenance runs on it: ${newer} is newer than the metadata that the ` +
+    `${formatName(table.name)} is outdated, so no maintenance runs on it: ${stray.file} is newer than the metadata that the ` +
       'catalog points at. Stop writing the table through any other catalog, and register that file with overwrite',
   );
 }

@@ -64,6 +64,7 @@ async function assess(
     const memory = known.started && !running ? afterRun(known, started, now) : known;
     const busy = running ?? round.activeRuns.get(table.id);
     if (busy) return { action: 'wait', reason: `${busy.id} (${busy.template}) is ${busy.status}`, dueAt: now, memory };
+    if (table.origin?.mirror) return { action: 'skip', reason: `it is a mirror of ${table.origin.source}`, memory };
     if (kindOf(policy).deletes) {
       if (blocksDeletion(table)) return { action: 'skip', reason: GC_DISABLED, memory };
       if (round.deletionsPaused) return { action: 'wait', reason: DELETIONS_PAUSED, memory };

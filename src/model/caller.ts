@@ -1,3 +1,5 @@
+import type { Origin } from './origin.js';
+
 /** `reader`, `writer` and `admin` each include the one before. `job-runner` stands apart, since jobs execute code. */
 export const roles = ['reader', 'writer', 'admin', 'job-runner'] as const;
 export type Role = (typeof roles)[number];
@@ -17,6 +19,8 @@ export interface Caller {
   readonly requestId: string;
   /** Aborts when nobody waits for the result any more. */
   readonly signal: AbortSignal;
+  /** Set by an import. It may change the mirrors of this source, and the tables that it creates get this origin. */
+  readonly importing?: Origin;
 }
 
 export const SYSTEM_PRINCIPAL = 'lakewarden';

@@ -1,5 +1,6 @@
 import type { TableLayout } from './columns.js';
 import { type EntityKind, formatName, isRelation, type Name } from './names.js';
+import type { Origin } from './origin.js';
 import { isTrue, type Properties } from './properties.js';
 
 /** Times are milliseconds since 1970. */
@@ -23,6 +24,7 @@ export interface Entity {
   readonly version: number;
   readonly inUse: boolean;
   readonly audit: Audit;
+  readonly origin?: Origin;
 }
 
 /** A table or a view. */
@@ -70,4 +72,10 @@ export function disablesGc(properties: Properties): boolean {
 /** `gc.enabled=false` on a table or on anything above it blocks every deletion of its files. */
 export function blocksDeletion(entity: Entity): boolean {
   return lineage(entity).some(({ properties }) => disablesGc(properties));
+}
+
+/** Why a table may only be read here, if it is a mirror. */
+export function whyMirrored({ name, origin }: Entity): string | undefined {
+  if (!origin?.mirror) return undefined;
+  return `${formatName(name)} is a mirror of a ${name.kind} in ${origin.source}, and can only be read here. To change it, first run lakewarden import with --take-over`;
 }

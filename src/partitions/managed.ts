@@ -16,7 +16,12 @@ export interface ManagedTable extends Table {
 }
 
 /** Why the catalog keeps no partitions for a table, or undefined if it does. */
-export function whyUnmanaged({ name, format, layout, properties }: Table): string | undefined {
+export function whyUnmanaged({
+  name,
+  format,
+  layout,
+  properties,
+}: Pick<Table, 'name' | 'format' | 'layout' | 'properties'>): string | undefined {
   const table = `Table ${formatName(name)}`;
   if (!PARTITIONED_FORMATS.includes(format)) {
     return `${table} has the format ${format}, which tracks its own files. Only ${FILE_FORMATS.join(', ')} tables have partitions in the catalog`;

@@ -33,9 +33,10 @@ function databaseSettings(database, folder) {
 
 /**
  * Answers with `{ uri, warehouse, pid, stop }`. `database` is `memory` or `disk` for Derby, or the URL of an empty
- * PostgreSQL database. `settings` are those of hive-site.xml. Its `lock` call does not work.
+ * PostgreSQL database. `settings` are those of hive-site.xml, and `moreClasses` joins the class path.
+ * Its `lock` call does not work.
  */
-export async function startMetastore({ database = 'memory', settings = {} } = {}) {
+export async function startMetastore({ database = 'memory', settings = {}, moreClasses = [] } = {}) {
   const folder = await realpath(await mkdtemp(join(tmpdir(), 'lakewarden-metastore-')));
   const warehouse = join(folder, 'warehouse');
   const properties = {
@@ -50,7 +51,11 @@ export async function startMetastore({ database = 'memory', settings = {} } = {}
   const options = Object.entries(properties).map(([key, value]) => `-D${key}=${value}`);
   // Without this, a server of Hive 2.3 cannot share equal strings on Java 17.
   const opens = '--add-opens=java.base/java.net=ALL-UNNAMED';
-  const child = spawn('java', [...options, opens, '-cp', classPath(), here('Metastore.java')], { cwd: folder });
+  const child = spawn(
+    'java',
+    [...options, opens, '-cp', [classPath(), ...moreClasses].join(':'), here('Metastore.java')],
+    { cwd: folder },
+  );
   const exited = once(child, 'exit');
   const stop = async () => {
     child.kill('SIGKILL');

@@ -3,7 +3,7 @@ import { problems } from '../../client/endpoints/locations.js';
 import { withLiveParents } from '../../db/entity-rows.js';
 import { readFlag } from '../../db/flags.js';
 import { ICEBERG, pointerOf } from '../../formats/iceberg/kinds.js';
-import { findNewerMetadata } from '../../formats/iceberg/newer-metadata.js';
+import { describeFork, findStrayMetadata } from '../../formats/iceberg/newer-metadata.js';
 import { isInDoubt } from '../../ledger/abandon.js';
 import { findStorageChange } from '../../ledger/identity.js';
 import { measure, type Size } from '../../ledger/measure.js';
@@ -229,14 +229,16 @@ export class StorageCheck {
   async #checkMetadata(entry: LedgerEntry, resolved: string): Promise<void> {
     const { storage } = this.#services;
     const table = await this.#tableOf(entry);
-    if (!table) return;
+    // A mirror is behind its source between two imports.
+    if (!table || table.origin?.mirror) return;
     const { metadataLocation, stamp } = pointerOf(table);
     const current = await storage.resolve(metadataLocation);
     if (!contains(resolved, current)) return;
-    const newer = await findNewerMetadata(storage, current, table.name.kind === 'view', this.#caller);
+    const stray = await findStrayMetadata(storage, table, current, this.#caller);
     // A commit writes its file before it moves the pointer.
-    if (!newer || (await this.#tableOf(entry))?.data.stamp !== stamp) return;
-    this.#report(entry, 'outdated', `has newer metadata than the catalog points at: ${newer}`);
+    if (!stray || (await this.#tableOf(entry))?.data.stamp !== stamp) return;
+    const newer = `has newer metadata than the catalog points at: ${stray.file}`;
+    this.#report(entry, 'outdated', stray.forked ? describeFork(table, stray.file) : newer);
   }
 
   async #tableOf({ table_id }: LedgerEntry): Promise<Table | undefined> {

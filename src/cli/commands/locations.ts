@@ -168,13 +168,12 @@ export function addLocationCommands(program: Command): void {
   verb('check', 'Report stuck, kept and borrowed locations, missing files, and directories that no table claims')
     .option('--catalog <name>', 'only those of this catalog')
     .option('--full', "look for every table's files, even if that takes over a minute")
-    .action(async (options: CommonOptions & { catalog?: string; full?: boolean }) => {
+    .option('--strict', 'exit with 1 if there is any finding, for alerts')
+    .action(async (options: CommonOptions & { catalog?: string; full?: boolean; strict?: boolean }) => {
       const client = connect(options);
-      output(
-        options,
-        (await client.checkLocations({ catalog: options.catalog, files: options.full ? 'all' : 'some' })).items,
-        formatFindings,
-      );
+      const { items } = await client.checkLocations({ catalog: options.catalog, files: options.full ? 'all' : 'some' });
+      output(options, items, formatFindings);
+      if (options.strict && items.length > 0) process.exitCode = 1;
       await warnIfPaused(client);
     });
 

@@ -14,6 +14,7 @@ import { formatBytes } from '../../support/bytes.js';
 import { plural } from '../../support/plural.js';
 import { addVerb, type CommonOptions, connect, parseCount, UsageError } from '../cli.js';
 import { formatTable, output, print, tell, warn } from '../output.js';
+import { progressBar } from '../progress.js';
 
 interface ListOptions extends CommonOptions {
   readonly where?: string;
@@ -75,13 +76,6 @@ async function list(name: string, options: ListOptions): Promise<void> {
     tell(where ? 'No partition matches.' : 'No partition is registered. `lakewarden partition repair` finds them.');
 }
 
-/** On a terminal only. It keeps to standard error, and leaves nothing behind. */
-async function progressBar(): Promise<SingleBar | undefined> {
-  if (!process.stderr.isTTY) return undefined;
-  const { default: progress } = await import('cli-progress');
-  return new progress.SingleBar({ format: '{phase} [{bar}] {value}/{total}', clearOnComplete: true, linewrap: true });
-}
-
 function advance(bar: SingleBar, { phase, done, total }: Extract<RepairEvent, { event: 'progress' }>): void {
   const payload = { phase: phase === 'scan' ? 'Listing' : 'Comparing' };
   if (!bar.isActive) bar.start(total, done, payload);
@@ -107,7 +101,7 @@ function summarize({ dryRun, totals }: RepairResult, statistics: boolean | undef
 }
 
 async function follow(events: AsyncIterable<RepairEvent>, json: boolean | undefined): Promise<RepairResult> {
-  const bar = await progressBar();
+  const bar = await progressBar('{phase} [{bar}] {value}/{total}');
   let first = true;
   try {
     for await (const item of events) {

@@ -38,6 +38,7 @@ function describe(table: TableReply): string {
     Format: table.kind === 'view' ? `${table.format} view` : table.format,
     Comment: table.comment,
     Location: `${table.location} (${table.owned ? 'owned' : 'adopted'})`,
+    'Mirror of': table.mirrorOf,
     'Partitioned by': table.partitionedBy.join(', '),
     Created: byWhom(table.createdAt, table.createdBy),
     Changed: byWhom(table.modifiedAt, table.modifiedBy),

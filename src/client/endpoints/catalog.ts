@@ -32,6 +32,10 @@ const table = tableSummary.extend({
   ),
   partitionedBy: z.array(z.string()).describe('Columns, or transforms such as day(ts)'),
   owned: z.boolean().describe('The location was empty when it was claimed, so a drop may delete all of it'),
+  mirrorOf: z
+    .string()
+    .optional()
+    .describe('The catalog that still owns it. Until it is taken over, it can only be read'),
 });
 
 const droppedTable = tableSummary.extend({ droppedBy: z.string(), droppedAt: timeField, restorableUntil: timeField });

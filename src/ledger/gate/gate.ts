@@ -2,7 +2,7 @@
 
 import type { Queryable } from '../../db/database.js';
 import { readRows, withParents } from '../../db/entity-rows.js';
-import { asTable, blocksDeletion, type Table } from '../../model/entity.js';
+import { asTable, blocksDeletion, type Table, whyMirrored } from '../../model/entity.js';
 import { conflict } from '../../model/errors.js';
 import type { DeletingStorage } from '../../storage/deleting.js';
 import { liesBelow } from '../../storage/file-set.js';
@@ -77,6 +77,8 @@ export class Gate {
     if (row.state === 'live') {
       const table = await readLiveTable(db, row.table_id);
       if (!table || blocksDeletion(table)) throw conflict('The table has just been dropped, or given gc.enabled=false');
+      const mirrored = whyMirrored(table);
+      if (mirrored) throw conflict(mirrored);
     } else await refuseIfProtected(db, row);
     await task.confirm();
     signal.throwIfAborted();

@@ -54,6 +54,7 @@ export async function tableToWire({ tables }: Catalog, caller: Caller, table: Ta
     })),
     partitionedBy: table.layout.partitioning.map(formatPartitioning),
     owned: present?.owned === true,
+    mirrorOf: table.origin?.mirror ? table.origin.source : undefined,
   };
 }
 

@@ -137,7 +137,11 @@ export function handleTables(warden: Warden, catalog: Catalog, iceberg: Iceberg)
     dropToWire(
       catalog,
       caller,
-      await drops.drop(caller, await relationName(catalog, caller, name), { ...options, id: idFromWire(id) }),
+      await drops.drop(caller, await relationName(catalog, caller, name), {
+        ...options,
+        id: idFromWire(id),
+        evenMirror: true,
+      }),
     ),
   );
 

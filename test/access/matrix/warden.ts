@@ -1,8 +1,9 @@
 import * as may from './callers.js';
 import type { Section } from './matrix.js';
-import { shell } from './world.js';
+import { mirrorAt, SOURCE, shell } from './world.js';
 
 const V1 = '/warden/v1';
+const mirrored = mirrorAt('{folder}');
 const change = { set: { a: 'b' } };
 const grant = (role, user = '{new}') => ({ user, role, kind: 'schema', name: '{schema}' });
 const listed = (shows) => [undefined, { shows }] as const;
@@ -70,6 +71,13 @@ export const warden: Section = {
     [`GET ${V1}/tables/sales.known_files/query`, may.READ],
     [`POST ${V1}/tables/sales.{new}/add`, may.WRITE, { location: '{folder}' }],
     [`POST ${V1}/tables/sales.{new}/add`, may.WRITE, { location: '{folder}', dryRun: true }],
+    [`POST ${V1}/imports/folder`, may.ADMIN_ABOVE, { location: '{folder}', schema: 'sales' }],
+    [`POST ${V1}/imports/schema`, may.ADMIN_ABOVE, { source: SOURCE, name: '{new}', apply: true }],
+    [`POST ${V1}/imports/table`, may.ADMIN_ABOVE, { source: SOURCE, name: 'sales.{new}', definition: mirrored }],
+    [`POST ${V1}/imports/partitions`, may.ADMIN_ABOVE, { source: SOURCE, name: 'sales.{mirror}' }],
+    [`POST ${V1}/imports/take-over`, may.ADMIN_ABOVE, { source: SOURCE, name: 'sales.{mirror}' }],
+    [`GET ${V1}/imports/mirrors`, may.ADMIN_ABOVE],
+    [`DELETE ${V1}/tables/sales.{mirror}`, may.WRITE],
     [`GET ${V1}/dropped-tables`, may.SIGNED_IN, ...listed({ known_dropped: may.READ })],
     [`POST ${V1}/dropped-tables/sales.{dropped}/undrop`, may.WRITE],
 

@@ -15,6 +15,11 @@ export const VIEW_VERSION = {
 };
 export const shell = (name: string) => ({ name, jobType: 'shell', executable: '/bin/sh' });
 
+export const SOURCE = 'thrift://old:9083';
+export const mirrorAt = (location: string) => ({
+  hive: { sd: { location, cols: [{ name: 'id', type: 'int' }] }, partitionKeys: [{ name: 'k', type: 'string' }] },
+});
+
 const SALES = '/iceberg/v1/main/namespaces/sales';
 const keyed = (key: string) => ({ 'lance.storage.aws_secret_access_key': key });
 
@@ -87,6 +92,8 @@ export function makers({ admin, root, request, lake, services }) {
       writeFileSync(join(lake, name, 'a.csv'), 'id,name\n1,a\n');
       return join(lake, name);
     },
+    mirror: (name) =>
+      admin.importTable({ source: SOURCE, name: `sales.${name}`, definition: mirrorAt(join(lake, name)), apply: true }),
     async dataset(name) {
       writeSample('types', join(lake, name));
       return join(lake, name);
