@@ -5,8 +5,10 @@ import { liesIn, overlap, type Table } from './model.js';
 import { prefixOf } from './store.js';
 
 export const PARQUET = { format: 'parquet', columns: 'id long, day date, hour int', partitionBy: 'day, hour' };
-/** The tests read compacted files with a library that knows only this codec. */
+/** The suite's Parquet reader lacks zstd, which a compaction writes by default. */
 const CODEC = { 'write.parquet.compression-codec': 'snappy' };
+/** The model sorts partitions as text, and the server sorts hours as numbers. */
+const SIX_DIGITS = 100_000;
 const SHORT_LOG = { 'write.metadata.delete-after-commit.enabled': 'true', 'write.metadata.previous-versions-max': '2' };
 
 /** Few names, so that they collide and paths are issued again. */
@@ -107,7 +109,9 @@ export async function writeRow({ model, world, name }: Client, folder: string, o
 /** Each old row has a partition of its own, since nobody may write to one that has been trimmed. */
 export async function writePlain(client: Client, table: Table, old = false): Promise<void> {
   const { random, model } = client;
-  const [day, hour] = old ? [OLD_DAY, client.serial()] : [`2099-01-0${random.between(1, 3)}`, random.between(1, 3)];
+  const [day, hour] = old
+    ? [OLD_DAY, SIX_DIGITS + client.serial()]
+    : [`2099-01-0${random.between(1, 3)}`, random.between(1, 3)];
   model.addFile(table, await writeRow(client, `${table.places[0].prefix}day=${day}/hour=${hour}/`, old));
 }
 
