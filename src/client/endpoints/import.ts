@@ -88,7 +88,7 @@ export const importEndpoints = {
       location: z.string(),
       catalog,
       schema: z.string().optional().describe('The schema for all of them. Otherwise each subfolder is a schema'),
-      include: patterns.describe('Such as sales.*'),
+      include: patterns.describe('Such as web.*'),
       exclude: patterns,
       apply,
     }),
