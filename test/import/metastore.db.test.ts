@@ -91,6 +91,7 @@ test('a mirror is refused every change, through every protocol, and can be dropp
     () => failure(client.dropTable({ name, files: 'purge' })),
     () => failure(client.repairPartitions({ name, dryRun: false })),
     () => failure(client.runSql({ statement: `ALTER TABLE ${name} ADD PARTITION (day = '9')` })),
+    () => failure(client.convertTable({ name })),
     () => text(request('PUT', gravitino, { updates: [{ '@type': 'setProperty', property: 'a', value: 'b' }] })),
     () => text(request('DELETE', `${gravitino}?purge=true`)),
     () => text(request('DELETE', `/paimon/v1/${paimon.prefix}/databases/sales/tables/orders`)),
