@@ -2,6 +2,7 @@ import { describeBorrowers } from '../../client/borrowers.js';
 import { problems } from '../../client/endpoints/locations.js';
 import { withLiveParents } from '../../db/entity-rows.js';
 import { readFlag } from '../../db/flags.js';
+import { HIVE } from '../../formats/hive/hive-format.js';
 import { ICEBERG, pointerOf } from '../../formats/iceberg/kinds.js';
 import { describeFork, findStrayMetadata } from '../../formats/iceberg/newer-metadata.js';
 import { isInDoubt } from '../../ledger/abandon.js';
@@ -182,6 +183,8 @@ export class StorageCheck {
       const resolved = await storage.resolve(location);
       if (resolved !== entry.resolved) this.#report(entry, 'missing', `now leads to ${resolved}`);
       else if (!(await storage.directoryExists(resolved, this.#caller))) {
+        // A Hive view has a location, but never a file.
+        if (contextOf(entry).format === HIVE && (await this.#tableOf(entry))?.name.kind === 'view') return false;
         const onS3 = resolved.startsWith('s3:');
         this.#report(
           entry,
