@@ -223,6 +223,12 @@ describe('a change between the plan and the commit', () => {
   });
 });
 
+test('an age of 3M is refused, since it would be read as minutes', async () => {
+  const { server } = await overwritten();
+  await expect(server.expire('t', { olderThan: '3M' })).rejects.toThrow('months in days');
+  expect(await snapshotCount(server)).toBe(2);
+});
+
 describe('the deletion that commits with the swap', () => {
   async function heldUp() {
     const built = await overwritten();

@@ -140,9 +140,12 @@ export type Guard = (
   files: readonly string[],
 ) => Promise<ReadonlySet<string>>;
 
+/** Their files are those of partitions, which may have been added again since. */
+type GuardedReason = 'retention' | 'partition-drop';
+
 export class Deletions {
   /** For needs that a table's format cannot tell, such as those of its partitions. The gate asks at each batch. */
-  readonly guards = new Map<DeletionReason, Guard>();
+  readonly guards = new Map<GuardedReason, Guard>();
   readonly #services: Services;
   readonly #queue: TaskQueue<null>;
 
@@ -191,6 +194,14 @@ export class Deletions {
       await giveWay();
     }
     return undefined;
+  }
+
+  /** Those of a batch's files that its guard keeps. A guard that was never set up stops the deletion. */
+  async guarded(deletion: Deletion, files: readonly string[]): Promise<ReadonlySet<string>> {
+    if (deletion.reason !== 'retention' && deletion.reason !== 'partition-drop') return new Set();
+    const guard = this.guards.get(deletion.reason);
+    if (!guard) throw new Error(`Deletions for ${deletion.reason} have no guard`);
+    return guard(deletion, files);
   }
 
   /** Withdraws a deletion. Returns false if it has begun. */

@@ -97,14 +97,13 @@ export class Gate {
 
     // The slow checks come first, so that the quick ones are the freshest.
     if (!deletion.forced) await references.refresh(signal);
-    const guard = deletions.guards.get(deletion.reason);
-    const guarded = await guard?.(
+    const guarded = await deletions.guarded(
       deletion,
       present.found.map(({ location }) => location),
     );
     // After the guard, since a conversion hands files from the partitions that it asks to the table's manifests.
     const inUse = row.state === 'live' ? await this.#takenUp.since(deletion, signal) : undefined;
-    const needless = present.found.filter(({ location }) => !inUse?.has(location) && !guarded?.has(location));
+    const needless = present.found.filter(({ location }) => !inUse?.has(location) && !guarded.has(location));
     const locations = needless.map(({ location }) => location);
     const borrowed = deletion.forced ? new Set<string>() : await references.borrowed(place, locations);
     const going = needless.filter(({ location }) => !borrowed.has(location));
