@@ -28,7 +28,8 @@ export function refuseMinutes(text: string, what: string): string {
 /** How long before `now`, from a duration or from a time, which is in UTC unless it has an offset. */
 export function parseAge(text: string, what: string, now: number): number {
   // Elsewhere a capital M means months, and an expiry of all that is three minutes old cannot be undone.
-  if (/^[\d.\s]+M\s*$/.test(text)) throw invalid(`${what} cannot be '${text}': write minutes as 30m, and months in days, as 90d`);
+  if (/^[\d.\s]+M\s*$/.test(text))
+    throw invalid(`${what} cannot be '${text}': write minutes as 30m, and months in days, as 90d`);
   const [, date, time = '00:00', offset = 'Z'] = TIME.exec(text.trim()) ?? [];
   if (!date && /^[\d.\s]+[a-z]|^\s*0\s*$/i.test(text)) return parseDuration(text, what);
   const instant = Date.parse(`${date}T${time}${offset.toUpperCase()}`);

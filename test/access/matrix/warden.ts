@@ -144,7 +144,7 @@ export const warden: Section = {
     [`POST ${V1}/tables/sales.{files}/trim`, may.WRITE, { column: 'k', keep: '1d', dryRun: false }],
     [`POST ${V1}/tables/sales.{files}/trim/undo`, may.WRITE],
     // It is an Iceberg table already.
-    [`POST ${V1}/tables/sales.known_iceberg/convert`, may.WRITE, { dryRun: true }, { status: 400 }],
+    [`POST ${V1}/tables/sales.known_iceberg/convert`, may.WRITE, { dryRun: true }, { status: 405 }],
     [`GET ${V1}/tables/sales.known_iceberg/history`, may.READ],
     // The table has no snapshot to go to.
     [`POST ${V1}/tables/sales.{iceberg}/rollback`, may.WRITE, { to: '1' }, { status: 400 }],

@@ -62,7 +62,7 @@ export function makers({ admin, root, request, lake, services }) {
     lance: (name) => table(name, { format: 'lance' }),
     tableId: async (name) => (await table(name, { format: 'csv', columns: 'id int' })).id,
     dropped: (name) => files(name).then(() => drop(name)),
-    locked: (name) => files(name).then(() => admin.acquireLock({ table: `sales.${name}` })),
+    locked: (name) => files(name).then(() => admin.acquireLock({ table: `sales.${name}`, leaseMs: 3_600_000 })),
     /** Taken by the caller, if the caller may lock. */
     async lock(name, { client }) {
       await files(name);
