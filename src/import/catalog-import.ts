@@ -112,7 +112,7 @@ export class CatalogImport {
 
   async #removeMirrors(isInSource: (schema: Levels, name: string) => boolean | undefined): Promise<void> {
     const { source, catalog, selection, apply, report } = this.#request;
-    const mirrors = this.#client.listMirrors({ catalog: formatName(catalog), source });
+    const mirrors = this.#client.streamMirrors({ catalog: formatName(catalog), source });
     for await (const { id, source: _, ...mirror } of mirrors) {
       const name = parseName('table', mirror.name);
       const [schema, leaf] = [name.path.slice(2, -1), leafOf(name)];

@@ -5,10 +5,9 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { AvroReader } from '../../src/formats/iceberg/files/avro.js';
 import { readManifest, readManifestList } from '../../src/formats/iceberg/files/manifests.js';
-import { reachableFiles } from '../../src/formats/iceberg/files/reachable.js';
 import { toLong } from '../../src/formats/iceberg/values.js';
 import { avroFile, avroParts, field, listSchema, optional, record } from './avro-files.js';
-import { metadataOf, newTable, storage } from './built-table.js';
+import { metadataOf, newTable, reachableFiles, storage } from './built-table.js';
 
 const read = (file, projection = { 1: 'value' }) => new AvroReader(projection).read(file, (row) => row);
 const textSchema = record('r', [field(1, 'text', 'string')]);

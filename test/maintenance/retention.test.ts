@@ -3,10 +3,9 @@ import { relative } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { visitFreedFiles } from '../../src/formats/iceberg/files/freed.js';
-import { reachableFiles } from '../../src/formats/iceberg/files/reachable.js';
 import { planExpiry } from '../../src/formats/iceberg/files/retention.js';
 import { disablesGc } from '../../src/model/entity.js';
-import { metadataOf, newTable, storage } from './built-table.js';
+import { metadataOf, newTable, reachableFiles, storage } from './built-table.js';
 import { DAY } from './table-builder.js';
 
 const NOW = 1000 * DAY;

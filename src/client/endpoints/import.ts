@@ -150,7 +150,7 @@ export const importEndpoints = {
     }),
     output: z.object({ name: nameField }),
   }),
-  listMirrors: endpoint({
+  streamMirrors: endpoint({
     method: 'GET',
     path: '/imports/mirrors',
     summary: 'List the mirrors in a catalog, schema by schema',

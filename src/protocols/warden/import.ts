@@ -39,7 +39,7 @@ export function handleImport(warden: Warden, services: ImportServices): void {
     return { name: formatName(name) };
   });
 
-  warden.handle(api.listMirrors, async function* ({ catalog, source }, caller) {
+  warden.handle(api.streamMirrors, async function* ({ catalog, source }, caller) {
     for await (const table of mirrors.list(caller, parseName('catalog', catalog), source)) {
       yield { ...summaryToWire(table), source: table.origin?.source ?? '' };
     }

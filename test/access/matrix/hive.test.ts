@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { credentialsOf } from '../../../src/thrift/token-file.js';
 import { connectHive, hiveTable, lockRequest } from '../../hive/support.js';
 import { ANYONE, HIDDEN, READ } from './callers.js';
-import { hiveRows } from './hive.js';
+import { counts, hiveRows } from './hive.js';
 import { startWatchedServer } from './matrix.js';
 import { makers, populate } from './world.js';
 
@@ -31,6 +31,14 @@ it('answers every role as documented on every method of the Hive port', async ()
   const make = {
     ...makers(server),
     hiveTable: (name) => clients.root.create_table({ table: hiveTable(name, { dbName: 'sales' }) }),
+    async analyzed(tableName) {
+      await make.files(tableName);
+      const of = (partName) => ({
+        statsDesc: { dbName: 'sales', tableName, isTblLevel: !partName, partName },
+        statsObj: [counts],
+      });
+      await clients.root.set_aggr_stats_for({ request: { statistics: [of(), of('k=a')] } });
+    },
     hiveLock: async (name, client) => (await client.lock(lockRequest('sales', name))).id,
   };
   let count = 0;

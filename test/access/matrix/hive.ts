@@ -1,9 +1,8 @@
 import { hiveTable, lockRequest } from '../../hive/support.js';
 import * as may from './callers.js';
-import { hivePartitionRows } from './hive-partitions.js';
 
 /**
- * A valid call, and who may make it. Braces are as in the other rows, and hive.test.ts adds two. `fails` is what
+ * A valid call, and who may make it. Braces are as in the other rows, and hive.test.ts adds a few. `fails` is what
  * those who are allowed are told, and `shows` is text that the reply holds for exactly these of them.
  */
 export type HiveRow = [method: string, allowed: string[], args?: object, more?: { fails?: string; shows?: object }];
@@ -16,7 +15,21 @@ const ownLock = { request: { id: '{hiveLock}' } };
 const listsTables = { shows: { known_files: may.READ } };
 const listsSales = { shows: { sales: may.SEE_SCHEMA } };
 const notSupported = { fails: 'not supported' };
-const rows = (methods: string, ...row): HiveRow[] => methods.split(' ').map((method) => [method, ...row]);
+const partitioned = inSales('{files}');
+const existing = { values: ['a'], name: 'k=a', names: ['k=a'], expression: Buffer.alloc(0), columns: ['id'] };
+const added = { values: ['new'], name: 'k=new' };
+const partitionOf = ({ values }) => ({
+  partition: { ...partitioned, values },
+  partitions: [{ ...partitioned, values }],
+});
+export const counts = { colName: 'id', colType: 'int', statsData: { longStats: { numNulls: 0n, numDVs: 1n } } };
+const statisticsOf = (partName) => ({
+  statsDesc: { ...partitioned, isTblLevel: !partName, partName },
+  statsObj: [counts],
+});
+/** Each method takes the arguments that it has, whether plain or as the fields of its one request. */
+const eitherWay = (args) => ({ ...args, request: args });
+const rows = (methods: string, ...row): HiveRow[] => methods.split(/\s+/).map((method) => [method, ...row]);
 
 export const hiveRows: HiveRow[] = [
   ...rows('get_all_databases get_databases', may.SEE_CATALOG, {}, listsSales),
@@ -50,7 +63,54 @@ export const hiveRows: HiveRow[] = [
   ...rows('check_lock heartbeat unlock', may.WRITE, ownLock),
   ['show_locks', may.SEE_CATALOG, { request: {} }, { shows: { known_files: may.READ } }],
 
-  ...hivePartitionRows,
+  ...rows(
+    `get_partition get_partition_with_auth get_partition_by_name get_partition_req get_partitions_by_names
+    get_partitions_by_names_req get_partitions get_partitions_with_auth get_partitions_req get_partitions_ps
+    get_partitions_ps_with_auth get_partitions_ps_with_auth_req get_partitions_by_filter get_partitions_by_filter_req
+    get_num_partitions_by_filter get_partitions_by_expr get_partition_names fetch_partition_names_req
+    get_partition_names_ps get_partition_names_ps_req get_partition_names_req
+    get_table_statistics_req get_partitions_statistics_req get_aggr_stats_for`,
+    may.READ,
+    eitherWay({ ...known, ...existing }),
+  ),
+  ...rows(
+    `add_partition add_partition_with_environment_context add_partitions add_partitions_req append_partition
+    append_partition_with_environment_context append_partition_by_name append_partition_req
+    append_partition_by_name_with_environment_context`,
+    may.WRITE,
+    eitherWay({ ...partitioned, ...added, ...partitionOf(added), ifNotExists: false }),
+  ),
+  ...rows(
+    `alter_partition alter_partition_with_environment_context alter_partitions alter_partitions_req
+    alter_partitions_with_environment_context drop_partition drop_partition_with_environment_context
+    drop_partition_by_name drop_partition_by_name_with_environment_context drop_partition_req drop_partitions_req`,
+    may.WRITE,
+    eitherWay({ ...partitioned, ...existing, ...partitionOf(existing), parts: { names: ['k=a'] } }),
+  ),
+  ...rows(
+    'rename_partition rename_partition_req',
+    may.WRITE,
+    eitherWay({ ...partitioned, ...existing, ...partitionOf(added) }),
+  ),
+  ...rows('partition_name_to_vals partition_name_to_spec partition_name_has_valid_characters', may.SIGNED_IN, existing),
+  ...rows('exchange_partition exchange_partitions', may.SIGNED_IN, {}, notSupported),
+
+  ['update_table_column_statistics', may.WRITE, { statistics: statisticsOf() }],
+  ['update_partition_column_statistics', may.WRITE, { statistics: statisticsOf('k=a') }],
+  ...rows('update_table_column_statistics_req set_aggr_stats_for', may.WRITE, {
+    request: { statistics: [statisticsOf()] },
+  }),
+  ['update_partition_column_statistics_req', may.WRITE, { request: { statistics: [statisticsOf('k=a')] } }],
+  ...rows('get_table_column_statistics get_partition_column_statistics', may.READ, {
+    ...inSales('{analyzed}'),
+    name: 'k=a',
+    column: 'id',
+  }),
+  ...rows('delete_table_column_statistics delete_partition_column_statistics', may.WRITE, {
+    ...inSales('{analyzed}'),
+    name: 'k=a',
+    column: 'id',
+  }),
 
   ...rows('set_ugi shutdown flushCache getVersion get_current_notificationEventId', may.SIGNED_IN),
   ['get_config_value', may.SIGNED_IN, { name: 'any', fallback: 'given' }],

@@ -100,22 +100,3 @@ export function namedFiles(metadata: MetadataFiles): Map<string, FileKind> {
   for (const entry of metadata['metadata-log'] ?? []) files.set(entry['metadata-file'], 'metadata');
   return files;
 }
-
-/**
- * Every file that some table metadata reaches, spelled as its writer spelled it: earlier metadata files, statistics,
- * manifest lists, manifests, and live data and delete files. The metadata's own file is not among them. It is
- * complete, or it throws.
- */
-export async function reachableFiles(
-  storage: FileSource,
-  metadata: MetadataFiles,
-  options: ReachOptions = {},
-): Promise<Map<string, FileKind>> {
-  const reached = namedFiles(metadata);
-  const manifests = await manifestsOf(storage, metadata.snapshots ?? [], options);
-  await visitManifests(storage, manifests.values(), options, (files, manifest) => {
-    reached.set(manifest.path, 'manifest');
-    for (const file of files) reached.set(file.path, file.content);
-  });
-  return reached;
-}
