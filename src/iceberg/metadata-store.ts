@@ -7,6 +7,7 @@ import { nextMetadataFile } from '../formats/iceberg/properties.js';
 import { checkBoundaries } from '../ledger/claims.js';
 import type { Table } from '../model/entity.js';
 import { hasType, invalid, LakewardenError, messageOf, unavailable } from '../model/errors.js';
+import { objectSchemeOf } from '../model/location.js';
 import type { IcebergCore } from './services.js';
 
 export interface MetadataFile<M> extends Pointer {
@@ -31,14 +32,14 @@ function missing(file: string): LakewardenError {
   return new LakewardenError('not-found', message, { subject: { kind: 'file', name: file } });
 }
 
-/** A busy table is checked only a few times a second. On S3 each check costs a round trip, so there is one. */
+/** A busy table is checked only a few times a second. In an object store each check costs a round trip, so there is one. */
 function isCheckDue(entry: Entry<unknown>, file: string): boolean {
   const now = Date.now();
   if (Math.abs(now - entry.checkedSince) >= 1000) {
     entry.checkedSince = now;
     entry.checks = 0;
   }
-  return entry.checks++ < (/^s3/i.test(file) ? 1 : CHECKS_PER_SECOND);
+  return entry.checks++ < (objectSchemeOf(file) ? 1 : CHECKS_PER_SECOND);
 }
 
 /** Reads and writes the metadata files of tables, or of views. Which file is current is never its decision. */

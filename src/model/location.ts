@@ -1,34 +1,78 @@
 import { invalid } from './errors.js';
 import { isPrintable } from './names.js';
 
+/** The scheme that a normalized location has on S3, on Azure and on Google Cloud Storage. */
+export type ObjectScheme = 's3' | 'abfss' | 'gs';
+
+export interface ObjectLocation {
+  readonly scheme: ObjectScheme;
+  /** On Azure, `container@account.dfs.core.windows.net`, whichever of the account's two hosts the location named. */
+  readonly bucket: string;
+  readonly key: string;
+}
+
 /** A location taken apart. As in Hadoop, `%` is an ordinary character. */
-export type ParsedLocation =
-  | { readonly scheme: 'file'; readonly path: string }
-  | { readonly scheme: 's3'; readonly bucket: string; readonly key: string };
+export type ParsedLocation = { readonly scheme: 'file'; readonly path: string } | ObjectLocation;
+
+const OBJECT_SCHEMES = new Map<string, ObjectScheme>([
+  ['s3', 's3'],
+  ['s3a', 's3'],
+  ['s3n', 's3'],
+  ['abfss', 'abfss'],
+  ['abfs', 'abfss'],
+  ['wasbs', 'abfss'],
+  ['wasb', 'abfss'],
+  ['gs', 'gs'],
+  ['gcs', 'gs'],
+]);
+
+/** Which object store a text means by its scheme, even if the rest of it is no valid location. */
+export function objectSchemeOf(text: string): ObjectScheme | undefined {
+  return OBJECT_SCHEMES.get(/^(\w+):/.exec(text)?.[1]?.toLowerCase() ?? '');
+}
+
+// Only Azure's own clouds, so that no location can have the server send its credentials to another host.
+const AZURE_AUTHORITY =
+  /^([a-z0-9-]+@[a-z0-9]+)(?:\.privatelink)?\.(?:dfs|blob)\.(core\.(?:windows\.net|usgovcloudapi\.net|chinacloudapi\.cn))$/;
+
+function parseObjectLocation(location: string, scheme: ObjectScheme): ObjectLocation {
+  const [, authority = '', key = ''] = /^\w+:\/\/([^/]*)(?:\/(.*))?$/s.exec(location) ?? [];
+  if (scheme === 'abfss') {
+    const [, name, cloud] = AZURE_AUTHORITY.exec(authority.toLowerCase()) ?? [];
+    if (name) return { scheme, bucket: `${name}.dfs.${cloud}`, key };
+    const example = 'abfss://container@account.dfs.core.windows.net/prefix';
+    throw invalid(`The location '${location}' must name a container and an account, as in ${example}`);
+  }
+  if (/^[\w.-]+$/.test(authority)) return { scheme, bucket: authority, key };
+  throw invalid(`The location '${location}' must name a bucket, as in ${scheme}://bucket/prefix`);
+}
 
 /** Takes a location apart without changing its path, which is what reading one file needs. */
 export function parseLocation(location: string): ParsedLocation {
   if (location.includes('\0')) throw invalid(`The location ${JSON.stringify(location)} holds a NUL character`);
   if (location.startsWith('/')) return { scheme: 'file', path: location };
+  const objectScheme = objectSchemeOf(location);
+  if (objectScheme) return parseObjectLocation(location, objectScheme);
   const [, scheme, rest = ''] = /^([a-z][a-z0-9+.-]*):(.*)$/is.exec(location) ?? [];
-  switch (scheme?.toLowerCase()) {
-    case 'file': {
-      const path = rest.startsWith('//') ? rest.replace(/^\/\/(localhost(?=\/))?/i, '') : rest;
-      if (!path.startsWith('/')) throw invalid(`The location '${location}' must be absolute, as in file:///data/lake`);
-      return { scheme: 'file', path };
-    }
-    case 's3':
-    case 's3a':
-    case 's3n': {
-      const [, bucket, key = ''] = /^\/\/([\w.-]+)(?:\/(.*))?$/s.exec(rest) ?? [];
-      if (!bucket) throw invalid(`The location '${location}' must name a bucket, as in s3://bucket/prefix`);
-      return { scheme: 's3', bucket, key };
-    }
-    case undefined:
-      throw invalid(`The location '${location}' must be an absolute path, a file: URI or an s3:// URI`);
-    default:
-      throw invalid(`The location '${location}' has the unknown storage scheme '${scheme}'. Use file, s3 or s3a`);
+  if (scheme === undefined) {
+    throw invalid(`The location '${location}' must be an absolute path, or a URI such as s3://bucket/prefix`);
   }
+  if (scheme.toLowerCase() !== 'file') {
+    throw invalid(`The location '${location}' has the unknown storage scheme '${scheme}'. Use file, s3, abfss or gs`);
+  }
+  const path = rest.startsWith('//') ? rest.replace(/^\/\/(localhost(?=\/))?/i, '') : rest;
+  if (!path.startsWith('/')) throw invalid(`The location '${location}' must be absolute, as in file:///data/lake`);
+  return { scheme: 'file', path };
+}
+
+/** The normalized location of an object's bucket or container. */
+export function bucketLocation({ scheme, bucket }: ObjectLocation): string {
+  return `${scheme}://${bucket.toLowerCase()}`;
+}
+
+/** The normalized bucket, and then the key as it is spelled, since `a//b` and `a/b` may be two objects. */
+export function objectLocation(object: ObjectLocation): string {
+  return `${bucketLocation(object)}/${object.key}`;
 }
 
 function cleanSegments(path: string): string[] {
@@ -41,13 +85,13 @@ function cleanSegments(path: string): string[] {
 }
 
 /**
- * One spelling for each place: `/x` or `s3://bucket/x`, with no trailing slash and no empty or dot segments.
- * `Storage.resolve` also resolves links.
+ * One spelling for each place: `/x`, `s3://bucket/x`, `gs://bucket/x` or `abfss://container@account.dfs.…/x`, with no
+ * trailing slash and no empty or dot segments. `Storage.resolve` also resolves links.
  */
 export function normalizeLocation(location: string): string {
   const parsed = parseLocation(location);
   if (parsed.scheme === 'file') return `/${cleanSegments(parsed.path).join('/')}`;
-  return [`s3://${parsed.bucket.toLowerCase()}`, ...cleanSegments(parsed.key)].join('/');
+  return [bucketLocation(parsed), ...cleanSegments(parsed.key)].join('/');
 }
 
 const MAX_LOCATION_BYTES = 1024;
@@ -83,7 +127,7 @@ export function contains(outer: string, inner: string): boolean {
 /** The parent of a normalized location, or undefined for `/` and for a bucket. */
 export function parentLocation(location: string): string | undefined {
   const cut = location.lastIndexOf('/');
-  if (location === '/' || (location.startsWith('s3://') && cut < 's3://'.length)) return undefined;
+  if (location === '/' || /^\w+:\/\/[^/]*$/.test(location)) return undefined;
   return location.slice(0, cut) || '/';
 }
 

@@ -2,7 +2,7 @@
 
 import { LRUCache } from 'lru-cache';
 import { hasType } from '../model/errors.js';
-import { joinLocation, normalizeLocation, parseLocation, withSlash } from '../model/location.js';
+import { joinLocation, normalizeLocation, objectLocation, parseLocation, withSlash } from '../model/location.js';
 import { HashSet } from '../support/hash-set.js';
 import { giveWay } from '../support/pacing.js';
 import { isDenied } from './denied.js';
@@ -18,7 +18,7 @@ export function comparable(location: string): string {
   return /\/\.|[^:]\/\/|\/$/.test(location) ? normalizeLocation(location) : location;
 }
 
-/** An S3 key is deleted as it is spelled, so both readings of it must lie below the directory. */
+/** An object's key is deleted as it is spelled, so both readings of it must lie below the directory. */
 export function liesBelow(resolved: string, location: string): boolean {
   const prefix = withSlash(resolved);
   return location.startsWith(prefix) && comparable(location).startsWith(prefix);
@@ -51,9 +51,8 @@ export class FileLocator {
     let directory = '';
     try {
       const parsed = parseLocation(spelled);
-      // The key stays as written: on S3, `a//b` and `a/b` are different objects.
-      if (parsed.scheme === 's3') directory = `s3://${parsed.bucket.toLowerCase()}/${parsed.key}`;
-      else directory = joinLocation(await this.#storage.resolve(parsed.path));
+      directory =
+        parsed.scheme === 'file' ? joinLocation(await this.#storage.resolve(parsed.path)) : objectLocation(parsed);
     } catch (error) {
       if (!hasType(error, 'invalid') && !isDenied(error)) throw error;
     }

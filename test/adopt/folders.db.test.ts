@@ -189,7 +189,7 @@ describe('a refusal', () => {
     for (const [files, options, message] of [
       [`${tree()}/missing`, {}, 'ROOT does not exist'],
       ['relative/path', {}, 'must be an absolute path'],
-      ['gs://bucket/x', {}, "unknown storage scheme 'gs'"],
+      ['hdfs://bucket/x', {}, "unknown storage scheme 'hdfs'"],
       [`${tree(inEach('k=1'))}/k=1/part-0.parquet`, {}, /ROOT is a file.*add refused \S+\/data$/s],
       [settings.dataDir, {}, "server's data directory"],
       [linked, {}, 'links such as k=1 are not followed'],

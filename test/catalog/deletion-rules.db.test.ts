@@ -66,7 +66,7 @@ describe('rule 2: only an owned prefix is deleted wholesale', () => {
     const { client, create, lake } = await startCatalog();
     const location = join(lake, 'lot');
     const [own, stranger, outside] = [put(location, 'a/own'), put(location, 'a/stranger'), put(lake, 'lot2/own')];
-    const files = JSON.stringify([`file://${own}`, outside, `${location}/../lot2/own`, 'gs://bucket/x', location]);
+    const files = JSON.stringify([`file://${own}`, outside, `${location}/../lot2/own`, 'hdfs://bucket/x', location]);
     await create('lake.s.t', { format: 'listed', location, existingData: true, properties: { files } });
     const reply = await client.dropTable({ name: 'lake.s.t', files: 'purge' });
     expect(reply).toMatchObject({ outsideFileCount: 4, locations: [{ files: 'deleted' }] });

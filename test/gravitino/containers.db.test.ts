@@ -114,8 +114,8 @@ describe('catalogs', () => {
     expect(await attempt({})).toEqual({ status: 200, code: 0 });
     expect(await attempt({ name: 'lake' })).toEqual(found(1004, 'CatalogAlreadyExistsException'));
     expect(await attempt({}, '/metalakes/nope/catalogs')).toEqual(found(1003, 'NoSuchMetalakeException'));
-    expect(await attempt({ properties: { location: 'gs://x' } })).toEqual(
-      found(1001, 'IllegalArgumentException', 'gs'),
+    expect(await attempt({ properties: { location: 'hdfs://x' } })).toEqual(
+      found(1001, 'IllegalArgumentException', 'hdfs'),
     );
     expect(await attempt({ properties: { 'table-location-provider': 'pattern' } })).toEqual(
       found(1001, 'IllegalArgumentException', 'location-pattern'),

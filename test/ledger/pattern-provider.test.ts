@@ -99,7 +99,7 @@ test.each([
   [{ 'location-pattern': '/lake/{table}/{view:x}' }, 'malformed placeholder'],
   [{ 'location-pattern': '/lake/{table}/..' }, 'dot segment'],
   [{ 'location-pattern': '{root}/{table}' }, 'must be an absolute path'],
-  [{ 'location-pattern': 'gs://lake/{table}' }, "unknown storage scheme 'gs'"],
+  [{ 'location-pattern': 'hdfs://lake/{table}' }, "unknown storage scheme 'hdfs'"],
   [{ 'location-pattern': '/lake/{table}', 'location-pattern.enforce': 'yes' }, "must be true or false, not 'yes'"],
 ])('a catalog with %j is refused', (properties, message) => {
   expect(() => createPatternProvider().initialize(properties)).toThrow(message);

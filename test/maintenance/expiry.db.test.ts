@@ -149,7 +149,12 @@ describe('expiry', () => {
     const outside = ['neighbour', 'dots', 'linked'].map((name) => table.write(`${table.location}_v2/${name}`));
     table.write('data/own');
     symlinkSync(`${table.location}_v2`, join(table.location, 'data/link'));
-    const paths = [outside[0], `${table.location}/../t_v2/dots`, `${table.location}/data/link/linked`, 'gs://bucket/x'];
+    const paths = [
+      outside[0],
+      `${table.location}/../t_v2/dots`,
+      `${table.location}/data/link/linked`,
+      'hdfs://bucket/x',
+    ];
     table.commit({ add: ['own', ...paths.map((path) => ({ name: 'foreign', path }))], daysAgo: 9 });
     table.commit({ remove: ['own', 'foreign'] });
     await server.register('t', table);

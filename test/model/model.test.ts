@@ -1,6 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { checkLocation, contains, escapeSegment, normalizeLocation } from '../../src/model/location.js';
+import {
+  checkLocation,
+  contains,
+  escapeSegment,
+  normalizeLocation,
+  selfAndAncestors,
+} from '../../src/model/location.js';
 import { formatName, parseName } from '../../src/model/names.js';
 import { formatDuration, parseDuration } from '../../src/support/duration.js';
 import { parseJson, stringifyJson } from '../../src/support/json.js';
@@ -35,6 +41,11 @@ test('any name is one path segment, directly below its parent', () => {
 
 test.each([
   ['file:/x/', '/x'],
+  ['GCS://Lake//t/./', 'gs://lake/t'],
+  ['abfs://c@acct.dfs.core.windows.net/T/', 'abfss://c@acct.dfs.core.windows.net/T'],
+  ['wasbs://C@Acct.blob.core.windows.net/a/../t', 'abfss://c@acct.dfs.core.windows.net/t'],
+  ['abfss://c@acct.privatelink.dfs.core.windows.net', 'abfss://c@acct.dfs.core.windows.net'],
+  ['wasb://c@acct.blob.core.usgovcloudapi.net/t', 'abfss://c@acct.dfs.core.usgovcloudapi.net/t'],
   ['FILE://localhost/x/./y/..', '/x'],
   ['s3a://Bucket//k/', 's3://bucket/k'],
   ['s3://bucket/../k', 's3://bucket/k'],
@@ -48,6 +59,17 @@ test.each(['relative/x', 'file://host/x', 's3:///k', 'hdfs://nn/x', 's3://b/a%2F
     expect(() => checkLocation(given)).toThrow('The location');
   },
 );
+
+test.each(['abfss://c/t', 'abfss://acct.dfs.core.windows.net/c', 'abfss://c@acct.dfs.core.windows.net.example/t'])(
+  'the Azure location %j is refused',
+  (given) => {
+    expect(() => checkLocation(given)).toThrow('must name a container and an account');
+  },
+);
+
+test.each(['s3://b', 'gs://b', 'abfss://c@acct.dfs.core.windows.net'])('nothing lies above %s', (bucket) => {
+  expect(selfAndAncestors(`${bucket}/a/b`)).toEqual([`${bucket}/a/b`, `${bucket}/a`, bucket]);
+});
 
 test('containment follows whole segments', () => {
   expect([contains('/a', '/a/b'), contains('/a', '/ab'), contains('/', '/a')]).toEqual([true, false, true]);

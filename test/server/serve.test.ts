@@ -91,7 +91,7 @@ describe('requests', () => {
       ['POST', '/schemas', Buffer.from([0x22, 0xff, 0x22]), 400, 'not valid UTF-8'],
       ['POST', '/schemas', {}, 400, 'name is missing'],
       ['POST', '/schemas', { name: 'a', properties: { k: 1 } }, 400, 'properties.k: expected string'],
-      ['POST', '/schemas', { name: 'a', properties: { location: 'gs://b' } }, 400, "unknown storage scheme 'gs'"],
+      ['POST', '/schemas', { name: 'a', properties: { location: 'hdfs://b' } }, 400, "unknown storage scheme 'hdfs'"],
       ['POST', '/schemas', { name: '`a\u0000`' }, 400, 'unprintable'],
       ['POST', '/schemas', { name: 'nowhere.a' }, 404, 'Catalog default.nowhere does not exist'],
       ['DELETE', '/schemas/default?cascde=true', undefined, 400, 'cascde'],

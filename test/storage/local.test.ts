@@ -50,7 +50,7 @@ describe('local storage', () => {
     await expect(storage.findRoot(`${root}/file/a/t`)).rejects.toThrow(`lies below the file ${root}/file`);
     await expect(storage.create(`${root}/file/f`, '')).rejects.toThrow('a file is in its way');
     await expect(storage.list('relative/path')).rejects.toThrow('must be an absolute path');
-    await expect(storage.list('gs://bucket/x')).rejects.toThrow("unknown storage scheme 'gs'");
+    await expect(storage.list('hdfs://bucket/x')).rejects.toThrow("unknown storage scheme 'hdfs'");
     await expect(storage.list(`${root}/a\0b`)).rejects.toThrow('NUL');
   });
 

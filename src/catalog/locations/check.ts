@@ -14,7 +14,7 @@ import { heldUpDeletions, pathsIn, tablesWithQueuedTrims } from '../../ledger/se
 import type { Caller } from '../../model/caller.js';
 import { isTable, lineage, type Table } from '../../model/entity.js';
 import { hasType, messageOf } from '../../model/errors.js';
-import { contains, joinLocation, parentLocation, selfAndAncestors } from '../../model/location.js';
+import { contains, joinLocation, objectSchemeOf, parentLocation, selfAndAncestors } from '../../model/location.js';
 import type { Name } from '../../model/names.js';
 import { giveWay, type Pause, pacer, sortPaced } from '../../support/pacing.js';
 import { forEachInParallel } from '../../support/parallel.js';
@@ -185,11 +185,10 @@ export class StorageCheck {
       else if (!(await storage.directoryExists(resolved, this.#caller))) {
         // A Hive view has a location, but never a file.
         if (contextOf(entry).format === HIVE && (await this.#tableOf(entry))?.name.kind === 'view') return false;
-        const onS3 = resolved.startsWith('s3:');
         this.#report(
           entry,
           'missing',
-          onS3 ? 'no object has this prefix; it may never have been written' : 'no such directory',
+          objectSchemeOf(resolved) ? 'no object has this prefix; it may never have been written' : 'no such directory',
         );
       } else {
         const change = await findStorageChange(this.#services, entry);

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { invalid } from '../../model/errors.js';
+import { isLocation, objectSchemeOf } from '../../model/location.js';
 import type { SourceCatalog } from './source.js';
 
 /** Another catalog, as the user named it. */
@@ -12,7 +13,8 @@ export interface Address {
   open(): Promise<SourceCatalog>;
 }
 
-const KINDS = 'a folder, or starts with s3://, thrift://, glue://, http://, https://, sqlite:/// or postgres://';
+const KINDS =
+  'a folder, or starts with s3://, abfss://, gs://, thrift://, glue://, http://, https://, sqlite:/// or postgres://';
 
 function decoded(text: string): string {
   try {
@@ -34,14 +36,15 @@ function sqlitePath(url: URL): string {
   return existsSync(path.slice(1)) || !existsSync(path) ? resolve(path.slice(1)) : path;
 }
 
-/** Undefined for a folder or an S3 prefix. No error repeats the text, which may hold a password. */
+/** Undefined for a folder or a prefix of an object store. No error repeats the text, which may hold a password. */
 export function parseAddress(text: string, token: string | undefined): Address | undefined {
   const scheme = /^(?:jdbc:)?([a-z][a-z0-9]*)(?:\+\w+)?:(?=\/|(?<=sqlite:))/i.exec(text);
   const kind = scheme?.[1]?.toLowerCase();
   if (!scheme || kind === 'file') return undefined;
-  if (/^s3[an]?$/.test(kind ?? '')) {
-    if (!/^[^/]*\/\/[^/]*[:@]/.test(text)) return undefined;
-    throw invalid('An S3 prefix takes no credentials, since the server reads it with its own');
+  if (objectSchemeOf(text)) {
+    // A valid Azure location has an @ after its container, but no signature after a ?.
+    if (!(isLocation(text) ? /[?&]sig=/ : /^[^/]*\/\/[^/]*[:@]/).test(text)) return undefined;
+    throw invalid('A prefix takes no credentials, since the server reads it with its own');
   }
   const spelled = `${kind}:${text.slice(scheme[0].length)}`;
   const url = URL.canParse(spelled) ? new URL(spelled) : undefined;

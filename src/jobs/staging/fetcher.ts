@@ -13,7 +13,7 @@ import type { Source } from './source.js';
 
 export type FetchSettings = Pick<JobSettings, 'maxFileSize' | 'fetchTimeout' | 'allowedHosts'>;
 
-const S3_PART_BYTES = 16 * 1024 * 1024;
+const PART_BYTES = 16 * 1024 * 1024;
 
 /** Brings files to a staging directory, within the limits. Its messages follow "cannot be used: ". */
 export class Fetcher {
@@ -29,7 +29,7 @@ export class Fetcher {
   async check(source: Source, cancel: AbortSignal): Promise<void> {
     if (source.kind === 'local') return this.#checkLocal(source.path);
     await this.#inTime(cancel, async (signal) => {
-      if (source.kind === 's3') await this.#statS3(source.location, signal);
+      if (source.kind === 'object') await this.#statObject(source.location, signal);
       // Not HEAD, which a signed URL refuses.
       else (await this.#open(source.url, signal)).destroy();
     });
@@ -42,7 +42,8 @@ export class Fetcher {
       return copy ? copyFile(source.path, target) : symlink(source.path, target);
     }
     await this.#inTime(cancel, async (signal) => {
-      const content = source.kind === 's3' ? this.#readS3(source.location, signal) : this.#readUrl(source.url, signal);
+      const content =
+        source.kind === 'object' ? this.#readObject(source.location, signal) : this.#readUrl(source.url, signal);
       await pipeline(content, createWriteStream(target, { flags: 'wx' }), { signal });
     });
   }
@@ -89,17 +90,17 @@ export class Fetcher {
     }
   }
 
-  async #statS3(location: string, signal: AbortSignal): Promise<FileInfo> {
+  async #statObject(location: string, signal: AbortSignal): Promise<FileInfo> {
     const info = await this.#storage.stat(location, { signal });
     if (!info) throw invalid('it does not exist');
     this.#checkSize(info.size);
     return info;
   }
 
-  async *#readS3(location: string, signal: AbortSignal): AsyncIterable<Buffer> {
-    const before = await this.#statS3(location, signal);
-    for (let start = 0; start < before.size; start += S3_PART_BYTES) {
-      yield await this.#storage.read(location, { start, end: Math.min(start + S3_PART_BYTES, before.size), signal });
+  async *#readObject(location: string, signal: AbortSignal): AsyncIterable<Buffer> {
+    const before = await this.#statObject(location, signal);
+    for (let start = 0; start < before.size; start += PART_BYTES) {
+      yield await this.#storage.read(location, { start, end: Math.min(start + PART_BYTES, before.size), signal });
     }
     const after = await this.#storage.stat(location, { signal });
     if (after?.size !== before.size || after.modifiedAt !== before.modifiedAt) {

@@ -1,13 +1,13 @@
 import { basename, join } from 'node:path';
 import { invalid } from '../../model/errors.js';
-import { contains, parseLocation } from '../../model/location.js';
+import { contains, objectSchemeOf, parseLocation } from '../../model/location.js';
 import { packageRoot } from '../../support/package-root.js';
 
 /** Where a job's file comes from. `name` is what it is called in the staging directory. */
 export type Source = { readonly name: string } & (
   | { readonly kind: 'local'; readonly path: string }
   | { readonly kind: 'http'; readonly url: URL }
-  | { readonly kind: 's3'; readonly location: string }
+  | { readonly kind: 'object'; readonly location: string }
 );
 
 const ASSETS = join(packageRoot, 'assets');
@@ -51,11 +51,11 @@ export function parseSource(reference: string): Source {
     const url = new URL(reference);
     return { kind: 'http', url, name: nameOf(decoded(url.pathname)) };
   }
-  if (!['file', 's3', 's3a', 's3n'].includes(scheme)) {
-    throw invalid(`the scheme '${scheme}' is unknown. Use an absolute path, file, http, https or s3`);
+  if (scheme !== 'file' && !objectSchemeOf(reference)) {
+    throw invalid(`the scheme '${scheme}' is unknown. Use an absolute path, file, http, https, s3, abfss or gs`);
   }
   const parsed = parseLocation(reference);
   return parsed.scheme === 'file'
     ? local(decoded(parsed.path))
-    : { kind: 's3', location: reference, name: nameOf(parsed.key) };
+    : { kind: 'object', location: reference, name: nameOf(parsed.key) };
 }

@@ -1,5 +1,5 @@
 import { invalid, LakewardenError, messageOf } from '../../model/errors.js';
-import { checkLocation, escapeSegment } from '../../model/location.js';
+import { checkLocation, escapeSegment, objectSchemeOf } from '../../model/location.js';
 import { formatName, tableNameOf } from '../../model/names.js';
 import { isFalse, isTrue, nonBlank, type Properties } from '../../model/properties.js';
 import type { TableLocationContext, TableLocationProvider } from './provider.js';
@@ -71,7 +71,7 @@ function propertyValue(context: TableLocationContext, scope: string | undefined,
 }
 
 function fill(pattern: string, context: TableLocationContext): string {
-  const bucketEnd = /^s3[an]?:\/\/[^/]*/i.exec(pattern)?.[0].length ?? 0;
+  const bucketEnd = objectSchemeOf(pattern) ? (/^\w+:\/\/[^/]*/.exec(pattern)?.[0].length ?? 0) : 0;
   return pattern.replace(placeholder, (text: string, scope: string | undefined, key: string, offset: number) => {
     const levels = (scope ? undefined : builtInLevels(context, key)) ?? [propertyValue(context, scope, key)];
     if (offset >= bucketEnd) return levels.map(escapeSegment).join('/');
