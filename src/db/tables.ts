@@ -107,5 +107,9 @@ export interface Tables {
     entity_id: number | null;
     name: string;
     detail: string | null;
+    /** Its place in the feed. On PostgreSQL it is null for a moment after the commit. */
+    position: number | null;
+    /** The ids of what lay above the entity, joined by commas. They decide who may read the event once it is gone. */
+    ancestors: string | null;
   };
 }

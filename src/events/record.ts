@@ -3,9 +3,10 @@ import type { Transaction } from '../db/database.js';
 import { statement } from '../db/statement.js';
 import type { Tables } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
-import type { Entity } from '../model/entity.js';
+import { type Entity, lineage } from '../model/entity.js';
 import { formatName } from '../model/names.js';
 import { stringifyJson } from '../support/json.js';
+import { positionAtInsert } from './positions.js';
 import { claimRequestKey } from './request-keys.js';
 
 /**
@@ -27,20 +28,23 @@ export type Event<Action extends EventAction> = {
   readonly caller: Caller;
   readonly action: Action;
   /** The entity, or the name of something else. */
-  readonly subject: Pick<Entity, 'id' | 'name'> | string;
+  readonly subject: (Pick<Entity, 'id' | 'name'> & Partial<Pick<Entity, 'parent'>>) | string;
   readonly detail?: EventDetails[Action];
 } & (undefined extends EventDetails[Action] ? unknown : { readonly detail: object });
 
 /** The most names, of partitions or properties, that one event lists. */
 export const MAX_LISTED = 100;
 
-const insertRow = statement((db, row: Insertable<Tables['audit']>) => db.sql.insertInto('audit').values(row));
+const insertRow = statement((db, row: Insertable<Tables['audit']>) =>
+  db.sql.insertInto('audit').values({ ...row, position: positionAtInsert(db) }),
+);
 
 /** Records a change in the transaction that makes it, so that there is an event exactly when there was a change. */
 export async function record<Action extends EventAction>(tx: Transaction, event: Event<Action>): Promise<void> {
   const { caller, action, subject, detail } = event;
   if (caller.requestKey) await claimRequestKey(tx, caller.requestKey);
   const text = detail && stringifyJson(detail);
+  const ancestors = typeof subject === 'string' ? [] : lineage(subject.parent);
   await insertRow(tx, {
     at: Date.now(),
     principal: caller.principal,
@@ -49,5 +53,6 @@ export async function record<Action extends EventAction>(tx: Transaction, event:
     entity_id: typeof subject === 'string' ? null : subject.id,
     name: typeof subject === 'string' ? subject : formatName(subject.name),
     detail: text && text !== '{}' ? text : null,
+    ancestors: ancestors.map(({ id }) => id).join(',') || null,
   });
 }

@@ -1,7 +1,8 @@
 import type { Selectable } from 'kysely';
-import type { Queryable } from '../db/database.js';
+import type { Database, Queryable } from '../db/database.js';
 import type { Tables } from '../db/tables.js';
 import type { TaskOutcome } from '../tasks/task.js';
+import { placeEvents } from './positions.js';
 
 export type EventRow = Selectable<Tables['audit']>;
 
@@ -41,12 +42,28 @@ export async function searchEvents(db: Queryable, filter: EventFilter): Promise<
   return query.execute();
 }
 
-/** Removes a batch of events that are older than the retention. Ids follow time, so only the lowest need looking at. */
-export async function trimEvents(db: Queryable, retention: number): Promise<TaskOutcome> {
-  const oldest = db.sql.selectFrom('audit').select('id').orderBy('id').limit(BATCH_SIZE);
-  const expired = db.sql
-    .deleteFrom('audit')
-    .where('id', 'in', oldest)
-    .where('at', '<', Date.now() - retention);
-  return { runAgainIn: (await expired.executeTakeFirstOrThrow()).numDeletedRows > 0n ? 0 : HOUR };
+/**
+ * Removes a batch of events that are older than the retention. Only the start of the feed is looked at, so an event
+ * from a server with a wrong clock does not make the cursors before it expire.
+ */
+export async function trimEvents(db: Database, retention: number): Promise<TaskOutcome> {
+  await placeEvents(db);
+  return db.transaction(async (tx) => {
+    const oldest = tx.sql
+      .selectFrom('audit')
+      .select('id')
+      .where('position', '>', 0)
+      .orderBy('position')
+      .limit(BATCH_SIZE);
+    const removed = await tx.sql
+      .deleteFrom('audit')
+      .where('id', 'in', oldest)
+      .where('at', '<', Date.now() - retention)
+      .returning('position')
+      .execute();
+    if (removed.length === 0) return { runAgainIn: HOUR };
+    const trimmed = Math.max(...removed.map(({ position }) => position ?? 0));
+    await tx.sql.updateTable('feed').set({ trimmed }).where('trimmed', '<', trimmed).execute();
+    return { runAgainIn: 0 };
+  });
 }

@@ -9,6 +9,8 @@ const statuses = {
   'in-use': 409,
   'not-in-use': 409,
   conflict: 409,
+  /** A cursor is older than the events that are kept. */
+  expired: 410,
   'too-large': 413,
   throttled: 429,
   internal: 500,

@@ -6,6 +6,7 @@ import { copyToSqlite } from '../db/copy.js';
 import type { Database } from '../db/database.js';
 import { readFlag, setFlag } from '../db/flags.js';
 import { openDatabase } from '../db/open.js';
+import { placeEvents } from '../events/positions.js';
 import { record } from '../events/record.js';
 import { codeOf, invalid, messageOf } from '../model/errors.js';
 import { sqliteFile } from './data-directory.js';
@@ -26,8 +27,10 @@ async function writeCopy(source: Database, file: string, timeout: number): Promi
       if (source.dialect === 'postgres') await source.snapshot((snapshot) => copyToSqlite(snapshot, tx));
       // A table that the backup knows as dropped may have been restored since.
       await setFlag(tx, 'deletions-paused', `started from the backup of ${new Date().toISOString()}`);
-      await record(tx, { caller: localCaller(), action: 'database.backup', subject: 'server' });
     });
+    // Events that had no position yet on PostgreSQL must come before any that the copy records.
+    await placeEvents(copy);
+    await copy.transaction((tx) => record(tx, { caller: localCaller(), action: 'database.backup', subject: 'server' }));
   } finally {
     await copy.close();
   }

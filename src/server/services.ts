@@ -3,6 +3,7 @@ import { setUpAccess } from './features/access.js';
 import { setUpAdopt } from './features/adopt.js';
 import { setUpCatalogRoutes } from './features/catalog.js';
 import { setUpConsole } from './features/console.js';
+import { type EventsServices, setUpEvents } from './features/events.js';
 import { setUpGravitino } from './features/gravitino.js';
 import { type HiveServices, setUpHive } from './features/hive.js';
 import { type IcebergServices, setUpIceberg } from './features/iceberg.js';
@@ -14,6 +15,7 @@ import { setUpPaimon } from './features/paimon.js';
 import { type PartitionsServices, setUpPartitions } from './features/partitions.js';
 
 export type Services = Core &
+  EventsServices &
   HiveServices &
   LocksServices &
   IcebergServices &
@@ -23,7 +25,7 @@ export type Services = Core &
 
 /** Each feature may use those before it. */
 export async function setUpFeatures(core: Core): Promise<Services> {
-  const locking = { ...core, ...(await setUpLocks(core)) };
+  const locking = { ...core, ...setUpEvents(core), ...(await setUpLocks(core)) };
   setUpGravitino(core);
   setUpLance(core);
   const tables = { ...locking, ...setUpIceberg(core), ...setUpPartitions(locking) };

@@ -12,6 +12,7 @@ type Exception = readonly [code: number, type: string];
 
 const exceptions: Readonly<Record<ErrorType, Exception>> = {
   invalid: [1001, 'IllegalArgumentException'],
+  expired: [1001, 'IllegalArgumentException'],
   'too-large': [1001, 'IllegalArgumentException'],
   // Gravitino's 1012 would tell a caller to try again, which does not help with a location that is taken.
   conflict: [1001, 'IllegalArgumentException'],

@@ -5,6 +5,7 @@ import type { Protocol } from '../protocol.js';
 
 const exceptions: Record<ErrorType, readonly [status: number, type: string]> = {
   invalid: [400, 'BadRequestException'],
+  expired: [400, 'BadRequestException'],
   unauthenticated: [401, 'NotAuthorizedException'],
   forbidden: [403, 'ForbiddenException'],
   // As a 409, clients would take it for a table that exists, or retry.

@@ -14,6 +14,7 @@ const INTERNAL: Answer = [500, 18];
 
 const general: Readonly<Record<ErrorType, Answer>> = {
   invalid: INVALID_INPUT,
+  expired: INVALID_INPUT,
   'too-large': [413, 13],
   unauthenticated: [401, 16],
   forbidden: [403, 15],
