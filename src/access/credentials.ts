@@ -3,69 +3,65 @@ import type { Database } from '../db/database.js';
 import { liveLocations, type Reservation } from '../ledger/reservations.js';
 import type { Caller } from '../model/caller.js';
 import type { Table } from '../model/entity.js';
-import { awsClientSettings } from '../storage/aws-settings.js';
-import type { S3Settings } from '../storage/storage.js';
-import { Sts, type StsSettings, type TemporaryCredentials } from '../storage/sts.js';
+import type { Stores, VendedCredentials, Vending } from '../storage/store-access.js';
 import { authorize, isAllowed } from './authorize.js';
 
-/** All that a client needs in order to reach one table's files on S3. */
-export interface VendedCredentials extends TemporaryCredentials {
-  readonly region: string;
-  readonly endpoint: string | undefined;
-  readonly pathStyle: boolean;
+/** All that a client needs in order to reach a table's files in one store. */
+export interface StoreCredentials extends VendedCredentials {
+  readonly store: string;
+  readonly locations: readonly string[];
 }
 
 const MAX_CACHED = 10_000;
 
-/** Hands out S3 credentials that reach one table's locations, with the rights of the caller's role. */
+/** Hands out credentials that reach one table's locations, with the rights of the caller's role. */
 export class CredentialVendor {
+  readonly stores: Stores;
+  /** Whether any store vends. */
+  readonly enabled: boolean;
   readonly #db: Database;
-  readonly #s3: S3Settings;
-  readonly #sts: Sts | undefined;
-  readonly #cache: LRUCache<string, Promise<TemporaryCredentials>>;
+  readonly #cache = new LRUCache<string, Promise<VendedCredentials>>({ max: MAX_CACHED, perf: Date });
 
-  constructor(db: Database, s3: S3Settings, sts: StsSettings | undefined) {
+  constructor(db: Database, stores: Stores) {
     this.#db = db;
-    this.#s3 = s3;
-    this.#sts = sts && new Sts(sts, s3);
-    this.#cache = new LRUCache({ max: MAX_CACHED, ttl: Math.floor((sts?.lifetime ?? 0) / 2), perf: Date });
+    this.stores = stores;
+    this.enabled = stores.all.some(({ vending }) => vending);
   }
 
-  get enabled(): boolean {
-    return this.#sts !== undefined;
-  }
-
-  /** Undefined when vending is off, or the table has nothing on S3. */
-  async forTable(caller: Caller, table: Table): Promise<VendedCredentials | undefined> {
-    if (!this.#sts) return undefined;
+  /** One entry for each store that holds a location of the table, and vends. */
+  async forTable(caller: Caller, table: Table): Promise<StoreCredentials[]> {
+    if (!this.enabled) return [];
     authorize(caller, table, 'read');
     return this.#vend(caller, await liveLocations(this.#db, table.id), isAllowed(caller, table, 'write'));
   }
 
   /** For a staged create, by the caller who has just reserved these. */
-  forReservations(caller: Caller, reservations: readonly Reservation[]): Promise<VendedCredentials | undefined> {
+  forReservations(caller: Caller, reservations: readonly Reservation[]): Promise<StoreCredentials[]> {
     return this.#vend(caller, reservations, true);
   }
 
-  async close(): Promise<void> {
-    await this.#sts?.close();
+  async #vend({ principal }: Caller, held: readonly Reservation[], write: boolean): Promise<StoreCredentials[]> {
+    const vended: StoreCredentials[] = [];
+    for (const store of this.stores.all) {
+      const locations = held.map(({ resolved }) => resolved).filter((location) => this.stores.at(location) === store);
+      if (!store.vending || locations.length === 0) continue;
+      vended.push({
+        ...(await this.#cached(store.vending, principal, locations, write)),
+        store: store.name,
+        locations,
+      });
+    }
+    return vended;
   }
 
-  async #vend(
-    { principal }: Caller,
-    held: readonly Reservation[],
-    write: boolean,
-  ): Promise<VendedCredentials | undefined> {
-    const locations = held.map(({ resolved }) => resolved).filter((location) => location.startsWith('s3://'));
-    if (!this.#sts || locations.length === 0) return undefined;
+  #cached(vending: Vending, principal: string, locations: string[], write: boolean): Promise<VendedCredentials> {
     const key = JSON.stringify([principal, write, locations]);
     let cached = this.#cache.get(key);
     if (!cached) {
-      cached = this.#sts.assumeRole(principal, locations, write);
-      this.#cache.set(key, cached);
+      cached = vending.vend(principal, locations, write);
+      this.#cache.set(key, cached, { ttl: Math.floor(vending.lifetime / 2) });
       cached.catch(() => this.#cache.delete(key));
     }
-    const { endpoint, pathStyle = endpoint !== undefined } = this.#s3;
-    return { ...(await cached), region: awsClientSettings(this.#s3).region, endpoint, pathStyle };
+    return cached;
   }
 }

@@ -32,11 +32,8 @@ export function confine(storage: DeletingStorage, boundaries: Boundaries): Delet
     findRoot: guard(storage.findRoot),
     identify: guard(storage.identify),
     findChange: (claim) => check(claim.resolved).then(() => storage.findChange(claim)),
-    async directoryExists(directory, options) {
-      // A reclaim asks whether the bucket or the volume above a root is there.
-      if (!roots.some((root) => contains(directory, root))) await check(directory);
-      return storage.directoryExists(directory, options);
-    },
+    rootExists: guard(storage.rootExists),
+    directoryExists: guard(storage.directoryExists),
     isEmpty: guard(storage.isEmpty),
     list: guard(storage.list),
     async *walk(directory, options) {

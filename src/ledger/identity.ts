@@ -10,10 +10,10 @@ interface Services {
   readonly formats: Formats;
 }
 
-/** Says how a row's folder or store differs from the one that was claimed. Rows from release 0.1.0 recorded neither. */
+/** Says how a row's folder or store differs from the one that was claimed. */
 export async function findStorageChange({ storage, formats }: Services, row: LedgerRow): Promise<string | undefined> {
   const { resolved, root, identity } = row;
-  if (resolved === null || root === null || identity === null) return undefined;
+  if (resolved === null || root === null) return undefined;
   // An engine that overwrites a table of plain files removes its folder and makes it again. No other format's does.
   const mayBeRemade = !formats.all().some(({ name, ownFiles }) => name === contextOf(row).format && ownFiles);
   return storage.findChange({ resolved, root, identity, mayBeRemade });
@@ -48,7 +48,7 @@ export async function verifyLocation(services: Services, row: LedgerRow, signal:
     if (now !== resolved)
       throw conflict(`${spelling} now leads to ${now}, not to ${resolved}. Nothing was deleted there`);
   }
-  if (!(await storage.directoryExists(root, { signal }))) {
+  if (!(await storage.rootExists(resolved, root, { signal }))) {
     throw conflict(`The storage root ${root} is missing, so the files may only be out of reach`);
   }
   const change = await findStorageChange(services, row);

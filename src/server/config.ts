@@ -7,10 +7,10 @@ import { allocatorsSchema } from '../ledger/providers/http-provider.js';
 import { invalid } from '../model/errors.js';
 import { DEFAULT_CATALOG, DEFAULT_METALAKE } from '../model/names.js';
 import { isLoopback } from './loopback.js';
-import { duration, section, size, text } from './settings.js';
+import { duration, httpUrl, section, size, text } from './settings.js';
+import { storageSchema } from './storage-config.js';
 
 const absolutePath = z.string().startsWith('/', 'expected an absolute path');
-const httpUrl = z.url({ protocol: /^https?$/ });
 const trustedUrl = httpUrl.refine(
   (url) => !URL.canParse(url) || url.startsWith('https:') || isLoopback(new URL(url).hostname),
   'it must be an https URL',
@@ -30,24 +30,7 @@ export const configSchema = z.strictObject({
   plugins: z.array(text).default([]),
   providerTimeout: duration('30s'),
   allocators: allocatorsSchema.default({}),
-  storage: section({
-    roots: z.array(text).optional(),
-    s3: section({
-      endpoint: httpUrl.optional(),
-      otherEndpoints: z.array(httpUrl).default([]),
-      region: text.optional(),
-      accessKeyId: text.optional(),
-      secretAccessKey: text.optional(),
-      pathStyle: z.boolean().optional(),
-      timeout: duration('1m'),
-    }),
-    sts: section({
-      roleArn: text.optional(),
-      endpoint: httpUrl.optional(),
-      externalId: text.optional(),
-      lifetime: duration('1h').refine((time) => time >= 900_000 && time <= 43_200_000, 'it must be from 15m to 12h'),
-    }),
-  }),
+  storage: storageSchema,
   auth: section({
     enabled: z.boolean().default(false),
     sessionLifetime: duration('1h'),

@@ -68,7 +68,15 @@ function normalize(group: z.ZodObject, given: Tree, above: string): Tree {
     const inner = innerSchema(schema);
     if (value === null) continue;
     if (inner instanceof z.ZodObject && isTree(value)) result[key] = normalize(inner, value, `${above}${key}.`);
-    else result[key] = typeof value === 'string' ? coerceText(schema, value) : value;
+    else if (inner instanceof z.ZodRecord && inner.valueType instanceof z.ZodObject && isTree(value)) {
+      const entry = inner.valueType;
+      result[key] = Object.fromEntries(
+        Object.entries(value).map(([name, one]) => [
+          name,
+          isTree(one) ? normalize(entry, one, `${above}${key}.${name}.`) : one,
+        ]),
+      );
+    } else result[key] = typeof value === 'string' ? coerceText(schema, value) : value;
   }
   return result;
 }

@@ -4,6 +4,7 @@ import { bytesIn } from '../support/bytes.js';
 import { parseDuration } from '../support/duration.js';
 
 export const text = z.string().min(1);
+export const httpUrl = z.url({ protocol: /^https?$/ });
 
 /** A setting such as `30s`, read as milliseconds above 0. */
 export function duration(fallback: string): z.ZodType<number, string | undefined> {

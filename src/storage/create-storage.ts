@@ -1,21 +1,41 @@
-import { invalid } from '../model/errors.js';
+import { hasType, invalid } from '../model/errors.js';
 import { parentLocation, parseLocation } from '../model/location.js';
 import type { DeletingStorage, Store } from './deleting.js';
-import { LocalStorage } from './local-storage.js';
-import { S3Storage } from './s3-storage.js';
-import type { S3Settings } from './storage.js';
+import type { Stores } from './store-access.js';
+import { type StorageSettings, StoreRouter } from './stores.js';
 
-/** Storage that sends each call to the file system or to S3, by the scheme of its location. */
-export function createStorage(settings: { readonly s3?: S3Settings } = {}): DeletingStorage {
-  const local = new LocalStorage();
-  const s3 = new S3Storage(settings.s3 ?? {});
-  const at = (location: string): Store => (parseLocation(location).scheme === 'file' ? local : s3);
+/** Storage that sends each call to the store that serves its location. */
+export function createStorage(settings: StorageSettings = {}): DeletingStorage & { readonly stores: Stores } {
+  const stores = new StoreRouter(settings);
+  const at = (location: string): Store => stores.serving(location).files;
   // Each method is async, so that a bad location rejects like any other failure.
   return {
+    stores,
     resolve: async (location) => at(location).resolve(location),
     findRoot: async (resolved, options) => at(resolved).findRoot(resolved, options),
-    identify: async (resolved, root) => at(resolved).identify(resolved, root),
-    findChange: async (claim) => at(claim.resolved).findChange(claim),
+    async rootExists(resolved, root, options) {
+      if (parseLocation(root).scheme === 'file') return at(root).directoryExists(root, options);
+      // The bucket is asked through the location, since its store and its credentials may cover only a prefix.
+      return at(resolved)
+        .findRoot(resolved, options)
+        .then(
+          () => true,
+          (error: unknown) => (hasType(error, 'not-found') ? false : Promise.reject(error)),
+        );
+    },
+    async identify(resolved, root) {
+      const split = stores.describeSplit(resolved);
+      if (split) throw invalid(`${split}. A table must lie in one store`);
+      return at(resolved).identify(resolved, root);
+    },
+    async findChange({ identity, ...claim }) {
+      const { resolved, root } = claim;
+      const [store, fallback] = [at(resolved), stores.defaultFor(resolved).files];
+      // Release 0.1.0 recorded no identity. It had only the default stores, so that is where its claims were made.
+      const claimed = identity ?? (store === fallback ? undefined : await fallback.identify(resolved, root));
+      if (claimed === undefined) return stores.describeSplit(resolved);
+      return stores.describeSplit(resolved) ?? store.findChange({ ...claim, identity: claimed });
+    },
     directoryExists: async (directory, options) => at(directory).directoryExists(directory, options),
     isEmpty: async (directory, options) => at(directory).isEmpty(directory, options),
     list: async (directory, options) => at(directory).list(directory, options),
@@ -40,6 +60,6 @@ export function createStorage(settings: { readonly s3?: S3Settings } = {}): Dele
     },
     deleteFiles: async (within, files, options) => at(within).deleteFiles(within, files, options),
     removeEmptyDirectories: async (resolved) => at(resolved).removeEmptyDirectories(resolved),
-    close: () => s3.close(),
+    close: () => stores.close(),
   };
 }

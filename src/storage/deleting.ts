@@ -1,5 +1,5 @@
 // The import rules let only the ledger's gate, and the code that puts a storage together, see this file.
-import type { Cancellable, Storage } from './storage.js';
+import type { Cancellable, Claim, Storage } from './storage.js';
 
 export interface DeletingStorage extends Storage {
   /**
@@ -12,4 +12,6 @@ export interface DeletingStorage extends Storage {
 }
 
 /** What each kind of storage implements. */
-export type Store = Omit<DeletingStorage, 'discardUnpublished'>;
+export interface Store extends Omit<DeletingStorage, 'discardUnpublished' | 'rootExists' | 'findChange'> {
+  findChange(claim: Claim): Promise<string | undefined>;
+}

@@ -41,7 +41,7 @@ export interface Claim {
 }
 
 /**
- * Local files and S3 behind one interface. Locations may have any spelling that `parseLocation` reads.
+ * Local files and object stores behind one interface. Locations may have any spelling that `parseLocation` reads.
  *
  * A listing is complete, or it throws. Failures are `LakewardenError`s that name the location: `not-found` with the
  * subject kind `file`, `directory` or `bucket`; `already-exists`; `invalid`; and `unavailable` for anything else.
@@ -52,10 +52,12 @@ export interface Storage {
   resolve(location: string): Promise<string>;
   /** The deepest directory above a resolved location that exists; on S3, its bucket, which must exist. */
   findRoot(resolved: string, options?: Cancellable): Promise<string>;
+  /** Whether what `findRoot` once gave for a location is still there. */
+  rootExists(resolved: string, root: string, options?: Cancellable): Promise<boolean>;
   /** Something to store with a claim, by which `findChange` knows the folder, or on S3 the store, again. */
   identify(resolved: string, root: string): Promise<string>;
   /** Says how the place differs from the one that was claimed. Undefined if it is the same. */
-  findChange(claim: Claim): Promise<string | undefined>;
+  findChange(claim: Omit<Claim, 'identity'> & { readonly identity: string | null }): Promise<string | undefined>;
   /** On S3, a directory exists if it is a bucket or has a key below it. */
   directoryExists(directory: string, options?: Cancellable): Promise<boolean>;
   /** True if no file or link lies at or below the location, which need not exist. Directory markers do not count. */

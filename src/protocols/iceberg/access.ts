@@ -1,13 +1,14 @@
 // How a client reaches a table's files. Nothing here ever holds the server's own keys.
-import type { VendedCredentials } from '../../access/credentials.js';
+import type { StoreCredentials } from '../../access/credentials.js';
 import type { Metadata } from '../../formats/iceberg/kinds.js';
 import type { TableMetadata } from '../../formats/iceberg/metadata.js';
 import { uuid as uuidShape } from '../../formats/iceberg/values.js';
 import type { Table } from '../../model/entity.js';
 import { hasType, messageOf } from '../../model/errors.js';
+import { isLocation } from '../../model/location.js';
 import { formatName, type Name } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
-import type { Call, IcebergApi } from './endpoint.js';
+import type { Call } from './endpoint.js';
 import { queryValue, tablePath } from './paths.js';
 
 /** The fields of a load reply beside the metadata. */
@@ -21,55 +22,43 @@ interface StorageCredential {
   readonly config: Properties;
 }
 
-/** Under the names that Java and PyIceberg each read. */
-export function s3Settings({ region, endpoint, pathStyle = true }: IcebergApi['s3']): Properties {
-  return {
-    ...(region && { 'client.region': region, 's3.region': region }),
-    ...(endpoint && { 's3.endpoint': endpoint, 's3.path-style-access': String(pathStyle) }),
-  };
-}
-
-function isOnS3(location: string): boolean {
-  return /^s3/i.test(location);
-}
-
-/** One entry, since Java cannot refresh more. Its keys reach all the table's locations, whatever the prefix. */
-function toStorageCredential(vended: VendedCredentials, location: string, refreshPath: string): StorageCredential {
-  const config = {
-    ...s3Settings(vended),
-    's3.access-key-id': vended.accessKeyId,
-    's3.secret-access-key': vended.secretAccessKey,
-    's3.session-token': vended.sessionToken,
-    's3.session-token-expires-at-ms': String(vended.expiresAt),
-    'client.refresh-credentials-endpoint': refreshPath,
-  };
-  return { prefix: isOnS3(location) ? location : 's3', config };
-}
-
-async function vendForTable(
-  { api, caller }: Call,
-  table: Table,
+/**
+ * One entry for each store, since Java cannot refresh more. Its keys reach all the table's locations in that store,
+ * whatever the prefix. The store of the table's own location comes first.
+ */
+function toStorageCredentials(
+  { api, request }: Call,
+  vended: readonly StoreCredentials[],
   location: string,
-): Promise<StorageCredential | undefined> {
-  const vended = await api.credentials.forTable(caller, table);
-  return vended && toStorageCredential(vended, location, `${tablePath(table.name)}/credentials`);
+  refreshPath: string,
+): StorageCredential[] {
+  const home = vended.length > 0 && isLocation(location) ? api.credentials.stores.at(location).name : undefined;
+  const asked = queryValue(request, 'store');
+  return vended
+    .filter(({ store }) => asked === undefined || store === asked)
+    .toSorted((a, b) => Number(b.store === home) - Number(a.store === home))
+    .map(({ store, locations, properties, refreshProperty }) => {
+      const query = vended.length > 1 ? `${refreshPath.includes('?') ? '&' : '?'}store=${store}` : '';
+      const prefix = store === home ? location : (locations[0] ?? location);
+      return { prefix, config: { ...properties, [refreshProperty]: refreshPath + query } };
+    });
 }
 
-async function vendForStaged(
-  call: Call,
-  name: Name,
-  uuid: string,
-  metadata?: Metadata,
-): Promise<StorageCredential | undefined> {
+async function vendForTable(call: Call, table: Table, location: string): Promise<StorageCredential[]> {
+  const vended = await call.api.credentials.forTable(call.caller, table);
+  return toStorageCredentials(call, vended, location, `${tablePath(table.name)}/credentials`);
+}
+
+async function vendForStaged(call: Call, name: Name, uuid: string, metadata?: Metadata): Promise<StorageCredential[]> {
   const { api, caller } = call;
   const reservations = await api.iceberg.stagedLocations(caller, name, uuid, metadata?.properties);
   const vended = await api.credentials.forReservations(caller, reservations);
   const location = metadata?.location ?? reservations[0]?.location ?? '';
-  return vended && toStorageCredential(vended, location, `${tablePath(name)}/credentials?staged=${uuid}`);
+  return toStorageCredentials(call, vended, location, `${tablePath(name)}/credentials?staged=${uuid}`);
 }
 
-export function plainAccess({ api }: Call, { location }: Metadata): Access {
-  return { config: isOnS3(location) ? s3Settings({ region: api.s3.region }) : {} };
+export async function plainAccess({ api }: Call, { location }: Metadata): Promise<Access> {
+  return { config: isLocation(location) ? await api.credentials.stores.at(location).clientSettings(location) : {} };
 }
 
 /** A server may decline to vend, which it must do rather than fail a create that has landed. */
@@ -77,15 +66,15 @@ async function access(
   call: Call,
   name: Name,
   metadata: Metadata,
-  vend: () => Promise<StorageCredential | undefined>,
+  vend: () => Promise<StorageCredential[]>,
 ): Promise<Access> {
   const { api, request } = call;
   const asked =
     api.credentials.enabled && /vended-credentials/i.test(String(request.headers['x-iceberg-access-delegation']));
   try {
-    const credential = asked ? await vend() : undefined;
+    const credentials = asked ? await vend() : [];
     // Older clients read only `config`, and the rest fall back on it outside the prefix.
-    if (credential) return { config: credential.config, 'storage-credentials': [credential] };
+    if (credentials[0]) return { config: credentials[0].config, 'storage-credentials': credentials };
   } catch (error) {
     if (request.method === 'GET' && hasType(error, 'unavailable')) throw error;
     request.log.warn({ table: formatName(name), error: messageOf(error) }, 'A reply goes out without credentials');
@@ -105,10 +94,10 @@ export function stagedAccess(call: Call, name: Name, metadata: TableMetadata): P
 export async function loadCredentials(call: Call): Promise<unknown> {
   const name = call.relation('table');
   const uuid = queryValue(call.request, 'staged');
-  let credential = uuidShape.safeParse(uuid).success ? await vendForStaged(call, name, String(uuid)) : undefined;
-  if (!credential) {
+  let credentials = uuidShape.safeParse(uuid).success ? await vendForStaged(call, name, String(uuid)) : [];
+  if (credentials.length === 0) {
     const { entity, metadata } = await call.api.iceberg.tables.load(call.caller, name);
-    credential = await vendForTable(call, entity, metadata.location);
+    credentials = await vendForTable(call, entity, metadata.location);
   }
-  return { 'storage-credentials': credential ? [credential] : [] };
+  return { 'storage-credentials': credentials };
 }

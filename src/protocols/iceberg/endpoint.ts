@@ -18,8 +18,6 @@ export interface IcebergApi {
   readonly credentials: CredentialVendor;
   readonly iceberg: Iceberg;
   readonly idempotency: Idempotency;
-  /** Where the server finds S3. It holds no keys. */
-  readonly s3: { readonly endpoint?: string; readonly region?: string; readonly pathStyle?: boolean };
   countReport(type: string): void;
 }
 

@@ -1,7 +1,6 @@
 import type { FastifyRequest } from 'fastify';
 import { hasType, LakewardenError } from '../../model/errors.js';
 import type { Routes } from '../protocol.js';
-import { s3Settings } from './access.js';
 import { Call, type IcebergApi } from './endpoint.js';
 import { namespaceEndpoints } from './namespaces.js';
 import { catalogOfWarehouse, parameterReader, prefixOf, queryValue } from './paths.js';
@@ -16,7 +15,7 @@ async function getConfig(api: IcebergApi, request: FastifyRequest): Promise<obje
     const { name } = await api.catalog.entities.resolveInUse(request.caller, catalogOfWarehouse(warehouse), 'see');
     return {
       // Not overrides, because a client may reach the same storage under another address than the server does.
-      defaults: s3Settings(api.s3),
+      defaults: api.credentials.stores.clientDefaults,
       overrides: { prefix: prefixOf(name) },
       endpoints: endpoints.map(({ method, path }) => `${method} /v1/{prefix}${path}`),
       'idempotency-key-lifetime': `PT${api.idempotency.lifetime / 1000}S`,

@@ -17,7 +17,7 @@ const commitShape = z.object({
 
 async function change(call: Call, name: Name, run: () => Promise<Loaded<ViewMetadata>>): Promise<Buffer> {
   const view = await call.once({ run, replay: () => call.api.iceberg.views.load(call.caller, name) });
-  return loadReply(call, view, plainAccess(call, view.metadata));
+  return loadReply(call, view, await plainAccess(call, view.metadata));
 }
 
 async function create(call: Call): Promise<Buffer> {
@@ -34,7 +34,7 @@ async function register(call: Call): Promise<Buffer> {
 
 async function load(call: Call): Promise<Buffer> {
   const view = await call.api.iceberg.views.load(call.caller, call.relation('view'));
-  return loadReply(call, view, plainAccess(call, view.metadata));
+  return loadReply(call, view, await plainAccess(call, view.metadata));
 }
 
 async function commit(call: Call): Promise<Buffer> {

@@ -1,12 +1,12 @@
 import type { FastifyRequest } from 'fastify';
 import { isAllowed } from '../../access/authorize.js';
-import type { VendedCredentials } from '../../access/credentials.js';
+import type { StoreCredentials } from '../../access/credentials.js';
 import { withoutSecrets } from '../../access/storage-secrets.js';
 import type { Caller } from '../../model/caller.js';
 import { lineage, type Table } from '../../model/entity.js';
 import { messageOf } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
-import type { Properties } from '../../model/properties.js';
+import { type Properties, renamed } from '../../model/properties.js';
 import type { LanceContext } from './request.js';
 
 const PREFIX = 'lance.storage.';
@@ -23,19 +23,23 @@ function configuredOptions(table: Table, withSecrets: boolean): Properties {
   );
 }
 
+/** Lance's names for a store's settings and credentials, each with the name that the store gives it. */
+const SETTINGS = { aws_region: 's3.region', aws_endpoint: 's3.endpoint' };
+const CREDENTIALS = {
+  aws_access_key_id: 's3.access-key-id',
+  aws_secret_access_key: 's3.secret-access-key',
+  aws_session_token: 's3.session-token',
+};
+
 /** A configured endpoint wins over the server's, since clients may reach the store under another name. */
-function vendedOptions(table: Table, vended: VendedCredentials): Properties {
-  const configured = configuredOptions(table, false);
-  const endpoint = configured.aws_endpoint ?? vended.endpoint;
+function vendedOptions(table: Table, { properties, expiresAt }: StoreCredentials): Properties {
+  const settings = { ...renamed(properties, SETTINGS), ...configuredOptions(table, false) };
   return {
-    aws_region: vended.region,
-    ...(endpoint && { aws_endpoint: endpoint, allow_http: String(/^http:/i.test(endpoint)) }),
-    ...configured,
-    aws_access_key_id: vended.accessKeyId,
-    aws_secret_access_key: vended.secretAccessKey,
-    aws_session_token: vended.sessionToken,
+    ...(settings.aws_endpoint && { allow_http: String(/^http:/i.test(settings.aws_endpoint)) }),
+    ...settings,
+    ...renamed(properties, CREDENTIALS),
     // Clients describe the table again shortly before this time.
-    expires_at_millis: String(vended.expiresAt),
+    expires_at_millis: String(expiresAt),
   };
 }
 
@@ -46,7 +50,7 @@ export async function storageOptionsOf(
   table: Table,
   vend = true,
 ): Promise<Properties | undefined> {
-  const vended = vend ? await credentials.forTable(caller, table) : undefined;
+  const [vended] = vend ? await credentials.forTable(caller, table) : [];
   if (vended) return vendedOptions(table, vended);
   const options = configuredOptions(table, vend && isAllowed(caller, table, 'write'));
   return Object.keys(options).length > 0 ? options : undefined;

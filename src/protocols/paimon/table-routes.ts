@@ -150,7 +150,7 @@ export function addTableRoutes(app: FastifyInstance, catalog: Catalog, vendor: C
   // An empty token leaves a client with its own storage credentials.
   app.get(`${TABLE}/token`, async (request) => {
     const table = await entities.resolveTable(request.caller, tableOf(request), 'read', VISIBLE);
-    const credentials = await vendor.forTable(request.caller, table);
+    const [credentials] = await vendor.forTable(request.caller, table);
     if (!credentials) return { token: {}, expiresAtMillis: Date.now() + EMPTY_TOKEN_LIFETIME };
     return { token: storageOptions(credentials), expiresAtMillis: credentials.expiresAt };
   });

@@ -20,13 +20,11 @@ export function setUpIceberg(core: Core): IcebergServices {
     labelNames: ['type'],
     registers: [core.metrics],
   });
-  const { endpoint, region, pathStyle } = config.storage.s3;
   const routes = icebergRoutes({
     catalog,
     credentials: core.credentials,
     iceberg,
     idempotency: new Idempotency(core, config.iceberg.idempotencyKeyLifetime),
-    s3: { endpoint, region, pathStyle },
     countReport: (type) => reports.inc({ type }),
   });
   core.http.mount(icebergProtocol, routes);

@@ -14,7 +14,13 @@ async function start(s3 = s3Settings()) {
   const vend = async (name: string, role: string) => {
     const table = await catalog.entities.resolveTable(caller, parseName('table', name), 'read');
     const grants = await toGrants(services.db, [{ entity_id: table.parent.id, role }]);
-    const { endpoint, region, ...credentials } = await services.credentials.forTable({ ...caller, grants }, table);
+    const [{ properties }] = await services.credentials.forTable({ ...caller, grants }, table);
+    const { 's3.endpoint': endpoint, 's3.region': region } = properties;
+    const credentials = {
+      accessKeyId: properties['s3.access-key-id'],
+      secretAccessKey: properties['s3.secret-access-key'],
+      sessionToken: properties['s3.session-token'],
+    };
     const client = new S3({ endpoint, region, credentials, forcePathStyle: true });
     onTestFinished(() => client.destroy());
     return { client, credentials };
