@@ -26,11 +26,12 @@ export class Authenticator {
     if (this.#oidc && !isOwnToken(token)) {
       const principals = await this.#oidc.verify(token);
       const admin = principals.some((principal) => this.#admins.includes(principal));
-      return { principal: principals[0], grants: admin ? 'all' : await this.#grantsOf(principals) };
+      const [principal, ...groups] = principals;
+      return { principal, groups, grants: admin ? 'all' : await this.#grantsOf(principals) };
     }
     const { principal, is_admin, table_id } = await this.#tokens.verify(token);
     if (table_id !== null)
-      return { principal, grants: await toGrants(this.#db, [{ entity_id: table_id, role: 'writer' }]) };
+      return { principal, isJob: true, grants: await toGrants(this.#db, [{ entity_id: table_id, role: 'writer' }]) };
     return { principal, grants: is_admin ? 'all' : await this.#grantsOf([principal]) };
   }
 

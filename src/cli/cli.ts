@@ -20,6 +20,7 @@ const nouns = {
   lock: 'Derive, hold and inspect table locks',
   template: 'Manage job templates',
   job: 'Run and watch jobs',
+  schedule: "Run templates at set times, or after a table's events",
   policy: 'Manage maintenance policies',
   token: 'Manage API tokens',
   role: 'Grant, revoke and list roles',

@@ -15,6 +15,7 @@ import { addMaintenanceCommands } from './commands/maintenance.js';
 import { addPartitionCommands } from './commands/partitions.js';
 import { addPolicyCommands } from './commands/policies.js';
 import { addRoleCommands } from './commands/roles.js';
+import { addScheduleCommands } from './commands/schedules.js';
 import { addServeCommands } from './commands/serve.js';
 import { addSqlCommand } from './commands/sql.js';
 import { addTableCommands } from './commands/tables.js';
@@ -35,6 +36,7 @@ const commandSets = [
   addLockCommands,
   addTemplateCommands,
   addJobCommands,
+  addScheduleCommands,
   addMaintenanceCommands,
   addUpkeepCommands,
   addPolicyCommands,

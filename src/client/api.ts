@@ -8,6 +8,7 @@ import { lockEndpoints } from './endpoints/locks.js';
 import { maintenanceEndpoints } from './endpoints/maintenance.js';
 import { partitionEndpoints } from './endpoints/partitions.js';
 import { policyEndpoints } from './endpoints/policies.js';
+import { scheduleEndpoints } from './endpoints/schedules.js';
 
 /** Every route of `/warden/v1`, by its `operationId`. */
 export const api = {
@@ -18,6 +19,7 @@ export const api = {
   ...adoptEndpoints,
   ...importEndpoints,
   ...jobEndpoints,
+  ...scheduleEndpoints,
   ...maintenanceEndpoints,
   ...policyEndpoints,
   ...accessEndpoints,

@@ -4,7 +4,9 @@ import { invalid, messageOf } from '../model/errors.js';
 import { bytesIn } from '../support/bytes.js';
 import { parseDuration, refuseMinutes } from '../support/duration.js';
 import { parseJson } from '../support/json.js';
+import { checkTimeZone } from '../support/time-zone.js';
 import { propertiesSchema, validate } from '../support/validate.js';
+import { parseWindow } from './policy-window.js';
 
 export const COMPACTION = 'system_iceberg_compaction';
 export const EXPIRY = 'system_iceberg_snapshot_expiration';
@@ -36,15 +38,23 @@ const wholeNumber = z.preprocess(
 );
 const positiveNumber = wholeNumber.refine((count) => count > 0, 'must be at least 1');
 
-const durationBy = (parse: (text: string, what: string) => unknown) =>
-  z.string('expected a duration with a unit, such as 1h or 7d').check((context) => {
+const textBy = (expected: string, parse: (text: string, what: string) => unknown) =>
+  z.string(expected).check((context) => {
     try {
       parse(context.value, 'it');
     } catch (error) {
       context.issues.push({ code: 'custom', message: messageOf(error), input: context.value });
     }
   });
+const durationBy = (parse: (text: string, what: string) => unknown) =>
+  textBy('expected a duration with a unit, such as 1h or 7d', parse);
 const duration = durationBy(parseDuration);
+
+/** When a policy of any type may start its jobs. */
+const timing = {
+  window: textBy('expected times such as 22:00-06:00', parseWindow).optional(),
+  timezone: textBy('expected a time zone such as Europe/Berlin', checkTimeZone).optional(),
+};
 
 const WHOLE_NUMBER_OPTION = /-bytes$|^(min-input-files|delete-file-threshold)$/;
 
@@ -78,6 +88,7 @@ const compactionSchema = z
     deleteFileNumberWeight: wholeNumber.default(100),
     maxPartitionNum: positiveNumber.default(50),
     rewriteOptions: rewriteOptionsSchema.default({}),
+    ...timing,
   })
   .refine(
     ({ targetSize, rewriteOptions }) => !(targetSize && 'target-file-size-bytes' in rewriteOptions),
@@ -88,6 +99,7 @@ const expirySchema = z.strictObject({
   olderThan: duration.optional(),
   retainLast: positiveNumber.optional(),
   interval: duration.default('1h'),
+  ...timing,
 });
 
 const partitionSyncSchema = z.strictObject({
@@ -97,6 +109,7 @@ const partitionSyncSchema = z.strictObject({
     .pipe(z.enum(['ADD', 'DROP', 'SYNC']))
     .default('ADD'),
   interval: duration.default('1h'),
+  ...timing,
 });
 
 /** Also as text, which is how the command line gives it. */
@@ -115,6 +128,7 @@ const orphansSchema = z.strictObject({
     .default(ORPHAN_AGE),
   includeAdopted: flag.default(false),
   interval: duration.default('1d'),
+  ...timing,
 });
 
 const retentionSchema = z.strictObject({
@@ -122,6 +136,7 @@ const retentionSchema = z.strictObject({
   keep: durationBy((text, what) => parseDuration(refuseMinutes(text, what), what)),
   includeAdopted: flag.default(false),
   interval: duration.default('1h'),
+  ...timing,
 });
 
 const customSchema = z.strictObject({

@@ -10,7 +10,7 @@ import type { RunEvents } from './run-events.js';
 import type { JobSettings } from './settings.js';
 import type { Templates } from './templates.js';
 
-/** Runs inside the transaction that queues a run. */
+/** Runs inside the transaction that queues a run, or ends it. */
 export type RunHook = (tx: Transaction, run: JobRun) => Promise<void>;
 
 /** Variables for one run, which are never stored. `ended` aborts when the run's work is over. */
@@ -35,4 +35,5 @@ export interface JobContext {
   readonly launcher: Launcher;
   readonly events: RunEvents;
   readonly environmentSources: EnvironmentSource[];
+  readonly endHooks: RunHook[];
 }

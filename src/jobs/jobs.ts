@@ -64,7 +64,7 @@ export class Jobs {
       () => this.#sweeper.sweep(),
     );
     const { templates } = this;
-    this.#context = { ...shared, templates, launcher, events: new RunEvents(), environmentSources: [] };
+    this.#context = { ...shared, templates, launcher, events: new RunEvents(), environmentSources: [], endHooks: [] };
     this.#access = new RunAccess(this.#context);
     this.#runner = new Runner(this.#context, tasks);
     this.addBuiltIns([sparkPi]);
@@ -77,6 +77,11 @@ export class Jobs {
   /** The source is asked as each process starts. Its variables are masked by name, like any others. */
   addEnvironment(source: EnvironmentSource): void {
     this.#context.environmentSources.push(source);
+  }
+
+  /** The hook is called once for each run, in the transaction that ends it. */
+  onEnd(hook: RunHook): void {
+    this.#context.endHooks.push(hook);
   }
 
   start(): void {

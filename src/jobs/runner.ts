@@ -63,6 +63,7 @@ export class Runner {
       .executeTakeFirstOrThrow();
     const run = numUpdatedRows > 0 ? await findRun(tx, rowId) : undefined;
     if (!run) return undefined;
+    for (const hook of this.#context.endHooks) await hook(tx, run);
     if (run.table) await this.#callNext(tx, Number(run.table.id));
     tx.afterCommit(() => {
       this.#context.events.changed(rowId);

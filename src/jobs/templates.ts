@@ -11,6 +11,7 @@ import { checkSegmentName, isPrintable } from '../model/names.js';
 import { BUILT_IN_PREFIX, type BuiltIn, onTable, templateOf } from './built-in.js';
 import { Resolver } from './resolver.js';
 import { runIdOf, selectActiveRuns } from './run-store.js';
+import { followTemplateRename, schedulesOfTemplate } from './schedules/store.js';
 import { JOBS_LOCK, type JobTemplatesTable } from './tables.js';
 import { type TemplateView, unmask, viewOf } from './template-view.js';
 
@@ -116,10 +117,10 @@ export class Templates {
     return [...this.#builtIns].filter(([, { builtIn }]) => onTable(builtIn)).map(([name]) => name);
   }
 
-  async load(metalake: Entity, name: string): Promise<LoadedTemplate> {
+  async load(metalake: Entity, name: string, db: Queryable = this.#db): Promise<LoadedTemplate> {
     const builtIn = this.loadBuiltIn(name);
     if (builtIn) return builtIn;
-    const { id, definition } = await getRow(this.#db, metalake, name);
+    const { id, definition } = await getRow(db, metalake, name);
     return { id, resolver: new Resolver(JSON.parse(definition)) };
   }
 
@@ -183,6 +184,7 @@ export class Templates {
           .where('metalake_id', '=', metalake.id)
           .where('template', '=', name)
           .execute();
+        await followTemplateRename(tx, metalake.id, name, template.name);
       }
       const row = await tx.sql
         .updateTable('job_templates')
@@ -213,6 +215,11 @@ export class Templates {
       await tx.lock(JOBS_LOCK);
       const row = await findRow(tx, metalake, name);
       if (!row) return false;
+      const schedules = await schedulesOfTemplate(tx, metalake.id, name);
+      if (schedules.length > 0) {
+        const message = `The job template ${name} is in use by schedules: ${schedules.join(', ')}. Delete or alter them first`;
+        throw new LakewardenError('in-use', message, { subject: { kind: KIND, name } });
+      }
       const active = await selectActiveRuns(tx)
         .where('metalake_id', '=', metalake.id)
         .where('template', '=', name)

@@ -8,11 +8,13 @@ import { type Caller, systemCaller } from '../model/caller.js';
 import { asTable, blocksDeletion, type Table } from '../model/entity.js';
 import { hasType } from '../model/errors.js';
 import { identifierOf } from '../model/names.js';
+import { formatDuration } from '../support/duration.js';
 import { forEachInParallel } from '../support/parallel.js';
 import { DELETIONS_PAUSED, GC_DISABLED, type MaintenanceContext } from './context.js';
 import { kindOf, type ScheduledPolicy, subjectsOf } from './policy-kinds.js';
 import type { Target } from './targets.js';
 import { afterRun, judge, type Memories, type Memory, type Verdict } from './verdicts.js';
+import { windowOpensAt } from './window.js';
 
 /** Each may read 16 manifests at once. */
 const PARALLEL_TABLES = 4;
@@ -70,6 +72,10 @@ async function assess(
       if (round.deletionsPaused) return { action: 'wait', reason: DELETIONS_PAUSED, memory };
     }
     if (!policy.enabled && !round.preview) return { action: 'skip', reason: 'the policy is disabled', memory };
+    const opensAt = policy.enabled ? windowOpensAt(policy.content, now) : undefined;
+    if (opensAt !== undefined) {
+      return { action: 'wait', reason: `its window opens in ${formatDuration(opensAt - now)}`, dueAt: opensAt, memory };
+    }
     const verdict = await judge(subjectOf(policy), memory, now, caller.signal);
     if (policy.enabled) return verdict;
     return { action: 'skip', reason: `the policy is disabled; ${verdict.reason}`, memory };

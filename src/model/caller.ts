@@ -16,6 +16,10 @@ export interface Caller {
   readonly principal: string;
   /** `all` is a server administrator. */
   readonly grants: Grants | 'all';
+  /** Those of the identity provider, each as `group:NAME`. */
+  readonly groups?: readonly string[];
+  /** It holds the token of a run, which reaches one table. */
+  readonly isJob?: boolean;
   readonly requestId: string;
   /** Aborts when nobody waits for the result any more. */
   readonly signal: AbortSignal;
@@ -30,4 +34,4 @@ export function systemCaller(requestId: string, signal: AbortSignal = new AbortC
   return { principal: SYSTEM_PRINCIPAL, grants: 'all', requestId, signal };
 }
 
-export type Identity = Pick<Caller, 'principal' | 'grants'>;
+export type Identity = Pick<Caller, 'principal' | 'grants' | 'groups' | 'isJob'>;

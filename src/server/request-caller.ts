@@ -6,13 +6,17 @@ import { LakewardenError } from '../model/errors.js';
 export class RequestCaller implements Caller {
   readonly principal: string;
   readonly grants: Caller['grants'];
+  readonly groups: Caller['groups'];
+  readonly isJob: Caller['isJob'];
   readonly requestId: string;
   readonly #response: ServerResponse;
   #signal: AbortSignal | undefined;
 
-  constructor({ principal, grants }: Identity, requestId: string, response: ServerResponse) {
+  constructor({ principal, grants, groups, isJob }: Identity, requestId: string, response: ServerResponse) {
     this.principal = principal;
     this.grants = grants;
+    this.groups = groups;
+    this.isJob = isJob;
     this.requestId = requestId;
     this.#response = response;
   }

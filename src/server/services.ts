@@ -13,6 +13,7 @@ import { type LocksServices, setUpLocks } from './features/locks.js';
 import { type MaintenanceServices, setUpMaintenance } from './features/maintenance.js';
 import { setUpPaimon } from './features/paimon.js';
 import { type PartitionsServices, setUpPartitions } from './features/partitions.js';
+import { setUpSchedules } from './features/schedules.js';
 
 export type Services = Core &
   EventsServices &
@@ -35,6 +36,7 @@ export async function setUpFeatures(core: Core): Promise<Services> {
   const running = { ...tables, ...setUpHive(tables), ...setUpJobs(locking) };
   const services = { ...running, ...setUpMaintenance(running) };
   setUpAccess(services);
+  setUpSchedules(services);
   setUpConsole(core);
   return services;
 }

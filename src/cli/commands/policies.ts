@@ -38,6 +38,7 @@ Types, and their settings:
   orphans         older-than, include-adopted, interval
   retention       column, keep, include-adopted, interval
   partition-sync  mode (ADD, DROP or SYNC), interval
+Each type also takes window, such as 22:00-06:00 or 'Sat,Sun 00:00-24:00', and its timezone.
 
 Example:
   lakewarden policy create week expiry older-than=7d retain-last=10`;

@@ -134,6 +134,27 @@ export const warden: Section = {
     [`GET ${V1}/jobs/{upkeep}/log`, ['runner', ...may.WRITE]],
     [`POST ${V1}/jobs/{upkeep}/cancel`, ['runner', ...may.WRITE]],
 
+    [`GET ${V1}/schedules`, may.SEE_METALAKE],
+    [`POST ${V1}/schedules`, may.RUN_JOBS, { name: '{new}', template: '{template}', cron: '@yearly', paused: true }],
+    [
+      `POST ${V1}/schedules`,
+      may.WRITE,
+      {
+        name: '{new}',
+        template: 'builtin-table-update-stats',
+        table: 'sales.{iceberg}',
+        cron: '@yearly',
+        paused: true,
+      },
+    ],
+    [`GET ${V1}/schedules/{schedule}`, may.RUN_JOBS],
+    [`PATCH ${V1}/schedules/{schedule}`, may.RUN_JOBS, { comment: 'x' }],
+    [`PATCH ${V1}/schedules/{tableSchedule}`, may.WRITE, { comment: 'x' }],
+    [`POST ${V1}/schedules/{schedule}/pause`, may.RUN_JOBS],
+    [`POST ${V1}/schedules/{tableSchedule}/resume`, may.WRITE],
+    [`POST ${V1}/schedules/{schedule}/runs`, may.RUN_JOBS],
+    [`DELETE ${V1}/schedules/{schedule}`, may.RUN_JOBS],
+
     [`GET ${V1}/tables/sales.known_iceberg/health`, may.READ],
     [`GET ${V1}/tables/sales.known_iceberg/file-sizes`, may.READ],
     [`POST ${V1}/tables/sales.{iceberg}/compact`, may.WRITE, {}],

@@ -81,6 +81,16 @@ export function makers({ admin, root, request, lake, services }) {
       await template(name);
       return (await admin.runJob({ template: name })).run.id;
     },
+    async schedule(name) {
+      await template(name);
+      await admin.createSchedule({ name, template: name, cron: '0 0 0 1 1 * 2999' });
+    },
+    /** A schedule of built-in work on a table of the schema. */
+    async tableSchedule(name) {
+      await iceberg(name);
+      const work = { template: 'builtin-table-update-stats', table: `sales.${name}` };
+      await admin.createSchedule({ name, ...work, cron: '0 0 0 1 1 * 2999', paused: true });
+    },
     /** A built-in run inside the server. */
     async upkeep(name) {
       await this.schema(name);
