@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import Fastify, {
   type FastifyBaseLogger,
@@ -17,6 +16,7 @@ import { BodyBudget } from './body-budget.js';
 import type { Identify } from './identify.js';
 import type { Certificate } from './listen.js';
 import { RequestCaller } from './request-caller.js';
+import { requestIdOf, withoutRunPrefix } from './request-id.js';
 
 export interface HttpOptions {
   readonly log: FastifyBaseLogger;
@@ -70,7 +70,8 @@ export class Http {
       loggerInstance: log,
       logController: new LogController({ disableRequestLogging: true }),
       childLoggerFactory: (logger) => logger,
-      genReqId: ({ headers }) => /^[\w.:-]{1,128}$/.exec(String(headers['x-request-id'] ?? ''))?.[0] ?? randomUUID(),
+      rewriteUrl: withoutRunPrefix,
+      genReqId: requestIdOf,
       bodyLimit: bodySize,
       requestTimeout: RECEIVE_LIMIT,
       http: { maxHeaderSize: MAX_HEADER_BYTES },

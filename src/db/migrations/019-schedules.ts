@@ -14,7 +14,7 @@ export const migration: Migration = ({ id, text, integer }) => [
     paused ${integer} not null,
     revision ${integer} not null default 1,
     next_at ${integer},
-    watching_since ${integer},
+    watching_after ${integer},
     first_event_at ${integer},
     retry_at ${integer},
     created_by ${text} not null,
@@ -24,6 +24,7 @@ export const migration: Migration = ({ id, text, integer }) => [
   )`,
   'create unique index schedules_by_name on schedules (metalake_id, name)',
   'create index schedules_by_watched on schedules (watched_id) where watched_id is not null',
+  'create index schedules_by_start on schedules (watching_after) where watching_after is not null',
 
   `create table schedule_runs (
     id ${id},
@@ -38,4 +39,7 @@ export const migration: Migration = ({ id, text, integer }) => [
   )`,
   'create index schedule_runs_by_schedule on schedule_runs (schedule_id, id)',
   'create index schedule_runs_by_run on schedule_runs (run_id) where run_id is not null',
+
+  `create table schedule_feed (position ${integer} not null)`,
+  'insert into schedule_feed (position) values (0)',
 ];

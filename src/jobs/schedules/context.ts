@@ -1,6 +1,7 @@
 import type { Owners } from '../../access/owners.js';
 import type { Entities } from '../../catalog/entities.js';
 import type { Database } from '../../db/database.js';
+import type { Feed } from '../../events/feed.js';
 import type { Log } from '../../support/log.js';
 import type { Tasks } from '../../tasks/tasks.js';
 import type { Jobs } from '../jobs.js';
@@ -9,6 +10,7 @@ import type { Jobs } from '../jobs.js';
 export interface ScheduleContext {
   readonly db: Database;
   readonly entities: Entities;
+  readonly feed: Feed;
   readonly jobs: Jobs;
   readonly owners: Owners;
   readonly tasks: Tasks;

@@ -11,8 +11,9 @@ import type { ScheduleContext } from './context.js';
 import { type Decision, decide } from './decide.js';
 import { activeRunOf, addFiring, hasFired, lastFailure, noteEnd, scheduleIdOf } from './history.js';
 import { Dropped, findEntity, formatScheduled, requestFor } from './request.js';
-import type { Firing, Schedule } from './schedule.js';
+import type { Firing, Plan, Schedule } from './schedule.js';
 import { type Changes, holdSchedule, readClock, StaleSchedule, scheduleById, swap } from './store.js';
+import { Watcher } from './watcher.js';
 
 declare module '../../events/record.js' {
   interface EventDetails {
@@ -33,15 +34,23 @@ type Step = Exclude<Decision, { action: 'wait' }>;
 export class Dispatcher {
   readonly #context: ScheduleContext;
   readonly #queue: TaskQueue<null>;
+  readonly #watcher: Watcher;
   readonly #startedAt = performance.now();
 
   constructor(context: ScheduleContext) {
     this.#context = context;
     this.#queue = context.tasks.register<null>({ name: 'schedule', concurrency: 4, run: (task) => this.#take(task) });
+    this.#watcher = new Watcher(context, (tx, id) => this.#wake(tx, id));
     context.jobs.onEnd((tx, run) => this.#runEnded(tx, run));
   }
 
-  wake(tx: Transaction, scheduleId: number): Promise<void> {
+  /** Call it in the transaction that creates or changes a schedule. */
+  async changed(tx: Transaction, scheduleId: number, { watched }: Plan): Promise<void> {
+    await this.#wake(tx, scheduleId);
+    if (watched) await this.#watcher.wake(tx);
+  }
+
+  #wake(tx: Transaction, scheduleId: number): Promise<void> {
     return this.#queue.enqueue(tx, null, { key: String(scheduleId) });
   }
 
@@ -71,6 +80,7 @@ export class Dispatcher {
       scheduledTime: formatScheduled(firing.scheduledAt),
       cause: firing.cause,
       attempt: String(firing.attempt),
+      ...(schedule.watched && { watch: schedule.watched.name }),
     };
     try {
       return await context.jobs.submit(owner, { ...request, labels }, async (tx, run) => {
@@ -124,6 +134,8 @@ export class Dispatcher {
       return db.transaction((tx) => swap(tx, schedule, changes));
     }
     if (step.action === 'skip') return this.#skip(schedule, step, step.reason);
+    // An event that the watcher has not seen yet makes the quiet period longer, and so the swap below fail.
+    if (firing.cause === 'event' && firing.attempt === 1) await this.#watcher.catchUp(caller.signal);
     try {
       await this.start(caller, schedule, step);
     } catch (error) {
@@ -168,6 +180,6 @@ export class Dispatcher {
     const retries = run.status === 'failed' && cause !== 'manual' && attempt <= schedule.retries && !schedule.paused;
     const delay = parseDuration(schedule.retryDelay, 'retryDelay');
     if (retries) await swap(tx, schedule, { retry_at: (await readClock(tx)) + delay });
-    await this.wake(tx, schedule.id);
+    await this.#wake(tx, schedule.id);
   }
 }

@@ -5,12 +5,13 @@ import type { Entity } from '../../model/entity.js';
 import { invalid, LakewardenError } from '../../model/errors.js';
 import { formatName, leafOf, parseNameIn } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
+import { parseDuration } from '../../support/duration.js';
 import type { ScheduleContext } from './context.js';
 import { CronTimes } from './cron.js';
 import { define } from './definition.js';
 import { requestFor, shownValues } from './request.js';
-import type { Plan, TableRef } from './schedule.js';
-import type { Changes } from './store.js';
+import type { Plan, Schedule, TableRef } from './schedule.js';
+import { type Changes, readClock } from './store.js';
 
 export type Wanted = ScheduleSettings & { readonly template: string };
 
@@ -64,19 +65,35 @@ export async function makePlan(
   return { plan, warnings };
 }
 
-export const STOPPED = { next_at: null, watching_since: null, first_event_at: null } satisfies Changes;
+export const STOPPED = { next_at: null, watching_after: null, first_event_at: null } satisfies Changes;
 
-/** The columns of a schedule whose trigger starts at `now`. Throws for an expression that has no time left. */
-export function startingAt({ trigger, timezone }: Plan, now: number): Changes {
-  if (!('cron' in trigger)) return { ...STOPPED, watching_since: now };
+export interface Moment {
+  readonly now: number;
+  /** The end of the feed. */
+  readonly position: number;
+}
+
+export async function readMoment({ db, feed }: ScheduleContext): Promise<Moment> {
+  return { now: await readClock(db), position: await feed.end() };
+}
+
+/** The columns of a schedule whose trigger starts at this moment. Throws for an expression that has no time left. */
+export function startingAt({ trigger, timezone }: Plan, { now, position }: Moment): Changes {
+  if (!('cron' in trigger)) return { ...STOPPED, watching_after: position };
   const first = new CronTimes(trigger.cron, timezone).after(now);
   if (first === undefined) throw invalid(`The cron expression '${trigger.cron}' names a time that never comes`);
   return { ...STOPPED, next_at: first };
 }
 
-/** If so, a time that is due or a quiet period that is under way stays as it is. */
+/** If so, a time that is due, or an event that has come, still gets its run. */
 export function hasSameTrigger(one: Plan, other: Plan): boolean {
   const key = ({ trigger, timezone, watched }: Plan): string =>
     JSON.stringify('cron' in trigger ? [trigger.cron, timezone] : watched?.id);
   return key(one) === key(other);
+}
+
+/** A quiet period that is under way takes on the length that `plan` gives it. */
+export function withNewQuiet({ trigger, nextAt }: Schedule, plan: Plan): Changes {
+  if (nextAt === undefined || 'cron' in trigger || 'cron' in plan.trigger) return {};
+  return { next_at: nextAt - parseDuration(trigger.quiet, 'quiet') + parseDuration(plan.trigger.quiet, 'quiet') };
 }

@@ -53,8 +53,8 @@ export interface Schedule extends Plan {
   readonly revision: number;
   /** The first time that has not been dealt with, or the end of the quiet period. Absent while it is paused. */
   readonly nextAt?: number;
-  /** Earlier events are from before it was created or resumed. */
-  readonly watchingSince?: number;
+  /** The end of the feed when it was created or resumed. Absent unless it is watching a table now. */
+  readonly watchingAfter?: number;
   /** When the quiet period that is under way began. */
   readonly firstEventAt?: number;
   readonly retryAt?: number;

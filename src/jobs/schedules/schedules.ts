@@ -13,9 +13,9 @@ import { checkMayStart, mayReach, openMetalake, openSchedule } from './access.js
 import type { ScheduleContext } from './context.js';
 import { Dispatcher } from './dispatcher.js';
 import { activeRunOf } from './history.js';
-import { hasSameTrigger, makePlan, STOPPED, startingAt, type Wanted } from './planning.js';
+import { hasSameTrigger, makePlan, readMoment, STOPPED, startingAt, type Wanted, withNewQuiet } from './planning.js';
 import { type Firing, SCHEDULE, type Schedule } from './schedule.js';
-import { columnsOf, holdSchedule, readClock, StaleSchedule, scheduleByName, swap, toSchedule } from './store.js';
+import { columnsOf, holdSchedule, StaleSchedule, scheduleByName, swap, toSchedule } from './store.js';
 import { findProblem, type ScheduleView, viewOf } from './view.js';
 
 declare module '../../events/record.js' {
@@ -64,7 +64,7 @@ export class Schedules {
     const metalake = await openMetalake(this.#context, caller, id.metalake);
     checkSegmentName(SCHEDULE, name);
     const { plan, warnings } = await makePlan(this.#context, caller, metalake, wanted);
-    const started = startingAt(plan, await readClock(db));
+    const started = startingAt(plan, await readMoment(this.#context));
     const schedule = await db.transaction(async (tx) => {
       await holdAgainstDrop(tx, metalake);
       await this.#holdTemplate(tx, metalake, plan.template);
@@ -83,7 +83,7 @@ export class Schedules {
         .returningAll()
         .executeTakeFirst();
       if (!row) throw alreadyExists(SCHEDULE, name);
-      await this.#wake(tx, row.id);
+      await this.#dispatcher.changed(tx, row.id, plan);
       const detail = { metalake: id.metalake, template: plan.template };
       await record(tx, { caller, action: 'schedule.create', subject: name, detail });
       return toSchedule(row);
@@ -138,7 +138,7 @@ export class Schedules {
     checkSegmentName(SCHEDULE, newName);
     const wanted = { ...settings, template: settings.template ?? old.template };
     const { plan, warnings } = await makePlan(this.#context, caller, metalake, wanted, old);
-    const restarted = hasSameTrigger(plan, old) ? undefined : startingAt(plan, await readClock(db));
+    const restarted = hasSameTrigger(plan, old) ? undefined : startingAt(plan, await readMoment(this.#context));
     await db.transaction(async (tx) => {
       await this.#holdTemplate(tx, metalake, plan.template);
       const current = await this.#hold(tx, old);
@@ -148,13 +148,13 @@ export class Schedules {
       if (holder && holder.id !== old.id) throw alreadyExists(SCHEDULE, newName);
       await swap(tx, current, {
         ...columnsOf(plan),
-        ...(!current.paused && restarted),
+        ...(!current.paused && (restarted ?? withNewQuiet(current, plan))),
         ...(plan.retries === 0 && { retry_at: null }),
         name: newName,
         modified_by: caller.principal,
         modified_at: Date.now(),
       });
-      await this.#wake(tx, old.id);
+      await this.#dispatcher.changed(tx, old.id, plan);
       const detail = { metalake: id.metalake, name: newName, template: plan.template };
       await record(tx, { caller, action: 'schedule.alter', subject: id.name, detail });
     });
@@ -165,12 +165,13 @@ export class Schedules {
   async setPaused(caller: Caller, id: ScheduleName, paused: boolean): Promise<ScheduleView> {
     const { schedule } = await this.#open(caller, id);
     if (!paused) await checkMayStart(this.#context, caller, schedule);
+    const moment = await readMoment(this.#context);
     await this.#context.db.transaction(async (tx) => {
       const current = await this.#hold(tx, schedule);
       if (current.paused === paused) return;
-      const trigger = paused ? STOPPED : startingAt(current, await readClock(tx));
+      const trigger = paused ? STOPPED : startingAt(current, moment);
       await swap(tx, current, { ...trigger, paused: Number(paused), retry_at: null });
-      await this.#wake(tx, schedule.id);
+      await this.#dispatcher.changed(tx, schedule.id, current);
       const action = paused ? 'schedule.pause' : 'schedule.resume';
       await record(tx, { caller, action, subject: id.name, detail: { metalake: id.metalake } });
     });
@@ -220,9 +221,5 @@ export class Schedules {
   async #holdTemplate(tx: Transaction, metalake: Entity, template: string): Promise<void> {
     await tx.lock(JOBS_LOCK);
     await this.#context.jobs.templates.load(metalake, template, tx);
-  }
-
-  async #wake(tx: Transaction, scheduleId: number): Promise<void> {
-    await this.#dispatcher.wake(tx, scheduleId);
   }
 }

@@ -19,7 +19,7 @@ interface SchedulesTable {
   paused: number;
   revision: Generated<number>;
   next_at: number | null;
-  watching_since: number | null;
+  watching_after: number | null;
   first_event_at: number | null;
   retry_at: number | null;
   created_by: string;
@@ -54,7 +54,7 @@ export function toSchedule(row: Selectable<SchedulesTable>): Schedule {
     paused: row.paused === 1,
     revision: row.revision,
     nextAt: row.next_at ?? undefined,
-    watchingSince: row.watching_since ?? undefined,
+    watchingAfter: row.watching_after ?? undefined,
     firstEventAt: row.first_event_at ?? undefined,
     retryAt: row.retry_at ?? undefined,
     audit: {
