@@ -1,14 +1,15 @@
-import type { Insertable, Updateable } from 'kysely';
-import { isUniqueViolation, type Transaction } from '../db/database.js';
+import type { Insertable, Updateable, UpdateQueryBuilder, UpdateResult } from 'kysely';
+import { isUniqueViolation, type Queryable, type Transaction } from '../db/database.js';
 import { ENTITY_COLUMNS, holdAgainstDrop, ROOT_ID, toEntity } from '../db/entity-rows.js';
-import { statement } from '../db/statement.js';
-import type { EntitiesTable } from '../db/tables.js';
+import { deferred, statement } from '../db/statement.js';
+import type { EntitiesTable, Tables } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
-import type { Entity } from '../model/entity.js';
+import type { Entity, Table } from '../model/entity.js';
 import { alreadyExists, invalid, LakewardenError } from '../model/errors.js';
 import { checkName, formatName, isRelation, leafOf, MAX_SCHEMA_LEVELS, type Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
 import { backOff, sleep } from '../support/back-off.js';
+import { stringifyJson } from '../support/json.js';
 
 type Columns = Pick<
   Updateable<EntitiesTable>,
@@ -72,15 +73,35 @@ const insertRow = statement((db, row: Insertable<EntitiesTable>) =>
   db.sql.insertInto('entities').values(row).returning(ENTITY_COLUMNS),
 );
 
-const swapRow = statement((db, { id, from, ...columns }: Updateable<EntitiesTable> & { id: number; from: number }) =>
-  db.sql
+type Swap = Updateable<EntitiesTable> & { id: number; from: number };
+
+function swap(
+  db: Queryable,
+  { id, from, ...columns }: Swap,
+): UpdateQueryBuilder<Tables, 'entities', 'entities', UpdateResult> {
+  return db.sql
     .updateTable('entities')
     .set(columns)
     .where('id', '=', id)
     .where('version', '=', from)
-    .where('drop_id', 'is', null)
-    .returning(ENTITY_COLUMNS),
-);
+    .where('drop_id', 'is', null);
+}
+
+const swapRow = statement((db, values: Swap) => swap(db, values).returning(ENTITY_COLUMNS));
+const swapRowLater = deferred(swap);
+
+function nextVersion(caller: Caller, { id, version }: Entity, columns: Columns, now: number): Swap {
+  const unread = columns.data === undefined ? undefined : 1;
+  return {
+    id,
+    from: version,
+    version: version + 1,
+    modified_by: caller.principal,
+    modified_at: now,
+    unread,
+    ...columns,
+  };
+}
 
 export async function insertEntity(
   tx: Transaction,
@@ -115,16 +136,51 @@ export async function updateEntity(
   // A cascade may not have reached this row yet, and nothing may move out from under it.
   if (move && entity.parent && entity.parent.id !== move.parent?.id) await holdAgainstDrop(tx, entity.parent);
   const { rows } = await swapRow(tx, {
-    id: entity.id,
-    from: entity.version,
-    version: entity.version + 1,
-    modified_by: caller.principal,
-    modified_at: Date.now(),
-    unread: columns.data === undefined ? undefined : 1,
+    ...nextVersion(caller, entity, columns, Date.now()),
     name: move && leafOf(move.name),
     parent_id: move && (move.parent?.id ?? ROOT_ID),
-    ...columns,
   }).catch(nameTaken(move?.name ?? entity.name));
   if (!rows[0]) throw new LostRace(entity);
   return toEntity(rows[0], move ? move.parent : entity.parent);
+}
+
+/** What is undefined stays as it is. */
+export interface TableContent extends Partial<Pick<Table, 'format' | 'location' | 'properties' | 'layout' | 'data'>> {
+  readonly comment?: string | null;
+}
+
+export function encodeContent({ format, comment, location, properties, layout, data }: TableContent): Columns {
+  return {
+    format,
+    comment,
+    location,
+    properties: properties && encodeProperties(properties),
+    layout: layout && stringifyJson(layout),
+    data: data && stringifyJson(data),
+  };
+}
+
+/**
+ * `updateEntity` for a table that keeps its name. The write is `deferred`, so a lost race may be thrown by the
+ * transaction's next query or its commit. Nothing is read back: the swap proves that the rest is as `table` has it.
+ */
+export async function updateTable(
+  tx: Transaction,
+  caller: Caller,
+  table: Table,
+  content: TableContent,
+): Promise<Table> {
+  const now = Date.now();
+  await swapRowLater(tx, nextVersion(caller, table, encodeContent(content), now), { noRow: () => new LostRace(table) });
+  return {
+    ...table,
+    format: content.format ?? table.format,
+    comment: content.comment === undefined ? table.comment : (content.comment ?? undefined),
+    location: content.location ?? table.location,
+    properties: content.properties ?? table.properties,
+    layout: content.layout ?? table.layout,
+    data: content.data ?? table.data,
+    version: table.version + 1,
+    audit: { ...table.audit, modifiedBy: caller.principal, modifiedAt: now },
+  };
 }

@@ -9,16 +9,16 @@ import { asTable, type Entity, type Table } from '../model/entity.js';
 import { invalid, messageOf } from '../model/errors.js';
 import { containerName, formatName, type Name } from '../model/names.js';
 import { isTrue } from '../model/properties.js';
-import { stringifyJson } from '../support/json.js';
 import type { Drops } from './drops.js';
 import type { Expected, Visibility } from './entities.js';
 import {
   checkNewName,
   checkSameCatalog,
-  encodeProperties,
+  encodeContent,
   LostRace,
   retryLostRaces,
   updateEntity,
+  updateTable,
 } from './entity-writes.js';
 import type { CommitAction } from './events.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
@@ -148,16 +148,10 @@ export class CatalogTables {
     return this.#services.db.transaction(async (tx) => {
       const tables: Table[] = [];
       for (const [i, { table, changes, format, reservations = [], detail }] of ordered) {
-        const { comment, location, properties, layout, data } = changes;
-        const columns = {
-          format,
-          comment,
-          location,
-          properties: properties && encodeProperties(properties),
-          layout: layout && stringifyJson(layout),
-          data: data && stringifyJson(data),
-        };
-        const changed = asTable(await updateEntity(tx, caller, table, columns, moves[i]));
+        const content = { ...changes, format };
+        const changed = moves[i]
+          ? asTable(await updateEntity(tx, caller, table, encodeContent(content), moves[i]))
+          : await updateTable(tx, caller, table, content);
         for (const reservation of reservations) await this.#services.allocator.activate(tx, reservation, table.id);
         await runChangeHooks(this.#services, tx, table, changed);
         const action = moves[i] ? 'rename' : (options.action ?? 'commit');

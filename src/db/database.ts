@@ -1,4 +1,4 @@
-import { type Dialect, Kysely, type RawBuilder } from 'kysely';
+import { type Dialect, Kysely, type RawBuilder, sql } from 'kysely';
 import { codeOf, LakewardenError, messageOf } from '../model/errors.js';
 import { DiskFull, type DiskReserve } from './disk-reserve.js';
 import type { Tables } from './tables.js';
@@ -16,7 +16,10 @@ export interface Queryable {
 export interface Transaction extends Queryable {
   /** Waits for every other transaction that took this lock. SQLite runs one at a time anyway. */
   lock(name: string): Promise<void>;
-  /** Takes the last of these locks, and shares the others, which enclose it, with those who lock something beside it. */
+  /**
+   * Takes the last of these locks, and shares the others, which enclose it, with those who lock something beside it.
+   * It is `deferred`: the locks are held by the time that the next query starts.
+   */
   lockNested(names: readonly string[]): Promise<void>;
   /** Runs once the transaction has committed, and must not throw. */
   afterCommit(action: () => void): void;
@@ -30,7 +33,7 @@ export interface Backend {
   /** Counts the writes, where this process is the only writer. */
   generation(): number | undefined;
   /** Does `Transaction.lockNested`. Absent where transactions run one at a time. */
-  lock?(tx: Queryable, names: readonly string[]): Promise<unknown>;
+  lock?(tx: Transaction, names: readonly string[]): Promise<unknown>;
 }
 
 const MAX_ATTEMPTS = 5;
@@ -38,6 +41,13 @@ const DEADLOCK = '40P01';
 
 export function isUniqueViolation(error: unknown): boolean {
   return ['23505', 'SQLITE_CONSTRAINT_UNIQUE', 'SQLITE_CONSTRAINT_PRIMARYKEY'].includes(codeOf(error) ?? '');
+}
+
+/** What a driver throws from a commit when it knows that nothing was saved. `cause` is the error to report. */
+export class NotCommitted extends Error {
+  constructor(cause: unknown) {
+    super('The transaction was not committed', { cause });
+  }
 }
 
 export class Database implements Queryable {
@@ -77,9 +87,10 @@ export class Database implements Queryable {
         });
         for (const action of actions) action();
         return result;
-      } catch (error) {
+      } catch (thrown) {
+        const error = thrown instanceof NotCommitted ? thrown.cause : thrown;
         if (codeOf(error) === DEADLOCK && attempt < MAX_ATTEMPTS) continue;
-        if (!committing || error instanceof DiskFull) throw error;
+        if (!committing || thrown instanceof NotCommitted || error instanceof DiskFull) throw error;
         const message = `The change may or may not have been saved: ${messageOf(error)}`;
         throw new LakewardenError('unknown-outcome', message, { cause: error });
       }
@@ -105,7 +116,10 @@ export class Database implements Queryable {
       now,
       sql: connection,
       afterCommit: (action) => actions.push(action),
-      lock: (name) => tx.lockNested([name]),
+      lock: async (name) => {
+        await tx.lockNested([name]);
+        if (this.#backend.lock) await sql`select`.execute(connection);
+      },
       lockNested: async (names) => {
         await this.#backend.lock?.(tx, names);
       },

@@ -18,6 +18,7 @@ import { migration as trims } from './migrations/015-trims.js';
 import { migration as origins } from './migrations/016-origins.js';
 import { migration as schedules } from './migrations/019-schedules.js';
 import { migration as feed } from './migrations/020-feed.js';
+import { migration as deferredWrites } from './migrations/022-deferred-writes.js';
 
 const migrations = [
   core,
@@ -34,8 +35,9 @@ const migrations = [
   partitionDetails,
   trims,
   origins,
-  feed,
   schedules,
+  feed,
+  deferredWrites,
 ];
 
 const columnTypes: Record<DialectName, ColumnTypes> = {

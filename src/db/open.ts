@@ -6,13 +6,16 @@ export function isPostgresUrl(target: string): boolean {
   return /^postgres(ql)?:\/\//i.test(target);
 }
 
-/** Opens a PostgreSQL URL or a SQLite file, and migrates it. `timeout` bounds each wait for PostgreSQL. */
-export async function openDatabase(target: string, timeout: number): Promise<Database> {
+/**
+ * Opens a PostgreSQL URL or a SQLite file, and migrates it. `timeout` bounds each wait for PostgreSQL. A server that
+ * takes no writes is refused, unless the caller is `readOnly` too.
+ */
+export async function openDatabase(target: string, timeout: number, { readOnly = false } = {}): Promise<Database> {
   let db: Database | undefined;
   try {
     db = new Database(
       isPostgresUrl(target)
-        ? (await import('./postgres.js')).postgresBackend(target, timeout)
+        ? (await import('./postgres/driver.js')).postgresBackend(target, timeout, { readOnly })
         : (await import('./sqlite.js')).sqliteBackend(target),
     );
     await migrate(db);

@@ -1,5 +1,5 @@
 import type { CompiledQuery, Kysely, QueryResult } from 'kysely';
-import type { Queryable } from './database.js';
+import { isUniqueViolation, type Queryable, type Transaction } from './database.js';
 import { prepared } from './prepared.js';
 import type { Tables } from './tables.js';
 
@@ -45,16 +45,13 @@ function slotsFor(values: Values): Values {
   return Object.fromEntries(given.map(([key, value]) => [key, slot(key, value)]));
 }
 
-/**
- * A query of a busy path, which is built and `prepared` once for each shape of its values. `build` gets stand-ins for
- * them: it may ask whether one is undefined, and otherwise only passes them to the query. It names the columns that it
- * returns, since a prepared `*` fails once a newer server has added one.
- */
-export function statement<Given extends object, Row>(
-  build: (db: Queryable, values: Given) => Buildable<Row>,
-): (db: Queryable, values: Given) => Promise<QueryResult<Row>> {
+type Build<Given, Row> = (db: Queryable, values: Given) => Buildable<Row>;
+
+function compiler<Given extends object, Row>(
+  build: Build<Given, Row>,
+): (db: Queryable, values: Given) => CompiledQuery<Row> {
   const built = new Map<string, CompiledQuery<Row>>();
-  return async (db, given) => {
+  return (db, given) => {
     const values = given as Values;
     const shape = shapeOf(db, values);
     let query = built.get(shape);
@@ -62,7 +59,48 @@ export function statement<Given extends object, Row>(
       query = build(db, slotsFor(values) as Given).compile(db.sql);
       if (built.size < MAX_SHAPES) built.set(shape, { ...query, sql: prepared(query.sql) });
     }
-    const parameters = query.parameters.map((each) => (each instanceof Slot ? each.read(values) : each));
-    return db.sql.executeQuery<Row>({ ...query, parameters });
+    return { ...query, parameters: query.parameters.map((each) => (each instanceof Slot ? each.read(values) : each)) };
+  };
+}
+
+/**
+ * A query of a busy path, which is built and `prepared` once for each shape of its values. `build` gets stand-ins for
+ * them: it may ask whether one is undefined, and otherwise only passes them to the query. It names the columns that it
+ * returns, since a prepared `*` fails once a newer server has added one.
+ */
+export function statement<Given extends object, Row>(
+  build: Build<Given, Row>,
+): (db: Queryable, values: Given) => Promise<QueryResult<Row>> {
+  const compile = compiler(build);
+  return async (db, values) => db.sql.executeQuery<Row>(compile(db, values));
+}
+
+/** The errors with which a deferred write fails its transaction. */
+export interface Refusals {
+  /** It changed no row. Without this, that is no failure. */
+  noRow?(): Error;
+  /** It ran into a unique index. */
+  taken?(): Error;
+}
+
+export interface DeferredQuery extends CompiledQuery {
+  readonly refusals: Refusals;
+}
+
+/**
+ * A `statement` whose result nobody reads. On PostgreSQL it costs no round trip: it is sent with the transaction's next
+ * query or its commit, and that is also where its failure is thrown. So let no `catch` inside a transaction wait for one.
+ */
+export function deferred<Given extends object>(
+  build: Build<Given, unknown>,
+): (tx: Transaction, values: Given, refusals?: Refusals) => Promise<void> {
+  const compile = compiler(build);
+  return async (tx, values, refusals = {}) => {
+    const query: DeferredQuery = { ...compile(tx, values), refusals };
+    const { numAffectedRows } = await tx.sql.executeQuery(query).catch((error: unknown) => {
+      // On PostgreSQL the error may be an earlier write's, and the driver has looked at the refusals already.
+      throw tx.dialect === 'sqlite' && refusals.taken && isUniqueViolation(error) ? refusals.taken() : error;
+    });
+    if (numAffectedRows === 0n && refusals.noRow) throw refusals.noRow();
   };
 }

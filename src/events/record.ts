@@ -1,6 +1,6 @@
 import type { Insertable } from 'kysely';
 import type { Transaction } from '../db/database.js';
-import { statement } from '../db/statement.js';
+import { deferred } from '../db/statement.js';
 import type { Tables } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
 import { type Entity, lineage } from '../model/entity.js';
@@ -35,7 +35,7 @@ export type Event<Action extends EventAction> = {
 /** The most names, of partitions or properties, that one event lists. */
 export const MAX_LISTED = 100;
 
-const insertRow = statement((db, row: Insertable<Tables['audit']>) =>
+const insertRow = deferred((db, row: Insertable<Tables['audit']>) =>
   db.sql.insertInto('audit').values({ ...row, position: positionAtInsert(db) }),
 );
 

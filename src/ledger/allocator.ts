@@ -110,11 +110,12 @@ export class Allocator {
   /** Gives a reservation to a table, in the transaction that creates or changes it. */
   async activate(tx: Transaction, reservation: Reservation, tableId: number): Promise<void> {
     const { id, location, resolved } = reservation;
-    if (!(await markLive(tx, reservation, tableId))) {
-      if (this.#keepAlive.has(id)) throw givenUp(location);
-      throw conflict(`The reservation of ${location} has expired, or has been used`);
-    }
-    await this.#expiries.cancel(tx, id);
+    await markLive(tx, reservation, tableId, () =>
+      this.#keepAlive.has(id)
+        ? givenUp(location)
+        : conflict(`The reservation of ${location} has expired, or has been used`),
+    );
+    await this.#expiries.discard(tx, id);
     await endKeptRows(tx, resolved);
     tx.afterCommit(() => this.#stopKeepingAlive(id));
   }
@@ -145,7 +146,7 @@ export class Allocator {
     const { reclaimer } = this.#services;
     const row = (await lockPending(tx, id)) && (await readRow(tx, id));
     if (!row) return false;
-    await this.#expiries.cancel(tx, id);
+    await this.#expiries.discard(tx, id);
     // Others can have written there only once the path was ready, and if the request that reserved it is over.
     const unfinished = row.root !== null && (row.staged_as !== null || (cause !== 'failed' && row.owned === 1));
     if (!unfinished) await endFailed(tx, reclaimer, row);

@@ -2,7 +2,7 @@
 // joined with `or` would not be.
 import { type Expression, type RawBuilder, type SqlBool, sql } from 'kysely';
 import type { Queryable, Transaction } from '../db/database.js';
-import { statement } from '../db/statement.js';
+import { deferred, statement } from '../db/statement.js';
 import { selfAndAncestors, withSlash } from '../model/location.js';
 import { RESERVING_STATES } from './rows.js';
 
@@ -72,10 +72,10 @@ export async function findOverlaps(db: Queryable, resolved: string, except: stri
   return (await selectOverlaps(db, { except, ...around(resolved) })).rows;
 }
 
-const endKeptAbove = statement((db, { above }: Pick<Around, 'above'>) =>
+const endKeptAbove = deferred((db, { above }: Pick<Around, 'above'>) =>
   db.sql.updateTable('ledger').set({ state: 'released' }).where('state', '=', 'kept').where('resolved', 'in', above),
 );
-const endKeptBelow = statement((db, range: Range) =>
+const endKeptBelow = deferred((db, range: Range) =>
   db.sql.updateTable('ledger').set({ state: 'released' }).where('state', '=', 'kept').where(isIn('resolved', range)),
 );
 

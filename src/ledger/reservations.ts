@@ -1,7 +1,7 @@
 // The changes and queries of `pending` rows. Each change returns false if the row is no longer pending.
 import { type Insertable, sql, type Updateable } from 'kysely';
 import type { Queryable, Transaction } from '../db/database.js';
-import { statement } from '../db/statement.js';
+import { deferred, statement } from '../db/statement.js';
 import type { LedgerTable } from '../db/tables.js';
 import { selfAndAncestors } from '../model/location.js';
 import { formatName, type Name } from '../model/names.js';
@@ -18,7 +18,7 @@ export interface Reservation {
 
 export type Claim = Pick<Reservation, 'location' | 'resolved'>;
 
-export const insertPending = statement((db, row: Insertable<LedgerTable>) => db.sql.insertInto('ledger').values(row));
+export const insertPending = deferred((db, row: Insertable<LedgerTable>) => db.sql.insertInto('ledger').values(row));
 
 const updatePending = statement((db, { id, ...change }: Updateable<LedgerTable> & { id: string }) =>
   db.sql.updateTable('ledger').set(change).where('id', '=', id).where('state', '=', 'pending'),
@@ -66,8 +66,22 @@ export async function markStaged(tx: Transaction, id: string): Promise<boolean> 
   return (await update.where('id', '=', id).where('state', '=', 'pending').executeTakeFirst()).numUpdatedRows > 0n;
 }
 
-export function markLive(tx: Transaction, { id, owned }: Reservation, tableId: number): Promise<boolean> {
-  return change(tx, id, { state: 'live', table_id: tableId, owned: Number(owned) });
+const makeLive = deferred((db, { id, ...change }: { id: string; table_id: number; owned: number }) =>
+  db.sql
+    .updateTable('ledger')
+    .set({ state: 'live', ...change })
+    .where('id', '=', id)
+    .where('state', '=', 'pending'),
+);
+
+/** Fails the transaction with `notPending` if the row is no longer pending. */
+export function markLive(
+  tx: Transaction,
+  { id, owned }: Reservation,
+  tableId: number,
+  notPending: () => Error,
+): Promise<void> {
+  return makeLive(tx, { id, table_id: tableId, owned: Number(owned) }, { noRow: notPending });
 }
 
 /** Keeps others from changing the row until the transaction ends. */

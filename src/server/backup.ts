@@ -45,7 +45,7 @@ export async function backUp(sources: ConfigSources, folder: string): Promise<st
   if (!config.database) requireSqliteFile(config);
   const file = sqliteFile(folder);
   if (existsSync(file)) throw invalid(`${file} exists already. Choose a new folder`);
-  return withStore(config, async (source) => {
+  const copy = async (source: Database): Promise<string> => {
     if (!(await readFlag(source, 'initialized')))
       throw invalid('No server has used that database, so there is nothing to back up');
     await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error) => {
@@ -63,7 +63,8 @@ export async function backUp(sources: ConfigSources, folder: string): Promise<st
       await rm(partial, { recursive: true, force: true });
     }
     return file;
-  });
+  };
+  return withStore(config, copy, { readOnly: true });
 }
 
 async function flush(path: string): Promise<void> {

@@ -33,8 +33,11 @@ export async function lockDataDirectory(dataDir: string, advice: string): Promis
 }
 
 /** Opens the configured database, unless it has been moved: two copies in use would delete each other's files. */
-export async function openStore({ database, dataDir, databaseTimeout }: Config): Promise<Database> {
-  const db = await openDatabase(database ?? sqliteFile(dataDir), databaseTimeout);
+export async function openStore(
+  { database, dataDir, databaseTimeout }: Config,
+  { readOnly = false } = {},
+): Promise<Database> {
+  const db = await openDatabase(database ?? sqliteFile(dataDir), databaseTimeout, { readOnly });
   const movedTo = await readFlag(db, 'retired').catch(async (error) => {
     await db.close();
     throw error;

@@ -30,8 +30,12 @@ export function requireSqliteFile({ dataDir }: Config): string {
   return file;
 }
 
-export async function withStore<T>(config: Config, work: (db: Database) => Promise<T>): Promise<T> {
-  const db = await openStore(config);
+export async function withStore<T>(
+  config: Config,
+  work: (db: Database) => Promise<T>,
+  { readOnly = false } = {},
+): Promise<T> {
+  const db = await openStore(config, { readOnly });
   try {
     return await work(db);
   } finally {

@@ -282,7 +282,7 @@ describe('rule 8: a worker deletes only the batch that it listed under its lease
     let stolen = false;
     const states = [];
     // Another server takes the task over just after this worker has checked the location.
-    const directoryExists = async () => {
+    const rootExists = async () => {
       if (stolen) return;
       stolen = true;
       const due_at = Date.now() + 3_600_000;
@@ -292,7 +292,7 @@ describe('rule 8: a worker deletes only the batch that it listed under its lease
         .where('kind', '=', 'location.delete')
         .execute();
     };
-    const wrapStorage = intercept({ directoryExists, deleteFiles: () => states.push('deleting') });
+    const wrapStorage = intercept({ rootExists, deleteFiles: () => states.push('deleting') });
     const { client, create, createFilled, entry, logs, services } = await startCatalog({}, { wrapStorage });
     const { location, file } = await createFilled('lake.s.t');
     await client.dropTable({ name: 'lake.s.t' });

@@ -194,7 +194,7 @@ export class Client {
     this.model.check(7, 'a table has the rows that were committed', same, { found, table });
   }
 
-  /** A commit may still be on its way to the database. Its transaction has written by now, so it can be waited for. */
+  /** A commit may still be on its way to the database. It has been sent by now, so it can be waited for. */
   async outwaitTransactions(): Promise<void> {
     const { openTransactions } = this.world.cluster.database;
     const ids = await openTransactions();

@@ -5,6 +5,7 @@ import Sqlite from 'better-sqlite3';
 import pg from 'pg';
 import { onTestFinished } from 'vitest';
 import { newPostgresSchema, tempFolder } from '../../support/database.js';
+import { unansweredCommits } from './proxies.js';
 
 export type RunCommand = (...args: string[]) => Promise<void>;
 
@@ -21,7 +22,8 @@ export async function postgresDatabase() {
     query,
     /** The servers' transactions that have written something. */
     async openTransactions(): Promise<string[]> {
-      const open = 'select backend_xid::text as id from pg_stat_activity where application_name = $1';
+      await Promise.all(unansweredCommits);
+      const open = 'select backend_xid::text as id from pg_stat_activity where starts_with(application_name, $1)';
       return (await query(open, [schema])).flatMap(({ id }) => id ?? []);
     },
     async restore(backup: string, run: RunCommand) {

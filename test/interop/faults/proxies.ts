@@ -50,22 +50,32 @@ async function listen(server, target: string): Promise<string> {
   return url.href;
 }
 
-/** The driver sends a statement and waits for its reply, so a chunk of the stream stands for a statement. */
+/** A commit may bring its whole transaction along, of which the database then knows nothing yet. */
+export const unansweredCommits = new Set<Promise<unknown>>();
+
+/** The driver sends a batch of statements and waits for its reply, so a chunk of the stream stands for a batch. */
 export function proxyDatabase(target: string, interceptor: Interceptor): Promise<string> {
   const server = createServer({ noDelay: true }, (near) => {
     const far = connect({ host: '127.0.0.1', port: Number(new URL(target).port), noDelay: true });
     let broken: Fault | undefined;
     let queue: Promise<unknown> = Promise.resolve();
+    let answered = () => {};
+    far.on('data', () => answered()).on('close', () => answered());
     near.on('data', (chunk) => {
       if (broken) return;
       const body = chunk.toString('latin1');
-      const kind = body[0] === 'Q' && body.endsWith('commit\0') ? 'commit' : 'query';
+      const kind = body.includes('\0commit\0') ? 'commit' : 'query';
       const fault = interceptor.decide({ service: 'database', kind, body, session: near });
       broken = fault;
       // PostgreSQL ends an idle transaction at the server's time limit, so a late statement comes sooner than that.
       if (fault === 'fail' || fault === 'late') near.destroy();
-      if (fault !== 'fail' && fault !== 'hang')
-        queue = queue.then(() => fault === 'late' && sleep(LATE_MS / 2)).then(() => far.write(chunk));
+      if (fault === 'fail' || fault === 'hang') return;
+      queue = queue.then(() => fault === 'late' && sleep(LATE_MS / 2)).then(() => far.write(chunk));
+      if (kind !== 'commit' || far.closed) return;
+      const answer = new Promise<void>((resolve) => {
+        answered = resolve;
+      }).then(() => unansweredCommits.delete(answer));
+      unansweredCommits.add(answer);
     });
     far.on('data', (chunk) => {
       if (broken === 'lose') near.destroy();

@@ -5,7 +5,7 @@ import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { Database } from '../../../src/db/database.js';
 import { migrate } from '../../../src/db/migrate.js';
-import { postgresBackend } from '../../../src/db/postgres.js';
+import { postgresBackend } from '../../../src/db/postgres/driver.js';
 import { sqliteBackend } from '../../../src/db/sqlite.js';
 import { put } from '../../catalog/fixture.js';
 import { filesBelow, TableBuilder } from '../../maintenance/table-builder.js';
