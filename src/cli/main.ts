@@ -7,6 +7,7 @@ import { UsageError } from './cli.js';
 import { addAdoptCommands } from './commands/adopt.js';
 import { addAuditCommands } from './commands/audit.js';
 import { addCatalogCommands } from './commands/catalog.js';
+import { addDoctorCommand } from './commands/doctor.js';
 import { addImportCommand } from './commands/import.js';
 import { addJobCommands } from './commands/jobs.js';
 import { addLocationCommands } from './commands/locations.js';
@@ -26,6 +27,7 @@ import { tell } from './output.js';
 
 const commandSets = [
   addServeCommands,
+  addDoctorCommand,
   addCatalogCommands,
   addAdoptCommands,
   addImportCommand,

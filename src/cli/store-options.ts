@@ -16,3 +16,9 @@ export function withStoreOptions(command: Command): Command {
 export function sourcesOf({ config, dataDir }: StoreOptions, more: object = {}): ConfigSources {
   return { file: config, env: process.env, overrides: { dataDir, ...more } };
 }
+
+/** Whether a command that could ask a server is to open the database itself. `LAKEWARDEN_CONFIG` alone does not say so. */
+export function isLocalRun(command: Command): boolean {
+  const { local, dataDir } = command.opts();
+  return local || dataDir !== undefined || command.getOptionValueSource('config') === 'cli';
+}

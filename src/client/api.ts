@@ -1,6 +1,7 @@
 import { accessEndpoints } from './endpoints/access.js';
 import { adoptEndpoints } from './endpoints/adopt.js';
 import { catalogEndpoints } from './endpoints/catalog.js';
+import { doctorEndpoints } from './endpoints/doctor.js';
 import { importEndpoints } from './endpoints/import.js';
 import { jobEndpoints } from './endpoints/jobs.js';
 import { locationEndpoints } from './endpoints/locations.js';
@@ -18,6 +19,7 @@ export const api = {
   ...partitionEndpoints,
   ...adoptEndpoints,
   ...importEndpoints,
+  ...doctorEndpoints,
   ...jobEndpoints,
   ...scheduleEndpoints,
   ...maintenanceEndpoints,

@@ -57,7 +57,8 @@ const columnTypes: Record<DialectName, ColumnTypes> = {
   },
 };
 
-async function readVersion(db: Queryable): Promise<number> {
+/** The number of migrations that have run. Throws if that is more than this release knows. */
+export async function readVersion(db: Queryable): Promise<number> {
   const tables =
     db.dialect === 'sqlite'
       ? sql`select 1 from sqlite_schema where name = 'migrations'`

@@ -6,11 +6,21 @@ export function isPostgresUrl(target: string): boolean {
   return /^postgres(ql)?:\/\//i.test(target);
 }
 
+interface OpenOptions {
+  readonly readOnly?: boolean;
+  /** Runs in place of the migrations. */
+  prepare?(db: Database): Promise<unknown>;
+}
+
 /**
  * Opens a PostgreSQL URL or a SQLite file, and migrates it. `timeout` bounds each wait for PostgreSQL. A server that
  * takes no writes is refused, unless the caller is `readOnly` too.
  */
-export async function openDatabase(target: string, timeout: number, { readOnly = false } = {}): Promise<Database> {
+export async function openDatabase(
+  target: string,
+  timeout: number,
+  { readOnly = false, prepare = migrate }: OpenOptions = {},
+): Promise<Database> {
   let db: Database | undefined;
   try {
     db = new Database(
@@ -18,7 +28,7 @@ export async function openDatabase(target: string, timeout: number, { readOnly =
         ? (await import('./postgres/driver.js')).postgresBackend(target, timeout, { readOnly })
         : (await import('./sqlite.js')).sqliteBackend(target),
     );
-    await migrate(db);
+    await prepare(db);
     return db;
   } catch (error) {
     await db?.close();

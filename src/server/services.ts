@@ -3,6 +3,7 @@ import { setUpAccess } from './features/access.js';
 import { setUpAdopt } from './features/adopt.js';
 import { setUpCatalogRoutes } from './features/catalog.js';
 import { setUpConsole } from './features/console.js';
+import { setUpDoctor } from './features/doctor.js';
 import { type EventsServices, setUpEvents } from './features/events.js';
 import { setUpGravitino } from './features/gravitino.js';
 import { type HiveServices, setUpHive } from './features/hive.js';
@@ -37,6 +38,7 @@ export async function setUpFeatures(core: Core): Promise<Services> {
   const services = { ...running, ...setUpMaintenance(running) };
   setUpAccess(services);
   setUpSchedules(services);
+  setUpDoctor(core);
   setUpConsole(core);
   return services;
 }

@@ -6,7 +6,7 @@ import { codeOf, invalid, messageOf } from '../../model/errors.js';
 import { tokenFile } from '../../thrift/token-file.js';
 import { addVerb, type CommonOptions, connect, withCommonOptions } from '../cli.js';
 import { formatTable, output, tell, warn } from '../output.js';
-import { type StoreOptions, sourcesOf, withStoreOptions } from '../store-options.js';
+import { isLocalRun, type StoreOptions, sourcesOf, withStoreOptions } from '../store-options.js';
 
 interface TokenOptions extends CommonOptions, StoreOptions {
   readonly admin?: boolean;
@@ -42,7 +42,7 @@ async function createInFile(path: string, create: () => Promise<Created>): Promi
 async function createToken(user: string, options: TokenOptions, command: Command): Promise<void> {
   const { admin, expiresIn, comment, hiveFile } = options;
   const request = { user, admin, expiresIn, comment, hive: hiveFile === undefined ? undefined : true };
-  const local = options.local || options.dataDir !== undefined || command.getOptionValueSource('config') === 'cli';
+  const local = isLocalRun(command);
   const create = async (): Promise<Created> =>
     local
       ? (await import('../../server/offline.js')).createTokenLocally(sourcesOf(options), request)

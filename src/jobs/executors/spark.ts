@@ -6,7 +6,7 @@ import { SPARK_RESOURCE_CONFIGS } from '../spark-defaults.js';
 import { findOnPath, isExecutable } from '../staging/local-files.js';
 import type { JobExecutor } from './executor.js';
 
-const HOW_TO_GET_IT =
+export const HOW_TO_GET_SPARK =
   "Install Java 17 and run 'pip install pyspark', or unpack a release from https://spark.apache.org/downloads.html. " +
   "Then put spark-submit on the server's PATH, or name Spark's folder in SPARK_HOME or the setting jobs.sparkHome";
 
@@ -29,11 +29,18 @@ function sparkArguments(job: SparkTemplate): string[] {
   ];
 }
 
-/** Runs Spark templates through `spark-submit`: in `sparkHome`, else in SPARK_HOME, else on PATH. */
-export function sparkExecutor(sparkHome: string | undefined, environment: NodeJS.ProcessEnv): JobExecutor {
+/** In `sparkHome`, else in SPARK_HOME, else on PATH. */
+export async function findSparkSubmit(
+  sparkHome: string | undefined,
+  environment: NodeJS.ProcessEnv,
+): Promise<string | undefined> {
   const home = sparkHome ?? nonBlank(environment.SPARK_HOME);
-  const find = async (): Promise<string | undefined> =>
-    home ? join(home, 'bin', 'spark-submit') : findOnPath('spark-submit', environment.PATH);
+  return home ? join(home, 'bin', 'spark-submit') : findOnPath('spark-submit', environment.PATH);
+}
+
+/** Runs Spark templates through `spark-submit`. */
+export function sparkExecutor(sparkHome: string | undefined, environment: NodeJS.ProcessEnv): JobExecutor {
+  const find = (): Promise<string | undefined> => findSparkSubmit(sparkHome, environment);
   return {
     name: 'spark',
     jobTypes: ['spark'],
@@ -41,7 +48,7 @@ export function sparkExecutor(sparkHome: string | undefined, environment: NodeJS
       const program = await find();
       if (program && (await isExecutable(program))) return;
       throw invalid(
-        `Spark is not installed on the server${program ? `: ${program} is missing` : ''}. ${HOW_TO_GET_IT}`,
+        `Spark is not installed on the server${program ? `: ${program} is missing` : ''}. ${HOW_TO_GET_SPARK}`,
       );
     },
     async command({ job }): Promise<string[]> {

@@ -94,6 +94,7 @@ export const warden: Section = {
     [`GET ${V1}/location-totals?catalog=main`, may.ADMIN_ABOVE],
     [`GET ${V1}/locations/{reclaiming}/size`, may.ADMIN_ABOVE],
     [`GET ${V1}/deletions`, may.SIGNED_IN],
+    [`POST ${V1}/doctor`, may.ROOT, {}],
     [`PUT ${V1}/deletions`, may.ROOT, { paused: false }],
 
     [`GET ${V1}/locks`, may.SIGNED_IN, ...listed({ known_locked: may.READ })],

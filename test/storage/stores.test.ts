@@ -1,0 +1,49 @@
+import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/server/load-config.js';
+import { createStorage } from '../../src/storage/create-storage.js';
+
+const at = (port, ...prefixes) => ({ prefixes, endpoint: `http://127.0.0.1:${port}` });
+const s3 = { endpoint: 'http://127.0.0.1:9000' };
+
+test('a location belongs to the store with the longest prefix that holds it, in any spelling', () => {
+  const { stores } = createStorage({ stores: { a: at(9001, 's3://b', 's3://c/x/'), b: at(9002, 's3a://B/team') } });
+  const locations = ['s3://b', 's3a://b/team/t', 's3://b/team2', 's3://b/team/../t', 's3n://C/x', 's3://c/xy', '/b'];
+  expect(locations.map((location) => stores.at(location).name)).toEqual(['a', 'b', 'a', 'a', 'a', 's3', 'file']);
+});
+
+test("a location that holds another store's prefix is not claimed, and one claimed earlier is not deleted", async () => {
+  const storage = createStorage({ s3, stores: { team: at(9000, 's3://b/t/team') } });
+  const split = "s3://b/t holds s3://b/t/team, which belongs to the store 'team'";
+  await expect(storage.identify('s3://b/t', 's3://b')).rejects.toThrow(split);
+  for (const identity of ['127.0.0.1:9000', null]) {
+    expect(await storage.findChange({ resolved: 's3://b/t', root: 's3://b', identity })).toBe(split);
+  }
+});
+
+test('a claim of release 0.1.0 was made in the default store', async () => {
+  const claim = { resolved: 's3://b/t', root: 's3://b', identity: null };
+  const changeUnder = (stores) => createStorage({ s3, stores }).findChange(claim);
+  expect(await changeUnder({})).toBeUndefined();
+  expect(await changeUnder({ same: at(9000, 's3://b') })).toBeUndefined();
+  expect(await changeUnder({ other: at(9001, 's3://b') })).toMatch(/claimed at 127.0.0.1:9000, but .* 127.0.0.1:9001/);
+});
+
+test('clients get no default endpoint when it would hide a store on AWS', () => {
+  const defaults = (stores) => createStorage({ s3, stores }).stores.clientDefaults['s3.endpoint'];
+  expect([defaults({ a: at(9001, 's3://b') }), defaults({ a: { prefixes: ['s3://b'] } })]).toEqual([
+    s3.endpoint,
+    undefined,
+  ]);
+});
+
+test.each([
+  [{ a: {} }, /a\.prefixes/],
+  [{ a: at(1, '/data') }, /local folders need no store/],
+  [{ a: at(1, 's3://b', 'gs://b') }, /must have one scheme/],
+  [{ a: at(1, 'hdfs://b') }, /unknown storage scheme 'hdfs'/],
+  [{ a: at(1, 's3://b/x'), b: at(2, 's3a://b/x/') }, /s3:\/\/b\/x is also a prefix of the store 'a'/],
+  [{ s3: at(1, 's3://b') }, /the name is taken/],
+  [{ a: { ...at(1, 's3://b'), accessKeyId: 'key' } }, /both an accessKeyId and a secretAccessKey/],
+])('stores that cannot be right are refused at the start (%#)', async (stores, message) => {
+  await expect(loadConfig({ overrides: { storage: { stores } } })).rejects.toThrow(message);
+});
