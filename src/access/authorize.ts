@@ -42,7 +42,18 @@ export function isAllowed(caller: Caller, entity: Entity | undefined, action: Ac
   if (action === 'write' && mirrorRefusal(caller, entity)) return false;
   if (grants === 'all') return true;
   if (action === 'see' && entity && (grants.ancestors.has(entity.id) || grants.roles.has(entity.id))) return true;
-  return lineage(entity).some(({ id }) => grants.roles.get(id)?.some((role) => sufficientRoles[action].includes(role)));
+  return isAllowedAt(
+    caller,
+    lineage(entity).map(({ id }) => id),
+    action,
+  );
+}
+
+/** Whether a role on one of these entities allows an action. For what is known only by ids, as a past event is. */
+export function isAllowedAt({ grants }: Caller, ids: readonly number[], action: Action): boolean {
+  return (
+    grants === 'all' || ids.some((id) => grants.roles.get(id)?.some((role) => sufficientRoles[action].includes(role)))
+  );
 }
 
 export function forbidden(caller: Caller, action: Action, what: string): LakewardenError {

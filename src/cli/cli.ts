@@ -24,6 +24,7 @@ const nouns = {
   policy: 'Manage maintenance policies',
   token: 'Manage API tokens',
   role: 'Grant, revoke and list roles',
+  event: 'List and follow changes, and check on webhooks',
   audit: 'See who changed what',
 } as const;
 

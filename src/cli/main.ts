@@ -8,6 +8,7 @@ import { addAdoptCommands } from './commands/adopt.js';
 import { addAuditCommands } from './commands/audit.js';
 import { addCatalogCommands } from './commands/catalog.js';
 import { addDoctorCommand } from './commands/doctor.js';
+import { addEventCommands } from './commands/events.js';
 import { addImportCommand } from './commands/import.js';
 import { addJobCommands } from './commands/jobs.js';
 import { addLocationCommands } from './commands/locations.js';
@@ -44,6 +45,7 @@ const commandSets = [
   addPolicyCommands,
   addTokenCommands,
   addRoleCommands,
+  addEventCommands,
   addAuditCommands,
 ];
 

@@ -2,6 +2,7 @@ import { accessEndpoints } from './endpoints/access.js';
 import { adoptEndpoints } from './endpoints/adopt.js';
 import { catalogEndpoints } from './endpoints/catalog.js';
 import { doctorEndpoints } from './endpoints/doctor.js';
+import { eventEndpoints } from './endpoints/events.js';
 import { importEndpoints } from './endpoints/import.js';
 import { jobEndpoints } from './endpoints/jobs.js';
 import { locationEndpoints } from './endpoints/locations.js';
@@ -20,6 +21,7 @@ export const api = {
   ...adoptEndpoints,
   ...importEndpoints,
   ...doctorEndpoints,
+  ...eventEndpoints,
   ...jobEndpoints,
   ...scheduleEndpoints,
   ...maintenanceEndpoints,

@@ -2,6 +2,8 @@ import type { z } from 'zod';
 import { invalid, isErrorType, LakewardenError, messageOf, unavailable } from '../model/errors.js';
 import { api } from './api.js';
 import { type Endpoint, hasBody, pathFields, WARDEN_PREFIX } from './endpoint.js';
+import type { CloudEvent, EventQuery } from './endpoints/events.js';
+import { type FollowOptions, followEvents } from './follow-events.js';
 
 export interface ClientOptions {
   /** The server, such as `http://127.0.0.1:8090`. */
@@ -19,7 +21,10 @@ type Method<E extends Endpoint> = (
 ) => E extends { stream: true } ? AsyncIterable<z.output<E['output']>> : Promise<z.output<E['output']>>;
 
 /** A method for each route of `/warden/v1`, named as its `operationId`. Failures are `LakewardenError`s. */
-export type Client = { readonly [Name in keyof typeof api]: Method<(typeof api)[Name]> };
+export type Client = { readonly [Name in keyof typeof api]: Method<(typeof api)[Name]> } & {
+  /** Each event once, oldest first and without end, across restarts of the server. By default it starts at `now`. */
+  readonly followEvents: (query?: EventQuery, options?: FollowOptions) => AsyncIterable<CloudEvent>;
+};
 
 type Input = Readonly<Record<string, unknown>>;
 
@@ -114,5 +119,6 @@ export function createClient(client: ClientOptions): Client {
     (input: Input = {}, options: CallOptions = {}) =>
       (endpoint.stream ? stream : call)(client, endpoint, input, options),
   ]);
-  return Object.fromEntries(methods);
+  const routes: Omit<Client, 'followEvents'> = Object.fromEntries(methods);
+  return { ...routes, followEvents: (query, options) => followEvents(routes.listEvents, query, options) };
 }

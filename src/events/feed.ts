@@ -40,6 +40,18 @@ const BACKGROUND_POLL = 200;
 /** With no reader, events on PostgreSQL still get their positions, so that the first reader finds no backlog. */
 const IDLE_POLL = 2000;
 
+/** A page ends with the event that takes its details past this many characters. */
+const MAX_PAGE_LENGTH = 2_000_000;
+
+function withinSize(events: FeedEvent[]): FeedEvent[] {
+  let length = 0;
+  const last = events.findIndex(({ detail }) => {
+    length += detail?.length ?? 0;
+    return length > MAX_PAGE_LENGTH;
+  });
+  return last < 0 ? events : events.slice(0, last + 1);
+}
+
 function isAtOrBelow(name: string, top: string): boolean {
   return name === top || name.startsWith(`${top}.`) || name.startsWith(`${top}:`);
 }
@@ -107,8 +119,9 @@ export class Feed {
     const { end, trimmed } = await this.state();
     const from = Math.max(after, trimmed);
     const upTo = Math.max(from, Math.min(end, from + WINDOW));
-    const rows = upTo > from ? await this.#select(from, upTo, limit, filter) : [];
-    const next = rows[limit - 1]?.position ?? upTo;
+    const found = upTo > from ? await this.#select(from, upTo, limit, filter) : [];
+    const rows = withinSize(found);
+    const next = rows.length === limit || rows.length < found.length ? (rows.at(-1)?.position ?? upTo) : upTo;
     // Asked again after the rows were read, since a trim may have come in between.
     const missed = (upTo > from ? (await readFeedState(this.#db)).trimmed : trimmed) > after;
     const { name } = filter;

@@ -29,6 +29,8 @@ export type Event<Action extends EventAction> = {
   readonly action: Action;
   /** The entity, or the name of something else. */
   readonly subject: (Pick<Entity, 'id' | 'name'> & Partial<Pick<Entity, 'parent'>>) | string;
+  /** For a subject that is no entity: the id of the metalake or catalog whose roles decide who sees the event. */
+  readonly within?: number;
   readonly detail?: EventDetails[Action];
 } & (undefined extends EventDetails[Action] ? unknown : { readonly detail: object });
 
@@ -41,10 +43,10 @@ const insertRow = deferred((db, row: Insertable<Tables['audit']>) =>
 
 /** Records a change in the transaction that makes it, so that there is an event exactly when there was a change. */
 export async function record<Action extends EventAction>(tx: Transaction, event: Event<Action>): Promise<void> {
-  const { caller, action, subject, detail } = event;
+  const { caller, action, subject, within, detail } = event;
   if (caller.requestKey) await claimRequestKey(tx, caller.requestKey);
   const text = detail && stringifyJson(detail);
-  const ancestors = typeof subject === 'string' ? [] : lineage(subject.parent);
+  const ancestors = typeof subject === 'string' ? [within] : lineage(subject.parent).map(({ id }) => id);
   await insertRow(tx, {
     at: Date.now(),
     principal: caller.principal,
@@ -53,6 +55,6 @@ export async function record<Action extends EventAction>(tx: Transaction, event:
     entity_id: typeof subject === 'string' ? null : subject.id,
     name: typeof subject === 'string' ? subject : formatName(subject.name),
     detail: text && text !== '{}' ? text : null,
-    ancestors: ancestors.map(({ id }) => id).join(',') || null,
+    ancestors: ancestors.join(',') || null,
   });
 }

@@ -137,6 +137,7 @@ export class Jobs {
         caller,
         action: 'job.run',
         subject: table ?? queued.id,
+        within: metalake.id,
         detail: { run: queued.id, template: queued.template },
       });
       await within?.(tx, queued);
@@ -205,7 +206,7 @@ export class Jobs {
         .where('status', 'in', ['queued', 'started'])
         .returning('started_at')
         .executeTakeFirst();
-      if (row) await record(tx, { caller, action: 'job.cancel', subject: id });
+      if (row) await record(tx, { caller, action: 'job.cancel', subject: id, within: metalake.id });
       if (row?.started_at === null) {
         await this.#runner.end(tx, rowId, { status: 'cancelled' });
         await this.#runner.queue.cancel(tx, id);

@@ -9,6 +9,7 @@ import type { Task, TaskOutcome } from '../tasks/task.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import type { Tasks } from '../tasks/tasks.js';
 import type { JobContext, Work } from './context.js';
+import { recordEnd } from './end-event.js';
 import { Execution, type Outcome, type Progress } from './execution.js';
 import type { JobRun } from './run.js';
 import { findRun, rowIdOf, runIdOf, selectActiveRuns, selectRuns, toRun } from './run-store.js';
@@ -65,6 +66,7 @@ export class Runner {
     if (!run) return undefined;
     for (const hook of this.#context.endHooks) await hook(tx, run);
     if (run.table) await this.#callNext(tx, Number(run.table.id));
+    await recordEnd(tx, run);
     tx.afterCommit(() => {
       this.#context.events.changed(rowId);
       const fields = { run: run.id, template: run.template, status, reason: run.reason };

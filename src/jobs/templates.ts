@@ -156,7 +156,13 @@ export class Templates {
         .returningAll()
         .executeTakeFirst();
       if (!row) throw alreadyExists(KIND, name);
-      await record(tx, { caller, action: 'template.register', subject: name, detail: { metalake: metalakeName } });
+      await record(tx, {
+        caller,
+        action: 'template.register',
+        subject: name,
+        within: metalake.id,
+        detail: { metalake: metalakeName },
+      });
       return shown(row);
     });
   }
@@ -201,6 +207,7 @@ export class Templates {
         caller,
         action: 'template.update',
         subject: name,
+        within: metalake.id,
         detail: { metalake: metalakeName, name: template.name },
       });
       return shown(row);
@@ -231,7 +238,13 @@ export class Templates {
       }
       await tx.sql.deleteFrom('job_runs').where('metalake_id', '=', metalake.id).where('template', '=', name).execute();
       await tx.sql.deleteFrom('job_templates').where('id', '=', row.id).execute();
-      await record(tx, { caller, action: 'template.delete', subject: name, detail: { metalake: metalakeName } });
+      await record(tx, {
+        caller,
+        action: 'template.delete',
+        subject: name,
+        within: metalake.id,
+        detail: { metalake: metalakeName },
+      });
       return true;
     });
     if (deleted) await this.#onRunsDeleted();

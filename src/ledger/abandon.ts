@@ -70,7 +70,13 @@ export async function endUnfinished(
   if (!ended) return;
   await reclaimer.schedule(tx, ended, retention);
   const detail = { id: row.id, location: row.location, cause, deleteAt: keep ? undefined : Number(ended.due_at) };
-  await record(tx, { caller: systemCaller(row.id), action: 'location.unfinished', subject: row.table_name, detail });
+  await record(tx, {
+    caller: systemCaller(row.id),
+    action: 'location.unfinished',
+    subject: row.table_name,
+    within: row.catalog_id,
+    detail,
+  });
 }
 
 /**

@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { z } from 'zod';
 import { checkUserName } from '../access/principals.js';
+import { webhooksSchema } from '../events/delivery/webhook-settings.js';
 import { MAX_TIMEOUT_MS } from '../jobs/settings.js';
 import { isAllowEntry } from '../jobs/staging/address-guard.js';
 import { allocatorsSchema } from '../ledger/providers/http-provider.js';
@@ -46,6 +47,7 @@ export const configSchema = z.strictObject({
   tls: section({ certFile: text.optional(), keyFile: text.optional() }),
   ledger: section({ retention: duration('90d') }),
   audit: section({ retention: duration('400d') }),
+  webhooks: webhooksSchema(duration('15s')).default({}),
   limits: section({ bodySize: size('16MB'), requestRate: z.int().min(1).default(5000) }),
   tasks: section({ lease: duration('15s'), pollInterval: duration('1s'), maxBackoff: duration('1m') }),
   locks: section({

@@ -14,7 +14,7 @@ interface Sample {
 }
 
 /** A gauge that is read from the database at each scrape, and is absent while the database is away. */
-function storedGauge(
+export function storedGauge(
   registry: Registry,
   name: string,
   help: string,

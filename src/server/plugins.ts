@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { codeOf, invalid, messageOf } from '../model/errors.js';
 import type { Plugin } from './plugin-api.js';
 
-const extensionPoints = ['locationProviders', 'lockProviders', 'jobExecutors'] as const;
+const extensionPoints = ['locationProviders', 'lockProviders', 'jobExecutors', 'eventSinks'] as const;
 
 /** A package is looked for beside Lakewarden, and then from the working directory. */
 async function importPlugin(specifier: string): Promise<Plugin & { readonly default?: Plugin }> {
@@ -47,5 +47,6 @@ export async function loadPlugins(specifiers: readonly string[], builtIn: Plugin
     locationProviders: plugins.flatMap((plugin) => plugin.locationProviders ?? []),
     lockProviders: plugins.flatMap((plugin) => plugin.lockProviders ?? []),
     jobExecutors: plugins.flatMap((plugin) => plugin.jobExecutors ?? []),
+    eventSinks: plugins.flatMap((plugin) => plugin.eventSinks ?? []),
   };
 }

@@ -4,6 +4,7 @@ import { setUpAdopt } from './features/adopt.js';
 import { setUpCatalogRoutes } from './features/catalog.js';
 import { setUpConsole } from './features/console.js';
 import { setUpDoctor } from './features/doctor.js';
+import { setUpEventDelivery } from './features/event-delivery.js';
 import { type EventsServices, setUpEvents } from './features/events.js';
 import { setUpGravitino } from './features/gravitino.js';
 import { type HiveServices, setUpHive } from './features/hive.js';
@@ -39,6 +40,7 @@ export async function setUpFeatures(core: Core): Promise<Services> {
   setUpAccess(services);
   setUpSchedules(services);
   setUpDoctor(core);
+  await setUpEventDelivery(services);
   setUpConsole(core);
   return services;
 }

@@ -125,6 +125,7 @@ export class LocationActions {
         caller,
         action: `location.${action}`,
         subject: row.table_name,
+        within: row.catalog_id,
         detail: { id: row.id, location: row.location },
       });
     });

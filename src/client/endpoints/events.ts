@@ -42,7 +42,7 @@ const receiver = z.object({
   waitingSince: timeField.optional().describe('The time of the oldest of them'),
   deliveredAt: timeField.optional().describe('When it last accepted an event'),
   failingSince: timeField.optional(),
-  failures: z.int().describe('Failed attempts since it last accepted an event'),
+  failures: z.int().describe('Failed attempts in a row'),
   lastError: z.string().optional(),
 });
 
@@ -63,6 +63,13 @@ const query = z.object({
   waitMs: z.int().min(0).max(60_000).default(0),
 });
 
+const page = z.object({
+  items: z.array(cloudEvent),
+  next: z.string().describe('The after of the following request'),
+  more: z.boolean().describe('The feed goes on after next already. A page can be empty and still have more'),
+});
+
+export type EventPage = z.output<typeof page>;
 export type CloudEvent = z.output<typeof cloudEvent>;
 export type EventQuery = z.input<typeof query>;
 export type ReceiverReply = z.output<typeof receiver>;
@@ -73,11 +80,7 @@ export const eventEndpoints = {
     path: '/events',
     summary: 'Read on in the feed of changes, oldest first, after waiting up to waitMs for one',
     input: query,
-    output: z.object({
-      items: z.array(cloudEvent),
-      next: z.string().describe('The after of the following request'),
-      more: z.boolean().describe('The feed goes on after next already. A page can be empty and still have more'),
-    }),
+    output: page,
   }),
   listReceivers: endpoint({
     method: 'GET',

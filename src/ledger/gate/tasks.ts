@@ -7,6 +7,7 @@ import { retryFailedReads } from '../references/table-reads.js';
 import { type LedgerRow, readRow } from '../rows.js';
 import { removeEndedDeletions } from './queue.js';
 import { release } from './release.js';
+import { recordStuck } from './stuck.js';
 import { DeletionWorker, type WorkerServices } from './worker.js';
 
 const HOUR = 3_600_000;
@@ -36,6 +37,8 @@ export function registerGate(options: Options): () => Promise<void> {
         const what =
           phase === 'release' ? 'Releasing a location' : `Deleting the files of a ${row ? 'location' : 'table'}`;
         log.warn({ ...about, error: messageOf(error) }, `${what} failed; it will be retried`);
+        // The next failure tries again, and the error to report is the first.
+        await recordStuck(db, task, phase, row, error).catch(() => {});
         throw error;
       }
     };

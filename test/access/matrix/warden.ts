@@ -41,6 +41,12 @@ export const warden: Section = {
     [`POST ${V1}/grants`, may.ADMIN, grant('admin')],
     [`POST ${V1}/grants`, may.ROOT, { user: '{new}', role: 'job-runner', kind: 'metalake', name: 'default' }],
     [`DELETE ${V1}/grants?user=guest&role=reader&kind=schema&name={schema}`, may.ADMIN],
+    [
+      `GET ${V1}/events?limit=1000`,
+      may.SIGNED_IN,
+      ...listed({ known_files: may.READ, 'role.grant': may.ADMIN.concat('sibling') }),
+    ],
+    [`GET ${V1}/events/receivers`, may.ROOT],
     [`GET ${V1}/audit`, may.ROOT],
     [`GET ${V1}/audit?table=sales.known_files`, may.ADMIN],
 
