@@ -46,7 +46,9 @@ module.exports = {
       name: 'only-the-gate-deletes',
       severity: 'error',
       from: { path: '^src/', pathNot: '^src/(storage/|ledger/gate/|ledger/confine\\.ts|server/server\\.ts)' },
-      to: { path: '^src/storage/(deleting|create-storage|stores|local-storage|s3-storage)\\.ts' },
+      to: {
+        path: '^src/storage/(deleting|create-storage|stores|local-storage|object-storage|s3-storage|(azure|google)/[a-z]+-storage)\\.ts',
+      },
     },
     forbid('client-runs-in-a-browser', '^src/client/', { dependencyTypes: ['core'] }),
     forbid('cli-loads-the-server-lazily', '^src/cli/', {

@@ -1,14 +1,10 @@
 import { createHash } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
 import type { S3, S3ServiceException } from '@aws-sdk/client-s3';
-import { invalid, LakewardenError, messageOf, notFound, unavailable } from '../model/errors.js';
-import { formatDuration } from '../support/duration.js';
-import { withTimeLimit } from '../support/time-limit.js';
+import { invalid, messageOf } from '../model/errors.js';
 import { awsClientSettings } from './aws-settings.js';
+import { type Failure, type ObjectRequest, sendRequest } from './object-requests.js';
 import type { S3Settings } from './storage.js';
 
-const DEFAULT_TIMEOUT = 60_000;
-/** Node fires a longer timer at once. */
 const MAX_SOCKETS = 128;
 
 /** The error that S3 answered with, if it answered. */
@@ -27,6 +23,13 @@ function reasonOf(error: unknown): string {
   // The answer to a HEAD request has no body, and so no name or message.
   if (answer.message.startsWith('Unknown')) return `S3 answered with status ${status}`;
   return `${answer.message.split('\n')[0]} (${answer.name}, status ${status})`;
+}
+
+function describe(error: unknown): Failure {
+  const [name = '', reason] = [answerOf(error)?.name, reasonOf(error)];
+  if (name === 'NoSuchBucket') return { reason, kind: 'no-bucket' };
+  const isBadName = /InvalidBucketName|KeyTooLong|InvalidObjectName|InvalidResourceName/.test(name);
+  return { reason, kind: isBadName ? 'bad-name' : undefined };
 }
 
 /** Many S3-compatible stores refuse a bulk deletion without this header, which the SDK no longer sends. */
@@ -62,14 +65,6 @@ async function connect(settings: S3Settings): Promise<S3> {
   return client;
 }
 
-export interface S3Request {
-  /** A verb for the error message, such as "list". */
-  readonly action: string;
-  readonly location: string;
-  readonly bucket: string;
-  readonly signal: AbortSignal | undefined;
-}
-
 /** An S3 client that is loaded on first use, and whose requests have a time limit and plain errors. */
 export class S3Connection {
   readonly #settings: S3Settings;
@@ -88,29 +83,14 @@ export class S3Connection {
     this.#settings = settings;
   }
 
-  /** The time limit covers all of `send`: finding credentials, the SDK's retries, and reading the body. */
   async request<T>(
-    { action, location, bucket, signal }: S3Request,
+    request: ObjectRequest,
     send: (client: S3, options: { abortSignal: AbortSignal }) => Promise<T>,
   ): Promise<T> {
     this.#client ??= connect(this.#settings);
     const client = await this.#client;
-    signal?.throwIfAborted();
-    const timeout = this.#settings.timeout ?? DEFAULT_TIMEOUT;
-    const timedOut = (): Error => new Error(`S3 did not answer within ${formatDuration(timeout)}`);
-    // One caller may have hundreds of requests under way.
-    if (signal) setMaxListeners(0, signal);
-    try {
-      return await withTimeLimit(timeout, timedOut, (abortSignal) => send(client, { abortSignal }), signal);
-    } catch (error) {
-      signal?.throwIfAborted();
-      if (error instanceof LakewardenError) throw error;
-      const name = answerOf(error)?.name;
-      if (name === 'NoSuchBucket') throw notFound('bucket', bucket);
-      const message = `Cannot ${action} ${location}: ${reasonOf(error)}`;
-      const isBadName = /InvalidBucketName|KeyTooLong|InvalidObjectName|InvalidResourceName/.test(name ?? '');
-      throw isBadName ? invalid(message) : unavailable(message, error);
-    }
+    const service = { name: 'S3', timeout: this.#settings.timeout, describe };
+    return sendRequest(service, request, (abortSignal) => send(client, { abortSignal }));
   }
 
   close(): void {

@@ -1,17 +1,14 @@
 import { alreadyExists } from '../model/errors.js';
-import { answerOf, type S3Connection, type S3Request, statusOf } from './s3-connection.js';
-
-/** S3 takes 10,000 parts, so a file may have 156 GiB. */
-export const PART_BYTES = 16 * 1024 * 1024;
+import type { KeyRequest } from './object-requests.js';
+import { answerOf, type S3Connection, statusOf } from './s3-connection.js';
 
 /** Writes a new object from its parts. It appears whole or not at all. */
 export async function uploadInParts(
   connection: S3Connection,
-  request: S3Request,
-  key: string,
+  request: KeyRequest,
   parts: AsyncIterable<Buffer>,
 ): Promise<void> {
-  const object = { Bucket: request.bucket, Key: key };
+  const object = { Bucket: request.bucket, Key: request.key };
   const { UploadId } = await connection.request(request, (s3, options) => s3.createMultipartUpload(object, options));
   const upload = { ...object, UploadId };
   try {
