@@ -35,6 +35,19 @@ test('a signed token stands for its user and its groups', async () => {
   expect(await as(await sign({ groups: 'platform' })).whoAmI({})).toMatchObject({ user: 'ada', admin: true });
 });
 
+test("a schedule runs with the roles that its owner's groups have at the time", async () => {
+  const { admin, as, sign } = await start();
+  const grant = { user: 'group:analysts', role: 'job-runner', kind: 'metalake', name: 'default' };
+  await admin.grantRole(grant);
+  await admin.registerTemplate({ template: { jobType: 'shell', name: 't', executable: 'true' } });
+  for (const name of ['analysts', 'platform']) {
+    await as(await sign({ groups: [name] })).createSchedule({ name, template: 't', cron: '0 0 0 1 1 * 2999' });
+    expect((await admin.runSchedule({ name })).run.createdBy).toBe('ada');
+  }
+  await admin.revokeRole(grant);
+  expect((await admin.getSchedule({ name: 'analysts' })).problem).toMatch(/^ada lacks the role/);
+});
+
 test('any other token is refused', async () => {
   const { as, sign, claims, keys } = await start();
   const tokens = [

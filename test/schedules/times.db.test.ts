@@ -208,6 +208,14 @@ test('a template cannot be deleted under a schedule, which follows its rename an
   await client.deleteTemplate({ name: 'renamed' });
 });
 
+test('values with too many credentials to mask are all hidden, and the list still works', async () => {
+  const server = await start();
+  const many = Object.fromEntries(Array.from({ length: 1001 }, (_, i) => [`k${i}_password`, `secret-${i}`]));
+  await server.create('s', 'echo', { cron: NEVER, jobConf: many });
+  const [{ jobConf }] = (await server.client.listSchedules({})).items;
+  expect(new Set(Object.values(jobConf))).toEqual(new Set(['[masked]']));
+});
+
 test('a time stays due while the queue of jobs is full', async () => {
   const server = await startJobs({ maxRunning: 1, maxQueued: 1 });
   const schedules = schedulesOf(server);

@@ -23,6 +23,8 @@ declare module '../../events/record.js' {
 
 /** How late a run may start, beyond the time that another server needs to take a task over, and not be missed. */
 const LATENESS = 60_000;
+/** Checking a run can mean asking a slow host for its files, which must not delay other schedules. */
+const AT_ONCE = 16;
 const AGAIN = { runAgainIn: 0 };
 
 type Step = Exclude<Decision, { action: 'wait' }>;
@@ -39,7 +41,11 @@ export class Dispatcher {
 
   constructor(context: ScheduleContext) {
     this.#context = context;
-    this.#queue = context.tasks.register<null>({ name: 'schedule', concurrency: 4, run: (task) => this.#take(task) });
+    this.#queue = context.tasks.register<null>({
+      name: 'schedule',
+      concurrency: AT_ONCE,
+      run: (task) => this.#take(task),
+    });
     this.#watcher = new Watcher(context, (tx, id) => this.#wake(tx, id));
     context.jobs.onEnd((tx, run) => this.#runEnded(tx, run));
   }

@@ -1,10 +1,11 @@
 // Turns a schedule into the request for one of its runs.
 import { type Caller, systemCaller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
-import { LakewardenError } from '../../model/errors.js';
+import { hasType, LakewardenError } from '../../model/errors.js';
 import { leafOf } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
 import { parseDuration } from '../../support/duration.js';
+import { MASK } from '../../support/secrets.js';
 import { wallTime } from '../../support/time-zone.js';
 import { Masker, secretsOfJob } from '../masking.js';
 import type { Resolver } from '../resolver.js';
@@ -70,7 +71,13 @@ export async function requestFor(
 export async function shownValues({ jobs }: ScheduleContext, metalake: Entity, plan: Plan): Promise<Properties> {
   const { jobConf, template } = plan;
   if (Object.keys(jobConf).length === 0) return jobConf;
-  const { resolver } = await jobs.templates.load(metalake, template);
-  const job = resolver.fill((name) => (Object.hasOwn(jobConf, name) && jobConf[name]) || '');
-  return new Masker(secretsOfJob(job, jobConf)).maskValues(jobConf);
+  try {
+    const { resolver } = await jobs.templates.load(metalake, template);
+    const job = resolver.fill((name) => (Object.hasOwn(jobConf, name) && jobConf[name]) || '');
+    return new Masker(secretsOfJob(job, jobConf)).maskValues(jobConf);
+  } catch (error) {
+    if (!hasType(error, 'not-found', 'invalid', 'too-large')) throw error;
+    // Its credentials cannot be told from its other values, but the schedule must still be listed, altered and deleted.
+    return Object.fromEntries(Object.keys(jobConf).map((key) => [key, MASK]));
+  }
 }
