@@ -81,7 +81,7 @@ test('one server serves, vends for and checks two MinIOs with different keys', a
   await expect(engine.putObject({ Bucket: 'far', Key: 'lake/t/part-0', Body: 'x' })).rejects.toThrow('Access Denied');
   expect([(await listKeys(first)).length, (await second.keys('far')).length]).toEqual([1, 2]);
 
-  for (const name of ['far', 'both']) await client.dropTable({ name, now: true });
+  for (const name of ['far', 'both']) await client.dropTable({ name, files: 'purge', now: true });
   await expect.poll(async () => [await listKeys(first), await second.keys('far')]).toEqual([[], []]);
 });
 
