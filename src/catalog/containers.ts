@@ -4,7 +4,7 @@ import { entityChanges } from '../events/entity-changes.js';
 import { record } from '../events/record.js';
 import { checkBase } from '../ledger/claims.js';
 import { PROVIDER_PROPERTY, providerNameOf } from '../ledger/providers/providers.js';
-import { retentionOf } from '../ledger/retention.js';
+import { checkRetention } from '../ledger/retention.js';
 import type { Caller } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
 import { invalid } from '../model/errors.js';
@@ -110,8 +110,8 @@ export class Containers {
   }
 
   /** Returns the resolved location that the properties set, if any. */
-  async #checkProperties(kind: EntityKind, properties: Properties): Promise<string | null> {
-    if (kind === 'catalog') retentionOf(properties);
+  async #checkProperties(kind: EntityKind, properties: Properties, before?: Entity): Promise<string | null> {
+    if (kind === 'catalog') checkRetention(properties, before?.properties);
     const location = kind === 'metalake' ? undefined : nonBlank(properties.location);
     if (location === undefined) return null;
     checkLocation(location);
@@ -126,7 +126,10 @@ export class Containers {
     write: (tx: Transaction, columns: { properties: string; base: string | null }) => Promise<Entity>,
   ): Promise<Entity> {
     const { db, boundaries, providers } = this.#services;
-    const columns = { properties: encodeProperties(properties), base: await this.#checkProperties(kind, properties) };
+    const columns = {
+      properties: encodeProperties(properties),
+      base: await this.#checkProperties(kind, properties, before),
+    };
     if (columns.base) await waitForCascadesAt(db, caller.signal, columns.base, 'container');
     const save = (): Promise<Entity> =>
       db.transaction(async (tx) => {

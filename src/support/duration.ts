@@ -25,11 +25,15 @@ export function refuseMinutes(text: string, what: string): string {
   throw invalid(`${what} must be in days or hours, such as 90d: '${text}' would mean minutes, not months`);
 }
 
+/** Elsewhere a capital M means months, and a deletion after three minutes cannot be undone. */
+export function refuseCapitalM(text: string, what: string): void {
+  if (!/^[\d.\s]+M\s*$/.test(text)) return;
+  throw invalid(`${what} cannot be '${text}': write minutes as 30m, and months in days, as 90d`);
+}
+
 /** How long before `now`, from a duration or from a time, which is in UTC unless it has an offset. */
 export function parseAge(text: string, what: string, now: number): number {
-  // Elsewhere a capital M means months, and an expiry of all that is three minutes old cannot be undone.
-  if (/^[\d.\s]+M\s*$/.test(text))
-    throw invalid(`${what} cannot be '${text}': write minutes as 30m, and months in days, as 90d`);
+  refuseCapitalM(text, what);
   const [, date, time = '00:00', offset = 'Z'] = TIME.exec(text.trim()) ?? [];
   if (!date && /^[\d.\s]+[a-z]|^\s*0\s*$/i.test(text)) return parseDuration(text, what);
   const instant = Date.parse(`${date}T${time}${offset.toUpperCase()}`);

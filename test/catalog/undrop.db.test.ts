@@ -105,4 +105,7 @@ test('an undrop that races the end of the retention never restores a table witho
 test('a retention without a unit is refused', async () => {
   const { client } = await startCatalog();
   await expect(client.alterCatalog({ name: 'lake', set: { 'drop-retention': '24' } })).rejects.toThrow('with a unit');
+  await expect(client.alterCatalog({ name: 'lake', set: { 'drop-retention': '3M' } })).rejects.toThrow(
+    'months in days',
+  );
 });
