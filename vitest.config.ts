@@ -35,7 +35,7 @@ export default defineConfig({
       },
       {
         test: {
-          ...common,
+          ...sharingModules,
           name: 'interop',
           include: ['test/interop/**/*.test.ts'],
           env: { ...common.env, ...quickStarts },

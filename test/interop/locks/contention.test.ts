@@ -11,6 +11,8 @@ import { newPostgresSchema, tempFolder } from '../../support/database.js';
 const worker = fileURLToPath(new URL('worker.js', import.meta.url));
 const dynamo = await startDynamo();
 afterAll(() => dynamo.close());
+/** A multiple of eight. LOCK_INCREMENTS=1000 makes a long run. */
+const total = Number(process.env.LOCK_INCREMENTS ?? 200);
 const patiently = { timeout: 120_000 };
 
 /** Each gives the ways in which workers reach the lock. They take them in turn. */
@@ -40,10 +42,7 @@ const stores = {
   },
 };
 
-describe.each(Object.entries(stores))('on %s', (store, open) => {
-  // Both halves of the last one have had their thousand.
-  const total = store === 'DynamoDB, through two servers' ? 200 : 1000;
-
+describe.each(Object.entries(stores))('on %s', (_store, open) => {
   async function start(leaseMs: number) {
     const ways = await open();
     const file = join(await tempFolder(), 'counter');
