@@ -20,6 +20,7 @@ import { Roles } from './roles.js';
 import type { CatalogServices, ChangeHook } from './services.js';
 import { CatalogTables } from './tables.js';
 import { DroppedTables } from './undrop.js';
+import { Quotas } from './usage/quotas.js';
 
 /** All that the protocols and the features do to entities goes through here. */
 export interface Catalog {
@@ -37,6 +38,7 @@ export interface Catalog {
   readonly deletions: Deletions;
   readonly references: References;
   readonly borrowers: Borrowers;
+  readonly quotas: Quotas;
   checkStorage(caller: Caller, catalog?: Name, files?: FileSearch): Promise<Finding[]>;
   searchAudit(caller: Caller, filter: AuditFilter): Promise<EventRow[]>;
   /** Adds a check to every create, change and undrop. What has happened is in the events. */
@@ -51,6 +53,7 @@ export function createCatalog(options: LocationServices): Catalog {
     ...options,
     reclaimer,
     changeHooks,
+    quotas: new Quotas(options.db),
     entities: new Entities(options.db),
     references: new References(options),
     deletions: new Deletions(options),
@@ -78,10 +81,12 @@ export function createCatalog(options: LocationServices): Catalog {
     deletions: services.deletions,
     references: services.references,
     borrowers,
+    quotas: services.quotas,
     onChange: (hook) => changeHooks.push(hook),
-    close() {
+    async close() {
       services.allocator.close();
-      return services.references.close();
+      await services.quotas.close();
+      await services.references.close();
     },
   };
 }

@@ -15,6 +15,7 @@ import { waitForCascadesAt } from './cascades.js';
 import type { Expected } from './entities.js';
 import { checkNewName, encodeProperties, insertEntity, retryLostRaces, updateEntity } from './entity-writes.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
+import { checkQuotaChange } from './usage/quota-rules.js';
 
 export interface NewContainer {
   readonly name: Name;
@@ -49,6 +50,7 @@ export class Containers {
     const action = name.kind === 'schema' ? 'write' : 'admin';
     const parent = above && (await this.#services.entities.resolveInUse(caller, above, action));
     checkNewName(name);
+    checkQuotaChange(caller, parent, undefined, properties);
     return this.#save(caller, name.kind, properties, undefined, async (tx, columns) => {
       await first?.(tx);
       const created = await insertEntity(tx, caller, parent, name, { ...columns, comment });
@@ -65,8 +67,9 @@ export class Containers {
   /** Throws what a create with these properties would, and changes nothing. */
   async check(caller: Caller, { name, properties = {} }: NewContainer): Promise<void> {
     const above = parentName(name);
-    if (above) await this.#services.entities.resolveInUse(caller, above, 'admin');
+    const parent = above && (await this.#services.entities.resolveInUse(caller, above, 'admin'));
     checkNewName(name);
+    checkQuotaChange(caller, parent, undefined, properties);
     await this.#checkProperties(name.kind, properties);
     if (name.kind === 'catalog') await this.#services.providers.check(properties);
   }
@@ -83,6 +86,7 @@ export class Containers {
       const { newName = leafOf(name), comment, properties = current.properties } = change(current);
       const renamed = { kind: name.kind, path: name.path.with(-1, newName) };
       checkNewName(renamed);
+      checkQuotaChange(caller, current.parent, current.properties, properties);
       if (name.kind === 'catalog' && providerNameOf(properties) !== providerNameOf(current.properties)) {
         throw invalid(`The property ${PROVIDER_PROPERTY} is immutable: a provider must see its locations to their end`);
       }

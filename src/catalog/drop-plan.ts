@@ -60,9 +60,30 @@ const MAX_EXAMPLES = 100;
 
 /** Deletion rule 2: the purge of an adopted location is proven, or refused, before anything changes. */
 export async function provePurge(services: CatalogServices, caller: Caller, table: Table): Promise<Proof> {
+  const drafts = new Map<string, Draft>();
+  const draftOf = (id: string): Draft => {
+    const draft = drafts.get(id) ?? services.deletions.draft(caller, table, 'drop');
+    drafts.set(id, draft);
+    return draft;
+  };
+  const proven = await visitProvenFiles(services, caller, table, (id, files) => draftOf(id).add(files));
+  if (!proven) return NO_PROOF;
+  return { drafts: new Map(proven.adopted.map((id) => [id, draftOf(id)])), outside: proven.outside };
+}
+
+/**
+ * Shows `visit` the files that a purge may delete in each adopted location, by ledger row, or throws the purge's
+ * refusal. Undefined if there is nothing to prove.
+ */
+export async function visitProvenFiles(
+  services: Pick<CatalogServices, 'db' | 'storage' | 'formats'>,
+  caller: Caller,
+  table: Table,
+  visit: (id: string, files: readonly OwnFile[]) => Promise<void>,
+): Promise<{ adopted: string[]; outside: OutsideFiles } | undefined> {
   const rows = (await rowsOfTable(services.db, table.id)).filter((row) => row.state === 'live');
   const adopted = rows.filter((row) => !row.owned);
-  if (adopted.length === 0 || blocksDeletion(table)) return NO_PROOF;
+  if (adopted.length === 0 || blocksDeletion(table)) return undefined;
 
   const refusal = (cause: string): string =>
     `${formatName(table.name)} cannot be purged: its location ${adopted[0]?.location} was adopted, and ${cause}. ` +
@@ -72,13 +93,16 @@ export async function provePurge(services: CatalogServices, caller: Caller, tabl
     throw unsupported(refusal('its provider would delete all that lies there'));
   if (!format.ownFiles) throw unsupported(refusal(`nothing in a ${table.format} table proves which files are its own`));
 
-  const drafts = new Map(adopted.map((row) => [row.id, services.deletions.draft(caller, table, 'drop')]));
   const outside = { count: 0, examples: [] as string[] };
   const locator = new FileLocator(services.storage);
   const sort = async (files: readonly OwnFile[]): Promise<void> => {
     const located = await locator.locate(files.map(({ location }) => location));
     const homes = located.map((file) => rows.find(({ resolved }) => file && resolved && liesBelow(resolved, file)));
-    for (const [id, draft] of drafts) await draft.add(files.filter((_, i) => homes[i]?.id === id));
+    for (const { id } of adopted)
+      await visit(
+        id,
+        files.filter((_, i) => homes[i]?.id === id),
+      );
     for (const { location } of files.filter((_, i) => !homes[i])) {
       if (outside.count++ < MAX_EXAMPLES) outside.examples.push(location);
     }
@@ -87,5 +111,5 @@ export async function provePurge(services: CatalogServices, caller: Caller, tabl
     const type = hasType(error, 'unavailable', 'unsupported') ? error.type : 'invalid';
     throw new LakewardenError(type, refusal(`its files cannot be listed: ${messageOf(error)}`), { cause: error });
   });
-  return { drafts, outside };
+  return { adopted: adopted.map(({ id }) => id), outside };
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Action } from '../access/authorize.js';
 import type { Transaction } from '../db/database.js';
 import { countOfDrop, deletedAmong } from '../ledger/search.js';
 import { type Caller, systemCaller } from '../model/caller.js';
@@ -34,6 +35,11 @@ export interface DropOptions extends Expected {
   readonly cascade?: boolean;
   /** Lets a mirror be dropped without its files. Not for engines: Spark purges by such a drop, and then deletes them itself. */
   readonly evenMirror?: boolean;
+}
+
+export function actionOfDrop(name: Name, { evenMirror, files }: DropOptions): Action {
+  if (!isRelation(name.kind)) return 'admin';
+  return evenMirror && files !== 'purge' ? 'unlist' : 'write';
 }
 
 /** A drop that has committed. Pass it to `Drops.finish`. */
@@ -91,12 +97,7 @@ export class Drops {
   /** Drops anything. A missing entity is `not-found`, and one with children is `not-empty` without `cascade`. */
   async drop(caller: Caller, name: Name, options: DropOptions = {}): Promise<DropResult> {
     const begun = await retryLostRaces(async () => {
-      const action = isRelation(name.kind)
-        ? options.evenMirror && options.files !== 'purge'
-          ? 'unlist'
-          : 'write'
-        : 'admin';
-      const entity = await this.#services.entities.resolve(caller, name, action, options);
+      const entity = await this.#services.entities.resolve(caller, name, actionOfDrop(name, options), options);
       const dropIn = await this.prepare(caller, entity, options);
       this.#services.db.reserve?.makeRoom();
       return this.#services.db.transaction(dropIn);

@@ -6,6 +6,7 @@ import type { References } from '../ledger/references/references.js';
 import type { LocationServices } from '../ledger/services.js';
 import type { Entity } from '../model/entity.js';
 import type { Entities } from './entities.js';
+import type { Quotas } from './usage/quotas.js';
 
 /** Runs in the transaction that changes an entity, and refuses the change by throwing. */
 export type ChangeHook = (tx: Transaction, before: Entity | undefined, after: Entity) => Promise<void>;
@@ -17,6 +18,7 @@ export interface CatalogServices extends LocationServices {
   readonly deletions: Deletions;
   readonly allocator: Allocator;
   readonly reclaimer: Reclaimer;
+  readonly quotas: Quotas;
   readonly changeHooks: readonly ChangeHook[];
 }
 

@@ -107,7 +107,7 @@ interface Plan {
 
 /** Refuses a request, or returns what is needed to carry it out. No provider is asked until `reserve` is called. */
 export async function prepare(
-  { db, entities, formats }: CatalogServices,
+  { db, entities, formats, quotas }: CatalogServices,
   caller: Caller,
   request: NewTable,
   { found, stagedAs, write, takeOver, clientWrote, earlierPaths = [] }: CreateSteps,
@@ -130,6 +130,8 @@ export async function prepare(
   const expired = (): Error =>
     conflict(`The staged create of ${formatName(name)} has expired, or has been used. Create the table again`);
   if (row && !staged) throw expired();
+  if (name.kind === 'table' && (!occupant || (request.ifExists === 'replace' && !existingData)))
+    await quotas.admit(schema);
 
   const reserve = async (): Promise<Place> => {
     const own = location ?? staged?.location;

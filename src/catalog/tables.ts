@@ -4,6 +4,7 @@ import { record } from '../events/record.js';
 import type { SnapshotChanges } from '../formats/iceberg/snapshot-changes.js';
 import type { TableParts } from '../formats/table-format.js';
 import { type LiveLocation, liveLocations, type Reservation } from '../ledger/reservations.js';
+import { type MeasuredTable, sizesOfTables } from '../ledger/usage/store.js';
 import { type Caller, systemCaller } from '../model/caller.js';
 import { asTable, type Entity, type Table } from '../model/entity.js';
 import { invalid, messageOf } from '../model/errors.js';
@@ -24,6 +25,7 @@ import type { CommitAction } from './events.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
 import { type CreateSteps, createTable, type NewTable, prepare } from './table-creation.js';
 import { TablePaths } from './table-paths.js';
+import { addsRows } from './usage/quota-rules.js';
 
 /** What is left out stays as it is. */
 export interface TableChanges extends TableParts {
@@ -143,6 +145,12 @@ export class CatalogTables {
     options: { readonly action?: CommitAction; inTransaction?(tx: Transaction, tables: Table[]): Promise<void> } = {},
   ): Promise<Table[]> {
     const moves = await Promise.all(commits.map((commit) => this.#planMove(caller, commit)));
+    for (const [i, { table, format, detail }] of commits.entries()) {
+      const move = moves[i];
+      if (move) await this.#services.quotas.admit(move.parent, table);
+      // A conversion's first snapshot names files that were there already.
+      else if (!format && addsRows(detail)) await this.#services.quotas.admit(table);
+    }
     // Every commit locks its tables in the order of their ids, so two commits cannot deadlock.
     const ordered = [...commits.entries()].sort(([, a], [, b]) => a.table.id - b.table.id);
     return this.#services.db.transaction(async (tx) => {
@@ -182,6 +190,14 @@ export class CatalogTables {
   /** The table's present location and its earlier ones. */
   locations(table: Pick<Table, 'id'>): Promise<LiveLocation[]> {
     return liveLocations(this.#services.db, table.id);
+  }
+
+  /** As last measured, by id. It lists no storage. */
+  sizes(tables: readonly Pick<Table, 'id'>[]): Promise<Map<number, MeasuredTable>> {
+    return sizesOfTables(
+      this.#services.db,
+      tables.map(({ id }) => id),
+    );
   }
 
   async #planMove(

@@ -90,7 +90,7 @@ export function byWhom(time: string | undefined, who: string | undefined): strin
 
 type Dropped = DropReply['locations'][number];
 
-const keepReasons: Record<NonNullable<Dropped['keptBecause']>, string> = {
+export const keepReasons: Record<NonNullable<Dropped['keptBecause']>, string> = {
   requested: 'as asked',
   'gc-disabled': 'because gc.enabled is false',
   external: 'because the table is external',

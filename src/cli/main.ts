@@ -24,6 +24,7 @@ import { addTableCommands } from './commands/tables.js';
 import { addTemplateCommands } from './commands/templates.js';
 import { addTokenCommands } from './commands/tokens.js';
 import { addUpkeepCommands } from './commands/upkeep.js';
+import { addUsageCommand } from './commands/usage.js';
 import { tell } from './output.js';
 
 const commandSets = [
@@ -34,6 +35,7 @@ const commandSets = [
   addImportCommand,
   addTableCommands,
   addLocationCommands,
+  addUsageCommand,
   addPartitionCommands,
   addSqlCommand,
   addLockCommands,

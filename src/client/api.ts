@@ -11,11 +11,13 @@ import { maintenanceEndpoints } from './endpoints/maintenance.js';
 import { partitionEndpoints } from './endpoints/partitions.js';
 import { policyEndpoints } from './endpoints/policies.js';
 import { scheduleEndpoints } from './endpoints/schedules.js';
+import { usageEndpoints } from './endpoints/usage.js';
 
 /** Every route of `/warden/v1`, by its `operationId`. */
 export const api = {
   ...catalogEndpoints,
   ...locationEndpoints,
+  ...usageEndpoints,
   ...lockEndpoints,
   ...partitionEndpoints,
   ...adoptEndpoints,

@@ -1,7 +1,7 @@
 // What a policy can say. Compaction and custom policies are Gravitino's.
 import { z } from 'zod';
 import { invalid, messageOf } from '../model/errors.js';
-import { bytesIn } from '../support/bytes.js';
+import { whyNoSize } from '../support/bytes.js';
 import { parseDuration, refuseMinutes } from '../support/duration.js';
 import { parseJson } from '../support/json.js';
 import { checkTimeZone } from '../support/time-zone.js';
@@ -78,7 +78,7 @@ const compactionSchema = z
     targetSize: z
       .union([z.string(), z.number()])
       .transform(String)
-      .refine((text) => bytesIn(text) > 0, 'expected a size above 0, such as 256MB')
+      .refine((text) => !whyNoSize(text), { error: ({ input }) => `it ${whyNoSize(String(input))}` })
       .optional(),
     engine: engineField.optional(),
     /** (15% of 128 MiB) squared. */

@@ -3,7 +3,7 @@ import { bytesIn, formatBytes } from '../support/bytes.js';
 /** One setting of a policy's content, in units that a person reads. */
 export function describeSetting(key: string, value: unknown): string {
   if (key === 'minDataFileMse') return `${formatBytes(Math.sqrt(Number(value)))} squared`;
-  if (key === 'targetSize' || key.endsWith('-bytes')) {
+  if (key.endsWith('-bytes')) {
     return /^\d+$/.test(String(value)) ? formatBytes(bytesIn(String(value))) : String(value);
   }
   if (typeof value !== 'object' || value === null) return String(value);

@@ -19,6 +19,7 @@ import { migration as origins } from './migrations/016-origins.js';
 import { migration as schedules } from './migrations/019-schedules.js';
 import { migration as feed } from './migrations/020-feed.js';
 import { migration as deferredWrites } from './migrations/022-deferred-writes.js';
+import { migration as usage } from './migrations/021-usage.js';
 
 const migrations = [
   core,
@@ -37,6 +38,7 @@ const migrations = [
   origins,
   schedules,
   feed,
+  usage,
   deferredWrites,
 ];
 

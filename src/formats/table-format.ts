@@ -68,6 +68,11 @@ export interface TableFormat {
    * that it has now. Without it, a table needs only what lies in its own locations.
    */
   neededFiles?(table: Table, reader: NeededFilesReader): Promise<Set<string>>;
+  /**
+   * For a format that keeps earlier versions: shows `visit` the files of the current one. Usage counts the other files
+   * in the table's locations as history. Without it, they all count as live.
+   */
+  currentFiles?(table: Table, signal: AbortSignal, visit: (files: readonly string[]) => Promise<void>): Promise<void>;
 }
 
 export class Formats {

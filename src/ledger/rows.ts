@@ -20,6 +20,8 @@ export interface LedgerContext {
   readonly deletionBlocked: boolean;
   /** Once a create has ended unfinished: the ids of the catalog and the schemas that its table was to be in. */
   readonly ancestors?: readonly number[];
+  /** What Lakewarden deleted there, once it has finished. */
+  readonly deleted?: { readonly files: number; readonly bytes: number };
   /** Present from the drop on. */
   readonly dropped?: {
     readonly catalogProperties: Properties;

@@ -7,7 +7,7 @@ import { blocksDeletion, enclosing, lineage, type Table } from '../model/entity.
 import { conflict } from '../model/errors.js';
 import { formatName, identifierOf, type Name, tableNameOf } from '../model/names.js';
 import type { Task } from '../tasks/task.js';
-import { deletionOfRow, readDeletion, report, type Subject } from './gate/queue.js';
+import { deletionOfRow, NOTHING, readDeletion, report, type Subject, totalsOf } from './gate/queue.js';
 import type { Reclaimer } from './reclaimer.js';
 import { contextOf, hasFilesToDelete, type LedgerContext, type LedgerRow, rowsOfTable, transition } from './rows.js';
 
@@ -112,7 +112,12 @@ export async function finishDeleting(
   task: Task<null>,
 ): Promise<void> {
   const deleted = hasFilesToDelete(row);
-  const moved = await transition(tx, row.id, 'reclaiming', { data_deleted: deleted ? 1 : row.data_deleted });
+  // The provider is told these counts, perhaps long after the deletion's own row has been removed.
+  const deletion = deleted ? await readDeletion(tx, 'ledger_id', row.id) : undefined;
+  const { files, bytes } = deletion ? totalsOf(deletion) : NOTHING;
+  const context = JSON.stringify({ ...contextOf(row), deleted: { files, bytes } } satisfies LedgerContext);
+  const change = deleted ? { data_deleted: 1, context } : { data_deleted: row.data_deleted };
+  const moved = await transition(tx, row.id, 'reclaiming', change);
   if (!moved) throw conflict('The reclaim was given up');
   await task.confirm(tx);
   if (deleted) await endDeletion(tx, row);

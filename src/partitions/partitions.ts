@@ -103,8 +103,10 @@ export function createPartitions(services: PartitionDependencies): Partitions {
     async add(caller, name, specs, options = {}) {
       const table = await resolve(caller, name, 'write', specs);
       const root = await storage.resolve(table.location);
+      const overQuota = await services.catalog.quotas.refusal(table);
       return db.transaction(async (tx) => {
         const { created, existed } = await addPartitions(tx, table, root, specs, options);
+        if (overQuota && created.length > 0) throw overQuota;
         await record(tx, {
           caller,
           action: 'partition.add',

@@ -57,10 +57,11 @@ export class Registrar {
   async register(drafts: readonly PartitionDraft[], options: RegisterOptions): Promise<(Partition | undefined)[]> {
     const rows = await this.#rowsOf(drafts);
     if (options.forWriting) await this.#refuseDroppedFiles(rows);
+    const overQuota = await this.#services.catalog.quotas.refusal(this.#table);
     const created = new Set<StoredPartition>();
     // An engine can repeat such a request after a failure, so other writers need not wait for all of it.
     for (const some of chunks(rows, options.forWriting && options.ifNotExists ? BATCH_SIZE : Infinity)) {
-      for (const row of await this.#insert(some, options.ifNotExists, this.#placer.root)) created.add(row);
+      for (const row of await this.#insert(some, options.ifNotExists, this.#placer.root, overQuota)) created.add(row);
     }
     if (options.forWriting) await this.#makeDirectories(created);
     const outcome: (Partition | undefined)[] = [];
@@ -113,10 +114,16 @@ export class Registrar {
     return rowsOfDrafts(this.#table, this.#placer, drafts, this.#pause);
   }
 
-  #insert(rows: readonly StoredPartition[], ifNotExists?: boolean, root?: string): Promise<Set<StoredPartition>> {
+  #insert(
+    rows: readonly StoredPartition[],
+    ifNotExists?: boolean,
+    root?: string,
+    overQuota?: Error,
+  ): Promise<Set<StoredPartition>> {
     const [caller, table] = [this.#caller, this.#table];
     return this.#services.db.transaction(async (tx) => {
       const created = await insertRows(tx, table, rows, { ifNotExists, root, pause: this.#pause });
+      if (overQuota && created.size > 0) throw overQuota;
       const detail = { created: created.size, existed: rows.length - created.size, partitions: listed([...created]) };
       await record(tx, { caller, action: 'partition.add', subject: table, detail });
       return created;

@@ -46,6 +46,7 @@ export const configSchema = z.strictObject({
   }),
   tls: section({ certFile: text.optional(), keyFile: text.optional() }),
   ledger: section({ retention: duration('90d') }),
+  usage: section({ interval: duration('6h'), rate: z.int().min(0).default(50), retention: duration('400d') }),
   audit: section({ retention: duration('400d') }),
   webhooks: webhooksSchema(duration('15s')).default({}),
   limits: section({ bodySize: size('16MB'), requestRate: z.int().min(1).default(5000) }),

@@ -4,6 +4,7 @@ import { RESERVING_STATES } from '../ledger/rows.js';
 import { countByState } from '../ledger/search.js';
 import { withTimeLimit } from '../support/time-limit.js';
 import type { Core } from './core.js';
+import { usageMetrics } from './usage-metrics.js';
 
 export const REQUEST_METRIC = 'lakewarden_request_duration_seconds';
 const COLLECT_LIMIT = 5000;
@@ -73,10 +74,12 @@ export function addMetrics({ db, http, metrics }: Core): void {
   });
 
   let watchingProcess = false;
-  http.app.get('/metrics', async (_request, reply) => {
+  http.app.get('/metrics', async ({ caller }, reply) => {
     // They cost a timer, which a server that nobody scrapes can do without.
     if (!watchingProcess) collectDefaultMetrics({ register: metrics });
     watchingProcess = true;
-    return reply.type(metrics.contentType).send(await metrics.metrics());
+    const tooSlow = (): Error => new Error('too slow');
+    const usage = withTimeLimit(COLLECT_LIMIT, tooSlow, () => usageMetrics(db, caller)).catch(() => '');
+    return reply.type(metrics.contentType).send(`${await metrics.metrics()}\n${await usage}`);
   });
 }

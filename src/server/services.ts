@@ -16,9 +16,11 @@ import { type MaintenanceServices, setUpMaintenance } from './features/maintenan
 import { setUpPaimon } from './features/paimon.js';
 import { type PartitionsServices, setUpPartitions } from './features/partitions.js';
 import { setUpSchedules } from './features/schedules.js';
+import { setUpUsage, type UsageFeature } from './features/usage.js';
 
 export type Services = Core &
   EventsServices &
+  UsageFeature &
   HiveServices &
   LocksServices &
   IcebergServices &
@@ -28,7 +30,7 @@ export type Services = Core &
 
 /** Each feature may use those before it. */
 export async function setUpFeatures(core: Core): Promise<Services> {
-  const locking = { ...core, ...setUpEvents(core), ...(await setUpLocks(core)) };
+  const locking = { ...core, ...setUpEvents(core), ...(await setUpLocks(core)), ...setUpUsage(core) };
   setUpGravitino(core);
   setUpLance(core);
   const tables = { ...locking, ...setUpIceberg(core), ...setUpPartitions(locking) };

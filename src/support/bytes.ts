@@ -11,13 +11,21 @@ export function formatBytes(bytes: number): string {
 
 /** A size such as `256MB`, or a number of bytes. The units are powers of 1024. 0 for any other text. */
 export function bytesIn(text: string): number {
-  const [, count, unit = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$/i.exec(text.trim()) ?? [];
-  const bytes = Math.floor(Number(count ?? 0) * 1024 ** ['', 'k', 'm', 'g', 't'].indexOf(unit.toLowerCase()));
+  const [, count, unit = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmgtp])i?)?b?$/i.exec(text.trim()) ?? [];
+  const bytes = Math.floor(Number(count ?? 0) * 1024 ** ['', 'k', 'm', 'g', 't', 'p'].indexOf(unit.toLowerCase()));
   return Number.isSafeInteger(bytes) ? bytes : 0;
 }
 
+/** Why `parseSize` would refuse a text. Whoever writes a bare `256` for the size of a file does not mean bytes. */
+export function whyNoSize(text: string): string | undefined {
+  if (bytesIn(text) === 0) return `must be a size above 0, such as 256MB, not '${text}'`;
+  const count = text.trim();
+  return /^[\d.]+$/.test(count) ? `needs a unit: write ${count}MB, or ${count}B for bytes, not '${text}'` : undefined;
+}
+
+/** A size with its unit. `what` names it in the error. */
 export function parseSize(text: string, what: string): number {
-  const bytes = bytesIn(text);
-  if (bytes === 0) throw invalid(`${what} must be a size above 0, such as 256MB, not '${text}'`);
-  return bytes;
+  const problem = whyNoSize(text);
+  if (problem) throw invalid(`${what} ${problem}`);
+  return bytesIn(text);
 }

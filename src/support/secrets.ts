@@ -38,6 +38,10 @@ const SECRET_PROPERTY = new RegExp(
   'is',
 );
 
+export function isSecretProperty(name: string): boolean {
+  return SECRET_PROPERTY.test(name);
+}
+
 /** A property's value as it may be recorded: hidden whole if its name suggests a secret, else where it looks like one. */
 export function maskProperty(name: string, value: string): string {
   return SECRET_PROPERTY.test(name) && isSecretValue(value) ? MASK : maskPatterns(value);

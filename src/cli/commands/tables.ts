@@ -1,7 +1,10 @@
 import { type Command, Option } from 'commander';
-import type { TableReply } from '../../client/endpoints/catalog.js';
+import type { TableReply, TableSize } from '../../client/endpoints/catalog.js';
 import { allPages } from '../../client/pages.js';
+import { formatBytes } from '../../support/bytes.js';
+import { plural } from '../../support/plural.js';
 import { absoluteLocation, addVerb, type CommonOptions, connect } from '../cli.js';
+import { previewDrop } from '../drop-preview.js';
 import {
   type AlterOptions,
   byWhom,
@@ -31,13 +34,26 @@ interface TableOptions extends CreateOptions {
   readonly partitionBy?: string;
 }
 
-function describe(table: TableReply): string {
+function describeSize(size: TableSize | undefined): string {
+  const { bytes, files = 0, historyBytes, measuredAt, error } = size ?? {};
+  if (bytes === undefined) return error ? `unknown: ${error}` : 'not measured yet';
+  const history = historyBytes ? `, of which ${formatBytes(historyBytes)} is history` : '';
+  const stale = error ? `. Stale: ${error}` : '';
+  return `${formatBytes(bytes)} in ${plural(files, 'file')}${history}, measured at ${measuredAt}${stale}`;
+}
+
+function shortSize(size: TableSize | undefined): string {
+  return size?.bytes === undefined ? '-' : `${formatBytes(size.bytes)}${size.stale ? ' (stale)' : ''}`;
+}
+
+function describe(table: TableReply, size?: string): string {
   const fields = formatFields({
     Name: table.name,
     Id: table.id,
     Format: table.kind === 'view' ? `${table.format} view` : table.format,
     Comment: table.comment,
     Location: `${table.location} (${table.owned ? 'owned' : 'adopted'})`,
+    Size: size,
     'Mirror of': table.mirrorOf,
     'Partitioned by': table.partitionedBy.join(', '),
     Created: byWhom(table.createdAt, table.createdBy),
@@ -73,8 +89,13 @@ async function list(schema: string | undefined, options: ListOptions): Promise<v
     );
   }
   const items = await allPages((pageToken) => client.listTables({ catalog, schema, search, pageToken }));
-  const rows = items.map(({ name, kind, format, location }) => [name, kind === 'view' ? 'view' : format, location]);
-  output(options, items, () => formatTable(['NAME', 'FORMAT', 'LOCATION'], rows));
+  const rows = items.map(({ name, kind, format, location, size }) => [
+    name,
+    kind === 'view' ? 'view' : format,
+    location,
+    shortSize(size),
+  ]);
+  output(options, items, () => formatTable(['NAME', 'FORMAT', 'LOCATION', 'SIZE'], rows));
 }
 
 export function addTableCommands(program: Command): void {
@@ -119,7 +140,7 @@ export function addTableCommands(program: Command): void {
     .action(list);
 
   verb('show <name>', 'Show a table').action(async (name: string, options: CommonOptions) => {
-    output(options, await connect(options).getTable({ name }), describe);
+    output(options, await connect(options).getTable({ name }), (table) => describe(table, describeSize(table.size)));
   });
 
   withAlterOptions(verb('alter <name>', "Change a table's name, comment, properties or location"))
@@ -144,9 +165,12 @@ export function addTableCommands(program: Command): void {
   withDropOptions(
     verb('drop <name>', 'Drop a table'),
     "delete all that is provably the table's, even if it is external",
-  ).action(async (name: string, options: DropOptions) => {
-    await reportDrop(options, await connect(options).dropTable({ name, ...dropRequest(options) }));
-  });
+  )
+    .option('--dry-run', 'say what would be freed and when, and change nothing')
+    .action(async (name: string, options: DropOptions & { dryRun?: boolean }) => {
+      if (options.dryRun) return previewDrop(name, options);
+      await reportDrop(options, await connect(options).dropTable({ name, ...dropRequest(options) }));
+    });
 
   verb('undrop <name>', 'Restore a dropped table, with its partitions and its dropped parents')
     .option('--as <name>', 'restore it under another name')

@@ -25,6 +25,20 @@ const tableSummary = z.object({
   location: z.string(),
 });
 
+const tableSize = z
+  .object({
+    bytes: z.number().optional().describe('Absent if no measurement has succeeded yet'),
+    files: z.int().optional(),
+    historyBytes: z.number().optional().describe('The part of bytes that the current snapshot does not need'),
+    measuredAt: timeField.optional(),
+    stale: z.boolean().describe('The last measurement failed, so these are earlier figures'),
+    error: z.string().optional().describe('Why it failed'),
+  })
+  .optional()
+  .describe('As last measured. Absent until a measurement has been tried');
+
+const listedTable = tableSummary.extend({ size: tableSize });
+
 const table = tableSummary.extend({
   ...entityFields,
   columns: z.array(
@@ -40,6 +54,8 @@ const table = tableSummary.extend({
 
 const droppedTable = tableSummary.extend({ droppedBy: z.string(), droppedAt: timeField, restorableUntil: timeField });
 
+export const keptBecauseField = z.enum(['requested', 'gc-disabled', 'external', 'adopted', 'not-purged']).optional();
+
 const dropReply = z.object({
   name: nameField,
   locations: z.array(
@@ -48,7 +64,7 @@ const dropReply = z.object({
       table: nameField,
       location: z.string(),
       files: z.enum(['deleted', 'deleting', 'scheduled', 'kept']),
-      keptBecause: z.enum(['requested', 'gc-disabled', 'external', 'adopted', 'not-purged']).optional(),
+      keptBecause: keptBecauseField,
       restorableUntil: timeField.optional().describe('Also when scheduled files are deleted'),
       neededBy: neededByField,
     }),
@@ -76,7 +92,7 @@ const changes = identified.extend({
   set: propertiesField.optional(),
   unset: z.array(z.string()).optional(),
 });
-const dropping = identified.extend({
+export const dropping = identified.extend({
   files: z.enum(['auto', 'keep', 'purge']).optional().describe('auto deletes the owned locations of managed tables'),
   now: z.boolean().optional().describe("Skip the catalog's drop-retention"),
 });
@@ -117,6 +133,7 @@ export type ContainerKind = keyof typeof containerEndpoints;
 export type ContainerReply = z.output<typeof container>;
 export type TableReply = z.output<typeof table>;
 export type TableSummary = z.output<typeof tableSummary>;
+export type TableSize = NonNullable<z.output<typeof tableSize>>;
 export type DropReply = z.output<typeof dropReply>;
 
 const { metalake, catalog, schema } = containerEndpoints;
@@ -153,7 +170,7 @@ export const catalogEndpoints = {
       limit: limitField.default(1000),
       pageToken: pageTokenField.optional(),
     }),
-    output: pageOf(tableSummary),
+    output: pageOf(listedTable),
   }),
   createTable: endpoint({
     method: 'POST',
@@ -172,7 +189,7 @@ export const catalogEndpoints = {
     path: '/tables/:name',
     summary: 'Show a table or a view',
     input: named,
-    output: table,
+    output: table.extend({ size: tableSize }),
   }),
   alterTable: endpoint({
     method: 'PATCH',

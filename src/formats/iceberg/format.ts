@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { invalid, unsupported } from '../../model/errors.js';
 import type { Storage } from '../../storage/storage.js';
 import type { TableFormat } from '../table-format.js';
+import { visitCurrentFiles } from './files/current.js';
 import { readNeededFiles } from './files/needed.js';
 import { visitOwnFiles } from './files/own.js';
 import { ICEBERG } from './kinds.js';
@@ -25,6 +26,7 @@ export function createIcebergFormat(storage: Storage): TableFormat {
       );
     },
     ownFiles: (table, signal, visit) => visitOwnFiles(storage, table, signal, visit),
+    currentFiles: (table, signal, visit) => visitCurrentFiles(storage, table, signal, visit),
     neededFiles: (table, reader) => readNeededFiles(storage, table, reader),
   };
 }

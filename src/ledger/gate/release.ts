@@ -1,4 +1,5 @@
 // Tells a location's provider that the location has ended. A provider with `deletesData` then deletes all that is there.
+
 import { unavailable } from '../../model/errors.js';
 import { untilAborted, withTimeLimit } from '../../support/time-limit.js';
 import type { Task, TaskOutcome } from '../../tasks/task.js';
@@ -6,6 +7,7 @@ import { refuseIfProtected } from '../protection.js';
 import { providerContext } from '../providers/provider-context.js';
 import { contextOf, hasFilesToDelete, type LedgerRow } from '../rows.js';
 import { markProviderTold } from '../transitions.js';
+import { sizeAtRelease } from '../usage/released.js';
 import type { GateServices } from './gate.js';
 import { readDeletion } from './queue.js';
 
@@ -38,6 +40,7 @@ export async function release(services: GateServices, task: Task<null>, row: Led
     purge: row.purge === 1,
     dataDeleted: row.data_deleted === 1,
     reason: row.reason,
+    ...(await sizeAtRelease(services, row, task.signal)),
   };
   await providers.use({ id: row.catalog_id, properties, gone: !live }, async (provider) => {
     await task.confirm();

@@ -28,6 +28,9 @@ export interface TableReleaseContext extends TableLocationContext {
   /** Lakewarden has deleted the table's files. */
   readonly dataDeleted: boolean;
   readonly reason: 'dropped' | 'abandoned';
+  /** What Lakewarden deleted or, unless `dataDeleted`, what lies there. Absent if it could never be measured. */
+  readonly bytes?: number;
+  readonly files?: number;
 }
 
 /** `owned` vouches for a prefix that is not empty: all that lies there may be deleted with the table. */

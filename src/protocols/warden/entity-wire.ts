@@ -1,8 +1,9 @@
 import { visibleProperties } from '../../access/storage-secrets.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import type { DropResult } from '../../catalog/drops.js';
-import type { ContainerReply, DropReply, TableReply, TableSummary } from '../../client/endpoints/catalog.js';
+import type { ContainerReply, DropReply, TableReply, TableSize, TableSummary } from '../../client/endpoints/catalog.js';
 import { toTime } from '../../client/fields.js';
+import type { MeasuredTable } from '../../ledger/usage/store.js';
 import type { Caller } from '../../model/caller.js';
 import { formatType } from '../../model/column-text.js';
 import type { Partitioning } from '../../model/columns.js';
@@ -24,6 +25,13 @@ export function containerToWire(caller: Caller, entity: Entity): ContainerReply 
 
 export function summaryToWire({ id, name, format, location }: Table): TableSummary {
   return { id: String(id), name: formatName(name), kind: name.kind === 'view' ? 'view' : 'table', format, location };
+}
+
+export function sizeToWire(size: MeasuredTable | undefined): TableSize | undefined {
+  if (!size) return undefined;
+  const { bytes, files, historyBytes, measuredAt, error } = size;
+  if (measuredAt === undefined) return { stale: size.stale > 0, error };
+  return { bytes, files, historyBytes, measuredAt: toTime(measuredAt), stale: size.stale > 0, error };
 }
 
 export function formatPartitioning(field: Partitioning): string {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Catalog } from '../../catalog/catalog.js';
 import { checkLayout } from '../../catalog/layout-rules.js';
 import type { TableChanges } from '../../catalog/tables.js';
+import { QUOTA_PROPERTY } from '../../catalog/usage/quota-rules.js';
 import { catalogEndpoints as api } from '../../client/endpoints/catalog.js';
 import { toTime } from '../../client/fields.js';
 import { definitionOf } from '../../formats/iceberg/definition.js';
@@ -16,7 +17,7 @@ import { conflict, invalid } from '../../model/errors.js';
 import { formatName, leafOf, type Name, parseName } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
 import { cutPage, decodePageToken, encodePageToken } from '../../support/page-token.js';
-import { changeProperties, dropToWire, idFromWire, summaryToWire, tableToWire } from './entity-wire.js';
+import { changeProperties, dropToWire, idFromWire, sizeToWire, summaryToWire, tableToWire } from './entity-wire.js';
 import { createOrShow } from './if-not-exists.js';
 import { checkSafetyProperties } from './safety-properties.js';
 import type { Warden } from './warden.js';
@@ -31,6 +32,9 @@ function checkProperties(properties: Properties = {}): void {
   checkSafetyProperties(properties);
   const field = ['location', 'format'].find((key) => Object.hasOwn(properties, key));
   if (field) throw invalid(`${field} is an option of its own, not a property`);
+  if (Object.hasOwn(properties, QUOTA_PROPERTY)) {
+    throw invalid(`${QUOTA_PROPERTY} is a property of a catalog or a schema, not of a table`);
+  }
 }
 
 function parsePartitioning(text: string): Partitioning[] {
@@ -41,7 +45,7 @@ function parsePartitioning(text: string): Partitioning[] {
 }
 
 /** Tables and views share their names, so a name is enough. */
-async function relationName({ entities }: Catalog, caller: Caller, text: string): Promise<Name> {
+export async function relationName({ entities }: Catalog, caller: Caller, text: string): Promise<Name> {
   const view = parseName('view', text);
   // Whatever is wrong with the name, resolving it as a table will say.
   return (await entities.resolve(caller, view, 'read').catch(() => undefined)) ? view : parseName('table', text);
@@ -84,7 +88,9 @@ export function handleTables(warden: Warden, catalog: Catalog, iceberg: Iceberg)
   warden.handle(api.listTables, async (input, caller) => {
     const found = await listPage(catalog, caller, scopeOf(input), { ...input, limit: input.limit + 1 });
     const page = cutPage(found, input.limit, (last) => encodePageToken([last.parent.id, leafOf(last.name)]));
-    return { ...page, items: page.items.map(summaryToWire) };
+    const sizes = await tables.sizes(page.items);
+    const items = page.items.map((table) => ({ ...summaryToWire(table), size: sizeToWire(sizes.get(table.id)) }));
+    return { ...page, items };
   });
 
   warden.handle(api.createTable, async ({ name: text, columns, partitionBy = '', ifNotExists, ...rest }, caller) => {
@@ -108,9 +114,11 @@ export function handleTables(warden: Warden, catalog: Catalog, iceberg: Iceberg)
     );
   });
 
-  warden.handle(api.getTable, async ({ name }, caller) =>
-    tableToWire(catalog, caller, await tables.load(caller, await relationName(catalog, caller, name))),
-  );
+  warden.handle(api.getTable, async ({ name }, caller) => {
+    const table = await tables.load(caller, await relationName(catalog, caller, name));
+    const size = sizeToWire((await tables.sizes([table])).get(table.id));
+    return { ...(await tableToWire(catalog, caller, table)), size };
+  });
 
   warden.handle(api.alterTable, async ({ name: text, id, newName, set, unset, comment, location }, caller) => {
     checkProperties(set);

@@ -87,6 +87,14 @@ export const warden: Section = {
     [`GET ${V1}/dropped-tables`, may.SIGNED_IN, ...listed({ known_dropped: may.READ })],
     [`POST ${V1}/dropped-tables/sales.{dropped}/undrop`, may.WRITE],
 
+    [`POST ${V1}/usage/refresh`, may.WRITE, { table: 'sales.known_files' }],
+    [`POST ${V1}/usage/refresh`, may.ROOT, {}],
+    [`GET ${V1}/usage?by=table`, may.SIGNED_IN, ...listed({ known_files: may.READ })],
+    [`GET ${V1}/usage?table=sales.known_files`, may.READ],
+    [`GET ${V1}/usage/days?table=sales.known_files`, may.READ],
+    [`GET ${V1}/tables/sales.known_files/drop-preview`, may.WRITE],
+    [`PATCH ${V1}/schemas/{schema}`, may.ADMIN_ABOVE, { set: { 'quota.bytes': '1PB' } }],
+
     [`GET ${V1}/locations`, may.ROOT],
     [`GET ${V1}/locations?catalog=main`, may.ADMIN_ABOVE],
     [`GET ${V1}/locations/{reclaiming}`, may.ADMIN_ABOVE],

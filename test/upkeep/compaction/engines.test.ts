@@ -42,6 +42,7 @@ it('refuses a request that no engine can take, before it is queued', async () =>
     [{ engine: 'spark', partitions: ['a=1'] }, 'Use where in place of partitions'],
     [{ options: { 'partial-progress.enabled': 'true' } }, 'maintenance.icebergJars'],
     [{ options: { 'min-input-file': '2' } }, 'Only Spark takes the option min-input-file.'],
+    [{ targetSize: '256' }, "needs a unit: write 256MB, or 256B for bytes, not '256'"],
     [{ targetSize: 'large' }, "such as 256MB, not 'large'"],
     [{ targetSize: '1MB', options: { 'target-file-size-bytes': '5' } }, 'not both'],
     [{ targetSize: '1MB', options: { 'max-file-size-bytes': '5' } }, 'must lie between'],

@@ -299,7 +299,7 @@ describe('deletes', () => {
     await table.rows(5000, 5001);
     const deletes = await table.equalityDeletes([1, 5000]);
     await table.add(deletes);
-    expect((await table.compact({ targetSize: String(large.size) })).result).toMatchObject({
+    expect((await table.compact({ targetSize: `${large.size}B` })).result).toMatchObject({
       rewrittenDataFiles: 1,
       addedDataFiles: 0,
     });
@@ -322,7 +322,7 @@ describe('deletes', () => {
     const [needless, needed] = [await naming(first, second), await naming(second, last)];
     await table.add(needless, needed);
     await table.change({ removed: new Set([first.path, second.path]) });
-    expect((await table.compact({ targetSize: String(last.size) })).result.removedDeleteFiles).toBe(1);
+    expect((await table.compact({ targetSize: `${last.size}B` })).result.removedDeleteFiles).toBe(1);
     expect((await table.files()).map(({ path }) => path).sort()).toEqual([last.path, needed.path].sort());
   });
 
