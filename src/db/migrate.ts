@@ -18,8 +18,8 @@ import { migration as trims } from './migrations/015-trims.js';
 import { migration as origins } from './migrations/016-origins.js';
 import { migration as schedules } from './migrations/019-schedules.js';
 import { migration as feed } from './migrations/020-feed.js';
-import { migration as deferredWrites } from './migrations/022-deferred-writes.js';
 import { migration as usage } from './migrations/021-usage.js';
+import { migration as deferredWrites } from './migrations/022-deferred-writes.js';
 
 const migrations = [
   core,

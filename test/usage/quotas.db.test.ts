@@ -16,15 +16,16 @@ const OVER = 'is over its quota';
 it('refuses new tables and partitions through every protocol, with the figures', async () => {
   const { client, request, hive, services } = await startHiveServer();
   await hive.create_table({ table: hiveTable('days', { partitionKeys: columns('day string') }) });
-  const { table: days } = await hive.get_table({ dbName: 'default', tableName: 'days' }).then((r) => ({ table: r.success ?? r }));
-  const partition = (day) => ({ dbName: 'default', tableName: 'days', values: [day], sd: { ...days.sd, location: undefined }, parameters: {} });
+  const { sd } = hiveTable('days');
+  const partition = (day) => ({ dbName: 'default', tableName: 'days', values: [day], sd, parameters: {} });
   await hive.add_partition({ partition: partition('1') });
   await createFilled(client, 'big', 3072);
   await refresh(client);
   await client.alterCatalog({ name: 'main', set: quota('2KB') });
   const ledger = await client.listLocations({ state: 'all' });
 
-  const figures = /catalog default\.main is over its quota: it uses 3 KiB \(3072 bytes\) of 2 KiB \(2048 bytes\), as measured at 2/;
+  const figures =
+    /catalog default\.main is over its quota: it uses 3 KiB \(3072 bytes\) of 2 KiB \(2048 bytes\), as measured at 2/;
   await expect(client.createTable({ name: 't', format: 'csv' })).rejects.toThrow(figures);
   expect(await failure(hive.create_table({ table: hiveTable('t') }))).toMatch(figures);
   expect(await failure(hive.add_partition({ partition: partition('2') }))).toMatch(figures);
@@ -35,7 +36,10 @@ it('refuses new tables and partitions through every protocol, with the figures',
     ['/iceberg/v1/default.main/namespaces/default/tables', { name: 't', schema: SCHEMA }],
     ['/iceberg/v1/default.main/namespaces/default/tables', { name: 't', schema: SCHEMA, 'stage-create': true }],
     ['/lance/v1/table/main$default$t/declare', {}],
-    [`/paimon/v1/${prefix}/databases/default/tables`, { identifier: { database: 'default', object: 't' }, schema: paimon }],
+    [
+      `/paimon/v1/${prefix}/databases/default/tables`,
+      { identifier: { database: 'default', object: 't' }, schema: paimon },
+    ],
     [`/paimon/v1/${prefix}/databases/default/tables/days/partitions`, { partitionSpecs: [{ day: '2' }] }],
     [gravitino, { name: 't', columns: [{ name: 'id', type: 'long' }], properties: { format: 'parquet' } }],
   ]) {
@@ -47,7 +51,9 @@ it('refuses new tables and partitions through every protocol, with the figures',
   const name = parseName('table', 'days');
   await services.partitions.add(caller, name, [{ day: '1' }], { ifNotExists: true });
   expect(await services.partitions.drop(caller, name, [{ day: '1' }])).toMatchObject({ dropped: [{ day: '1' }] });
-  expect(await client.createTable({ name: 'big', format: 'parquet', ifNotExists: true })).toMatchObject({ existed: true });
+  expect(await client.createTable({ name: 'big', format: 'parquet', ifNotExists: true })).toMatchObject({
+    existed: true,
+  });
 });
 
 it('refuses Iceberg commits that add rows, and lets the others through', async () => {
@@ -59,7 +65,9 @@ it('refuses Iceberg commits that add rows, and lets the others through', async (
   await client.alterSchema({ name: 'lake.db', set: quota('10') });
   const commit = async (id, summary) =>
     outcome(await lake.tryCommit('t', append((await lake.load('t')).metadata, id, 'main', { summary })));
-  expect(await commit(1, { operation: 'append', 'added-records': '5' })).toMatch(/^403 ForbiddenException: The schema default.lake.db is over/);
+  expect(await commit(1, { operation: 'append', 'added-records': '5' })).toMatch(
+    /^403 ForbiddenException: The schema default.lake.db is over/,
+  );
   expect((await lake.load('t')).metadata).toEqual(metadata);
   expect(outcome(await lake.tryCommit('late', finishStaged(staged)))).toContain(OVER);
   expect(await commit(2, { operation: 'overwrite', 'added-records': '4', 'deleted-records': '5' })).toBe('200');
@@ -74,10 +82,22 @@ it.each([
   [true, [{ operation: 'append' }]],
   [true, [{ operation: 'overwrite', addedRows: 6, removedRows: 5 }]],
   [true, [{ operation: 'overwrite', addedRows: 5, addedEqualityDeletes: 5 }]],
-  [true, [{ operation: 'replace', removedRows: 9 }, { operation: 'append', addedRows: 1 }]],
+  [
+    true,
+    [
+      { operation: 'replace', removedRows: 9 },
+      { operation: 'append', addedRows: 1 },
+    ],
+  ],
   [false, [{ operation: 'overwrite', addedRows: 5, addedPositionDeletes: 5 }]],
   [false, [{ operation: 'delete', addedDeleteFiles: 1 }]],
-  [false, [{ operation: 'delete', removedRows: 9 }, { operation: 'append', addedRows: 3 }]],
+  [
+    false,
+    [
+      { operation: 'delete', removedRows: 9 },
+      { operation: 'append', addedRows: 3 },
+    ],
+  ],
   [false, undefined],
 ])('says %s to whether %j adds rows', (adds, snapshots) => {
   expect(addsRows({ snapshots })).toBe(adds);
@@ -101,16 +121,16 @@ it('lets maintenance free the space, after which writes go on', async () => {
 it('counts nested schemas and dropped tables, and sees at once the room that a drop has made', async () => {
   const { client } = await startTestServer();
   await client.createSchema({ name: 'sales', properties: quota('1000') });
-  await client.createSchema({ name: 'default.main.sales.eu' });
-  const big = 'default.main.sales.eu.big';
+  await client.createSchema({ name: 'sales:eu' });
+  const big = 'sales:eu.big';
   await createFilled(client, big, 1001);
   await createFilled(client, 'sales.small', 0);
   await createFilled(client, 'outside', 5000);
   await refresh(client);
   const create = (name) => client.createTable({ name, format: 'csv' });
-  await expect(create('default.main.sales.eu.t')).rejects.toThrow(`default.main.sales ${OVER}`);
+  await expect(create('sales:eu.t')).rejects.toThrow(`default.main.sales ${OVER}`);
   await expect(client.alterTable({ name: 'outside', newName: 'sales.moved' })).rejects.toThrow(OVER);
-  await client.alterTable({ name: 'sales.small', newName: 'default.main.sales.eu.small' });
+  await client.alterTable({ name: 'sales.small', newName: 'sales:eu.small' });
   await create('elsewhere');
 
   await client.dropTable({ name: big });
@@ -130,15 +150,16 @@ it('records one event each time that the state changes', async () => {
   }
   await client.alterSchema({ name: 'sales', unset: ['quota.bytes'] });
   await refresh(client);
-  const { items } = await client.listEvents({ types: ['quota.*'] });
-  expect(items.map(({ type, subject, data }) => [type, subject, data.detail])).toEqual(
+  const { items } = await client.searchAudit({});
+  const events = items.filter(({ action }) => action.startsWith('quota.')).reverse();
+  expect(events.map(({ action, name, detail }) => [action, name, JSON.parse(detail)])).toEqual(
     [
       ['warn', { usedBytes: 800, quotaBytes: 1000 }],
       ['exceed', { usedBytes: 1001, quotaBytes: 1000 }],
       ['clear', { usedBytes: 10, quotaBytes: 1000 }],
       ['warn', { usedBytes: 850, quotaBytes: 1000 }],
       ['clear', { usedBytes: 850 }],
-    ].map(([verb, detail]) => [`lakewarden.quota.${verb}`, 'default.main.sales', detail]),
+    ].map(([verb, detail]) => [`quota.${verb}`, 'default.main.sales', detail]),
   );
 });
 
@@ -162,11 +183,17 @@ it('is set and removed only by an admin of what is above, through any protocol',
 it('names a value that is no size, and a place that takes no quota', async () => {
   const { client } = await startTestServer();
   for (const size of ['10 GBs', '0', '-1', '', '1e9', '9999999PB']) {
-    await expect(client.alterSchema({ name: 'default', set: quota(size) })).rejects.toThrow(`such as 500GB, not '${size}'`);
+    await expect(client.alterSchema({ name: 'default', set: quota(size) })).rejects.toThrow(
+      `such as 500GB, not '${size}'`,
+    );
   }
   await expect(client.alterMetalake({ name: 'default', set: quota('1GB') })).rejects.toThrow('not of a metalake');
-  await expect(client.createTable({ name: 't', format: 'csv', properties: quota('1GB') })).rejects.toThrow('not of a table');
-  await expect(client.alterSchema({ name: 'default', set: { quota_bytes: '1GB' } })).rejects.toThrow('mean quota.bytes?');
+  await expect(client.createTable({ name: 't', format: 'csv', properties: quota('1GB') })).rejects.toThrow(
+    'not of a table',
+  );
+  await expect(client.alterSchema({ name: 'default', set: { quota_bytes: '1GB' } })).rejects.toThrow(
+    'mean quota.bytes?',
+  );
 });
 
 it('asks the database nothing where no quota is set', async () => {

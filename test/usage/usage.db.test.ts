@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { atRate } from '../../src/ledger/usage/sweep.js';
 import { unavailable } from '../../src/model/errors.js';
+import { parseName } from '../../src/model/names.js';
 import { filesIn } from '../iceberg/support.js';
 import { watchedStorage } from '../maintenance/maintained.js';
 import { startSecuredServer } from '../support/secured.js';
@@ -40,7 +41,12 @@ describe('measuring', () => {
     const before = Date.now();
     expect(await refresh(client)).toEqual({ measured: 4, failed: 0, failures: [], done: true });
     const { total, items } = await client.getUsage({});
-    expect(total).toMatchObject({ ...onDisk(plain, iceberg, dropped, kept), droppedBytes: 200, keptBytes: 30, stale: 0 });
+    expect(total).toMatchObject({
+      ...onDisk(plain, iceberg, dropped, kept),
+      droppedBytes: 200,
+      keptBytes: 30,
+      stale: 0,
+    });
     expect(total.liveBytes + total.historyBytes).toBe(onDisk(plain, iceberg).bytes);
     expect(Date.parse(total.measuredAt)).toBeGreaterThanOrEqual(before);
     expect(items).toEqual([{ key: 'default.main', ...total }]);
@@ -170,14 +176,17 @@ describe('in the background', () => {
 
 describe('rolling up', () => {
   it('groups by name or by an inherited property, as they are now', async () => {
-    const { client } = await startTestServer();
-    await client.createCatalog({ name: 'lake', properties: { team: 'platform', 'drop-retention': '1d' } });
+    const { client, lake } = await startTestServer();
+    await client.createCatalog({
+      name: 'lake',
+      properties: { location: lake, team: 'platform', 'drop-retention': '1d' },
+    });
     await client.createSchema({ name: 'lake.sales', properties: { team: 'sales' } });
-    await client.createSchema({ name: 'default.lake.sales.eu' });
+    await client.createSchema({ name: 'lake.sales:eu' });
     await client.createSchema({ name: 'lake.old', properties: { team: 'legacy' } });
     await client.createSchema({ name: 'lake.misc' });
     await createFilled(client, 'lake.sales.orders', 1);
-    await createFilled(client, 'default.lake.sales.eu.orders', 20);
+    await createFilled(client, 'lake.sales:eu.orders', 20);
     await createFilled(client, 'lake.sales.model', 300, { properties: { team: 'ml', table: 'x' } });
     await createFilled(client, 'lake.misc.notes', 4000);
     await createFilled(client, 'lake.old.t', 50_000);
@@ -185,7 +194,13 @@ describe('rolling up', () => {
     await refresh(client);
     await client.dropSchema({ name: 'lake.old', cascade: true });
 
-    expect(await bytesBy(client, 'team')).toEqual({ sales: 21, ml: 300, platform: 4000, legacy: 50_000, null: 600_000 });
+    expect(await bytesBy(client, 'team')).toEqual({
+      sales: 21,
+      ml: 300,
+      platform: 4000,
+      legacy: 50_000,
+      null: 600_000,
+    });
     expect(await bytesBy(client, 'property:table')).toEqual({ x: 300, null: 654_021 });
     expect(await bytesBy(client, 'constructor')).toEqual({ null: 654_321 });
     await client.alterCatalog({ name: 'lake', newName: 'pond' });
@@ -195,11 +210,11 @@ describe('rolling up', () => {
       'default.pond.old': 50_000,
       'default.pond.misc': 4001,
       'default.pond.sales': 300,
-      'default.pond.sales.eu': 20,
+      'default.pond.sales:eu': 20,
     });
     expect(await bytesBy(client, 'table', { schema: 'pond.sales' })).toEqual({
       'default.pond.sales.model': 300,
-      'default.pond.sales.eu.orders': 20,
+      'default.pond.sales:eu.orders': 20,
     });
     await client.alterCatalog({ name: 'pond', inUse: false });
     expect(await client.getUsage({ by: 'table', limit: 1 })).toMatchObject({
@@ -279,14 +294,15 @@ describe('rolling up', () => {
   });
 
   it('counts only what the caller may read, in metrics too', async () => {
-    const { admin, user, request } = await startSecuredServer();
+    const { admin, user, request, catalog } = await startSecuredServer();
     await admin.createSchema({ name: 'sales', properties: { 'quota.bytes': '1MB' } });
     for (const [name, size] of Object.entries({ 'sales.a': 1, 'sales.b': 20, 'sales.c': 300, other: 4000 })) {
       await createFilled(admin, name, size);
     }
     await refresh(admin);
     await admin.dropTable({ name: 'sales.c' });
-    const [ofTable, ofSchema] = [await user('t', 'reader table sales.a'), await user('s', 'reader schema sales')];
+    await catalog.roles.grant(caller, { principal: 't', role: 'reader', name: parseName('table', 'sales.a') });
+    const [ofTable, ofSchema] = [await user('t'), await user('s', 'reader schema sales')];
     expect(await ofTable.client.getUsage({})).toMatchObject({ total: { bytes: 1 }, quotas: [] });
     expect(await ofSchema.client.getUsage({})).toMatchObject({ total: { bytes: 321 }, quotas: [{ usedBytes: 321 }] });
     expect((await ofTable.client.getUsageByDay({})).days).toMatchObject([{ bytes: 1 }]);

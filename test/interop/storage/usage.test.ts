@@ -1,4 +1,10 @@
-import { DeleteBucketCommand, DeleteObjectCommand, ListObjectsV2Command, PutObjectCommand, paginateListObjectsV2 } from '@aws-sdk/client-s3';
+import {
+  DeleteBucketCommand,
+  DeleteObjectCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+  paginateListObjectsV2,
+} from '@aws-sdk/client-s3';
 import { expect, it } from 'vitest';
 import { forEachInParallel } from '../../../src/support/parallel.js';
 import { createBucket, s3Client, s3Settings } from '../../support/interop.js';
