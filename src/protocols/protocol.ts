@@ -17,6 +17,8 @@ declare module 'fastify' {
 export interface Protocol {
   /** Such as `/iceberg`. */
   readonly prefix: string;
+  /** Runs in each scope before its routes are added. */
+  prepare?(app: FastifyInstance): void;
   /** Every failure below the prefix comes here: a route's, a bad body's, an unknown path's, a missing token's. */
   renderError(error: LakewardenError, request: FastifyRequest): { readonly status: number; readonly body: unknown };
 }

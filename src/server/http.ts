@@ -107,7 +107,11 @@ export class Http {
   /** A protocol may be mounted many times, by the features that add routes to it. */
   mount(protocol: Protocol, routes: Routes): void {
     this.#protocols.add(protocol);
-    this.app.register(async (scope) => routes(scope), { prefix: protocol.prefix });
+    const add = async (scope: FastifyInstance): Promise<void> => {
+      protocol.prepare?.(scope);
+      routes(scope);
+    };
+    this.app.register(add, { prefix: protocol.prefix });
   }
 
   #protocolOf(url: string): Protocol {

@@ -1,6 +1,7 @@
 import { LakewardenError } from '../../model/errors.js';
 import type { Protocol } from '../protocol.js';
 import { errorBody, errorStatus } from './errors.js';
+import { readPlusSigns } from './plus-signs.js';
 import { isPythonClient } from './wire.js';
 
 /** That client takes a message for a format string, and fails on the code for a missing token. */
@@ -12,6 +13,7 @@ function forPython({ type, message, subject }: LakewardenError): LakewardenError
 
 export const gravitinoProtocol: Protocol = {
   prefix: '/api',
+  prepare: readPlusSigns,
   renderError(error, request) {
     return { status: errorStatus(error), body: errorBody(isPythonClient(request) ? forPython(error) : error) };
   },
