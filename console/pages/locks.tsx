@@ -25,26 +25,18 @@ function Holder({ holder, purpose }: LockReply): VNode {
   );
 }
 
-function ReleaseButton({ table, holder, purpose, fencingToken }: LockReply): VNode | null {
-  if (!table) return null;
+function ReleaseButton({ table, keys, holder, purpose }: LockReply): VNode {
+  const what = table ? shortName(table) : keys.join(', ');
   // A holder is a user and a random id. The user is enough here.
   const who = purpose ? `“${purpose}” (${holder.replace(/\/[^/]*$/, '')})` : holder;
-  const address = isPath(table) ? { path: table } : { table };
   const release = async (): Promise<string> => {
-    const { items } = await client.listLocks(address);
-    if (!items.some((lock) => lock.holder === holder && lock.fencingToken === fencingToken)) {
-      return `${who} no longer holds the lock, so nothing was released`;
-    }
-    await client.forceReleaseLock(address);
-    return `Released the lock of ${shortName(table)}`;
+    const { released } = await client.forceReleaseLock({ holder });
+    return released.length > 0
+      ? `Released the lock of ${what}`
+      : `${who} no longer holds the lock, so nothing was released`;
   };
   return (
-    <ConfirmButton
-      label="Force release…"
-      title={`Take the lock of ${shortName(table)}?`}
-      verb="Force release"
-      change={release}
-    >
+    <ConfirmButton label="Force release…" title={`Take the lock of ${what}?`} verb="Force release" change={release}>
       <Notice tone="warn">
         If {who} is still at work, it may go on writing beside the next holder until it notices. A holder that has died
         loses the lock by itself when its lease ends.

@@ -30,7 +30,8 @@ export interface CommandLock extends RunningLock, Releasable {
 export interface LockBackend {
   keys(): Promise<{ keys: string[]; warnings?: string[] }>;
   list(): Promise<{ items: LockReply[]; warnings?: string[] }>;
-  forceRelease(): Promise<{ released: LockReply[] }>;
+  /** With `holder`, the backend has no address. */
+  forceRelease(holder?: string): Promise<{ released: LockReply[] }>;
   acquire(request: HoldRequest): Promise<CommandLock>;
 }
 
@@ -92,7 +93,7 @@ export function serverBackend(client: Client, address: LockAddressFields): LockB
   return {
     keys: () => client.getLockKeys(address),
     list: () => client.listLocks(address),
-    forceRelease: () => client.forceReleaseLock(address),
+    forceRelease: (holder) => client.forceReleaseLock({ ...address, holder }),
     acquire: (request) => acquireFromServer(client, address, request),
   };
 }
@@ -134,8 +135,9 @@ export function directBackend({ path, name, hudi }: LockAddressFields, options: 
   return {
     keys: async () => ({ keys: lockKeys(await target()) }),
     list: async () => ({ items: (await holdings()).map(summaryOf) }),
-    async forceRelease() {
-      const [{ provider }, found] = [await openDynamoDb(options), await holdings()];
+    async forceRelease(owner) {
+      const { provider } = await openDynamoDb(options);
+      const found = (await holdings()).filter(({ holder }) => owner === undefined || holder.owner === owner);
       for (const holding of found) await evict(provider, holding);
       return { released: found.map(summaryOf) };
     },

@@ -19,8 +19,8 @@ export class LockHeldError extends LakewardenError {
   override readonly name = 'LockHeldError';
   readonly holder: LockHolder;
 
-  constructor(what: string, holder: LockHolder) {
-    super('in-use', `The lock of ${what} is held by ${describeHolder(holder)}`, {
+  constructor(what: string, holder: LockHolder, doubt?: string) {
+    super('in-use', `The lock of ${what} is held by ${describeHolder(holder)}${doubt ? `. ${doubt}` : ''}`, {
       subject: { kind: 'lock', name: what },
     });
     this.holder = holder;

@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { hasType } from '../model/errors.js';
 import { backOff, sleep } from '../support/back-off.js';
+import { formatDuration } from '../support/duration.js';
 import type { Lease } from '../support/lease.js';
 import { withAbort } from '../support/time-limit.js';
 import { LockHeldError, type LockHolder, LockLostError } from './errors.js';
 import { lockLease } from './lease.js';
-import type { LockClaim, LockProvider } from './provider.js';
+import type { LockClaim, LockProvider, Silence } from './provider.js';
 
 export interface ProviderKey {
   readonly provider: Omit<LockProvider, 'name' | 'list' | 'close'>;
@@ -19,6 +20,8 @@ export interface KeySetRequest {
   readonly keys: readonly ProviderKey[];
   readonly claim: LockClaim;
   readonly waitMs: number;
+  /** Waits up to one more lease for a holder that has fallen silent, until it either renews or runs out. */
+  readonly outlastSilence?: boolean;
   /** Ends the wait. */
   readonly signal?: AbortSignal;
   /** Told when the wait begins. */
@@ -42,6 +45,16 @@ export async function releaseKeys(keys: readonly ProviderKey[], owner: string): 
   }
   if (intact && failed.size > 0) throw [...failed.values()][0];
   return intact;
+}
+
+/** Why a holder that outlasted a wait may be dead all the same. */
+function doubtAbout({ since, leaseMs }: Silence, waitMs: number): string | undefined {
+  const [silentMs, lease] = [performance.now() - since, formatDuration(leaseMs)];
+  if (waitMs < leaseMs)
+    return `A wait shorter than its lease of ${lease} cannot tell whether that holder is still alive`;
+  // A holder that is alive renews two or three times in a lease.
+  if (silentMs < leaseMs / 2) return undefined;
+  return `It has not renewed its lease of ${lease} for ${formatDuration(silentMs)}, so a longer wait may get the lock`;
 }
 
 /** Keys that are held as one lock. Each is renewed from the moment it is taken, and losing one loses all. */
@@ -146,9 +159,12 @@ export class KeySet {
         watchedAt = answeredAt;
         await this.#watchLaterKeys(signal);
       }
-      if (answeredAt >= deadline) throw new LockHeldError(what, holder);
+      const silence = provider.silenceOf?.(key);
+      const over = answeredAt >= deadline;
+      if (over && !(silence && this.#outlasts(silence, deadline)))
+        throw new LockHeldError(what, holder, silence && doubtAbout(silence, this.#request.waitMs));
       if (attempt === 0) this.#request.onWait?.(holder);
-      const longest = Math.max(0, Math.min(pollMs, deadline - performance.now()));
+      const longest = over ? pollMs : Math.max(0, Math.min(pollMs, deadline - performance.now()));
       signal?.throwIfAborted();
       await withAbort({ signals: [signal], afterMs: longest }, (until) =>
         provider.waitForRelease
@@ -156,6 +172,12 @@ export class KeySet {
           : sleep(backOff(attempt, FIRST_POLL_MS, pollMs), until),
       );
     }
+  }
+
+  /** A renewal moves `since` past the deadline, and a silence ends with the key being taken, so the wait does end. */
+  #outlasts({ since, leaseMs }: Silence, deadline: number): boolean {
+    const { outlastSilence = false, claim } = this.#request;
+    return outlastSilence && since <= deadline && since + leaseMs <= deadline + claim.leaseMs;
   }
 
   /** DynamoDB gives up a dead holder's key one lease after we first see it. In turn, that would cost a lease a key. */

@@ -24,7 +24,7 @@ export interface LockOptions extends LockTarget {
   readonly purpose?: string;
   /** How long the lock outlives a holder that dies. One minute by default. */
   readonly leaseMs?: number;
-  /** How long to wait for another holder: two leases by default, or `Infinity`. */
+  /** How long to wait for another holder, or `Infinity`. By default two leases, and a third for one that has fallen silent. */
   readonly waitMs?: number;
   /** Ends the wait, and aborts the lock's own signal. The lock stays held until it is released. */
   readonly signal?: AbortSignal;
@@ -81,6 +81,7 @@ export async function acquireKeySet(
     keys: keys.map((each) => ({ provider, key: each })),
     claim: { owner: newOwner(), purpose: checkPurpose(options.purpose), leaseMs },
     waitMs,
+    outlastSilence: options.waitMs === undefined,
     signal,
     onWait,
   });

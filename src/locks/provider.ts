@@ -15,6 +15,14 @@ export interface HeldKey {
   readonly holder: LockHolder;
 }
 
+/** How long this process has watched a key go without a renewal. */
+export interface Silence {
+  /** By `performance.now()`: when it last saw a renewal, or first saw the key. */
+  readonly since: number;
+  /** The holder's lease. After a silence of this length the key can be taken. */
+  readonly leaseMs: number;
+}
+
 /**
  * A store of leased keys. Waiting, heartbeats and sets of keys are built on top of it.
  *
@@ -36,6 +44,8 @@ export interface LockProvider {
   /** The key's holder. A waiter also calls this for the keys that it will need next, so that their leases are timed. */
   inspect(key: string, signal: AbortSignal): Promise<LockHolder | undefined>;
   list(signal: AbortSignal): Promise<HeldKey[]>;
+  /** For a store whose keys hold no expiry time, so that only watching shows a holder to be dead. */
+  silenceOf?(key: string): Silence | undefined;
   /** Resolves when the key may be free, or when the signal aborts. Without it, waiters poll. */
   waitForRelease?(key: string, signal: AbortSignal): Promise<void>;
   close?(): Awaitable<void>;

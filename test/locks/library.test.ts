@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, describe, expect, test, vi } from 'vitest';
+import { DynamoDbLockProvider } from '../../src/locks/dynamodb/provider.js';
 import { readHudiLockSettings } from '../../src/locks/hudi-settings.js';
 import { acquire, hashKey, LockHeldError, LockLostError, tryAcquire, withLock } from '../../src/locks/index.js';
 import { closedEndpoint, credentials, hudiItem, startDynamo } from './dynamo.js';
@@ -56,6 +57,45 @@ test.each(['s3://lake/trips/', 's3a://lake/trips', 'S3A://lake/trips//', ' s3://
     expect(await (await tryAcquire({ ...options, basePath }))?.release()).toBe(true);
   },
 );
+
+describe('a wait', () => {
+  const leaseMs = 1000;
+  const key = hashKey('s3://lake/trips');
+
+  /** A holder that has renewed before each look at its key, for as long as `isAlive` says. */
+  async function held(isAlive: () => boolean) {
+    const { table, options } = open();
+    await table.provider().prepare();
+    await table.put(hudiItem(key, leaseMs));
+    const { inspect, tryAcquire } = DynamoDbLockProvider.prototype;
+    for (const [name, original] of Object.entries({ inspect, tryAcquire })) {
+      vi.spyOn(DynamoDbLockProvider.prototype, name).mockImplementation(async function (looked, ...rest) {
+        if (looked === key && isAlive()) await table.put(hudiItem(key, leaseMs));
+        return original.call(this, looked, ...rest);
+      });
+    }
+    return { ...options, leaseMs };
+  }
+
+  test('takes over by default from a holder that dies one and a half leases into it', async () => {
+    let start: number | undefined;
+    const options = await held(() => {
+      start ??= performance.now();
+      return performance.now() - start < 1.5 * leaseMs;
+    });
+    expect(await (await acquire(options)).release()).toBe(true);
+  });
+
+  test('ends by default for a holder that lives on', async () => {
+    await expect(acquire(await held(() => true))).rejects.toThrow(/is held by spark-driver-7$/);
+  });
+
+  test('that is shorter than a lease says that it cannot tell', async () => {
+    await expect(acquire({ ...(await held(() => false)), waitMs: 0 })).rejects.toThrow(
+      'A wait shorter than its lease of 1s cannot tell whether that holder is still alive',
+    );
+  });
+});
 
 test('a Hudi writer whose path ends in a slash excludes the holder of a Hudi table', async () => {
   const { table, options } = open();

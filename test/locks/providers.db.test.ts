@@ -25,6 +25,15 @@ async function start(more = {}) {
 }
 
 describe('with DynamoDB', () => {
+  test('keys that belong to no table are released by their holder', async () => {
+    const { client, locks } = await start();
+    await locks.provider().prepare();
+    await locks.put(hudiItem('stray'));
+    await locks.put(hudiItem('other', 60_000, { ownerName: { S: 'another' } }));
+    expect((await client.forceReleaseLock({ holder: 'spark-driver-7' })).released).toMatchObject([{ keys: ['stray'] }]);
+    expect(await locks.keys()).toEqual(['other']);
+  });
+
   test('the server and the library exclude each other, and both are listed', async () => {
     const { client, direct, locks } = await start();
     const lock = await client.acquireLock({ table: 't' });

@@ -1,19 +1,12 @@
-// Looking at other people's locks, and breaking them.
-import { record } from '../../events/record.js';
+// Looking at other people's locks.
 import type { LockHolder } from '../../locks/errors.js';
-import { evict, groupByHolder, type Holding, holdersOf } from '../../locks/holders.js';
-import { releaseKeys } from '../../locks/key-set.js';
+import { groupByHolder, type Holding, holdersOf } from '../../locks/holders.js';
 import type { Caller } from '../../model/caller.js';
 import { hasType, messageOf } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
 import { findSubject, type LockAddress, type LockPlan, type LockPlanServices, planLock } from './plans.js';
-import { deleteLockRecord, type LockRecord, liveLockRecords, readLockRecord } from './records.js';
-
-declare module '../../events/record.js' {
-  interface EventDetails {
-    'lock.force-release': { holders: string[] };
-  }
-}
+import { type LockRecord, liveLockRecords, readLockRecord } from './records.js';
+import type { Store } from './stores.js';
 
 export interface LockInfo {
   /** Unknown for a key that was taken without the server. */
@@ -25,19 +18,22 @@ export interface LockInfo {
   readonly fencingToken?: number;
 }
 
+/** Keys that the server has no record of. */
+export type DirectHolding = Holding & { readonly provider: string; readonly store: Store };
+
 export interface LockListing {
   readonly locks: readonly LockInfo[];
   readonly warnings: readonly string[];
 }
 
-function infoOf(lock: LockRecord & { readonly expiresAt?: number }, name: string): LockInfo {
+export function infoOf(lock: LockRecord & { readonly expiresAt?: number }, name: string): LockInfo {
   const { claim, acquiredAt, store, keys, expiresAt, fencingToken } = lock;
   const holder = { owner: claim.owner, purpose: claim.purpose, since: acquiredAt };
   return { name, holder, provider: store.provider, keys, expiresAt, fencingToken };
 }
 
 /** The present name of a lock's table, or undefined if the caller may not read it. */
-async function visibleName(
+export async function visibleName(
   { catalog }: LockPlanServices,
   caller: Caller,
   lock: LockRecord,
@@ -84,21 +80,21 @@ export async function listLocks(services: LockPlanServices, caller: Caller): Pro
 }
 
 /** Everyone who has one of a lock's guards or of `keys`: through the server, or not. */
-async function findHolders(
+export async function findHolders(
   { db, stores }: LockPlanServices,
   plan: LockPlan,
   keys: readonly string[],
   signal: AbortSignal,
-): Promise<{ records: LockRecord[]; others: (Holding & { provider: string })[] }> {
+): Promise<{ records: LockRecord[]; others: DirectHolding[] }> {
   const records = new Map<string, LockRecord>();
-  const others: (Holding & { provider: string })[] = [];
+  const others: DirectHolding[] = [];
   const inDatabase = plan.store.provider === 'database';
   const guards = [{ provider: 'database' }, [...new Set([...plan.guards, ...(inDatabase ? keys : [])])]] as const;
   for (const [store, wanted] of inDatabase ? [guards] : [guards, [plan.store, keys] as const]) {
     for (const holding of await holdersOf(stores.open(store), wanted, signal)) {
       const lock = await readLockRecord(db, 'owner', holding.holder.owner);
       if (lock) records.set(lock.id, lock);
-      else others.push({ ...holding, provider: store.provider });
+      else others.push({ ...holding, provider: store.provider, store });
     }
   }
   return { records: [...records.values()], others };
@@ -116,33 +112,4 @@ export async function listHolders(
 ): Promise<LockListing> {
   const plan = await describeLock(services, caller, address);
   return { locks: infosOf(plan, await findHolders(services, plan, plan.keys, caller.signal)), warnings: plan.warnings };
-}
-
-/** Takes a lock from whoever has it. They find out at their next renewal. */
-export async function forceRelease(
-  services: LockPlanServices,
-  caller: Caller,
-  address: LockAddress,
-): Promise<LockInfo[]> {
-  const { db, stores } = services;
-  const plan = await planLock(services, await findSubject(services, caller, address, 'admin'), caller.signal);
-  // A table's properties can name any key, and so the lock of a table that the caller has no say over.
-  const found = await findHolders(services, plan, caller.grants === 'all' ? plan.keys : plan.ownKeys, caller.signal);
-  const released = infosOf(plan, found);
-  if (released.length === 0) return released;
-
-  const table =
-    plan.tableId === undefined ? undefined : await services.catalog.entities.byId(caller, plan.tableId, 'admin');
-  const holders = released.map(({ holder }) => holder.owner);
-  await db.transaction((tx) =>
-    record(tx, { caller, action: 'lock.force-release', subject: table ?? plan.name, detail: { holders } }),
-  );
-  for (const other of found.others) {
-    await evict(stores.open(other.provider === 'database' ? { provider: 'database' } : plan.store), other);
-  }
-  for (const lock of found.records) {
-    await releaseKeys(stores.stepsOf(lock), lock.claim.owner);
-    await deleteLockRecord(db, lock.id);
-  }
-  return released;
 }

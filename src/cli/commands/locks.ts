@@ -19,6 +19,7 @@ interface Options extends CommonOptions {
   readonly dynamodbEndpoint?: string;
   readonly key?: string;
   readonly tableNameKey?: boolean;
+  readonly holder?: string;
 }
 
 interface RunOptions extends Options {
@@ -52,7 +53,12 @@ async function backendOf(verb: string, table: string | undefined, options: Optio
   if (path === undefined && (name ?? hudi ?? catalog) !== undefined) {
     throw new UsageError('--name, --hudi and --catalog go with --path');
   }
-  if ((table ?? path) === undefined && verb !== 'list') throw new UsageError('Name a table, or give --path');
+  if (options.holder !== undefined && (table ?? path) !== undefined) {
+    throw new UsageError('Give --holder, or a table or --path, not both');
+  }
+  if ((table ?? path ?? options.holder) === undefined && verb !== 'list') {
+    throw new UsageError(`Name a table, or give --path${verb === 'release' ? ' or --holder' : ''}`);
+  }
   if (direct && (table ?? catalog) !== undefined) {
     throw new UsageError('Without a server there are no tables or catalogs to name. Give --path');
   }
@@ -138,13 +144,14 @@ export function addLockCommands(program: Command): void {
   );
 
   addLockVerb(program, 'release [table]', 'Take a lock from whoever has it')
+    .option('--holder <holder>', 'in place of a table: the lock of this holder in `lock list`')
     .option('--force', 'required, since a holder that is alive works on until its next renewal')
     .action(async (table: string | undefined, options: Options & { readonly force?: boolean }) => {
       const backend = await backendOf('release', table, options);
       if (!options.force) {
         throw new UsageError('A holder that is alive works on for a while without the lock. Add --force to release it');
       }
-      output(options, await backend.forceRelease(), ({ released }) => {
+      output(options, await backend.forceRelease(options.holder), ({ released }) => {
         return (
           released.map(({ holder }) => `Released the lock that ${holder} held`).join('\n') || 'The lock was not held'
         );

@@ -84,7 +84,10 @@ export const lockEndpoints = {
     method: 'POST',
     path: '/locks/force-release',
     summary: 'Take a lock from whoever has it',
-    input: z.object(address),
+    input: z.object({
+      ...address,
+      holder: z.string().optional().describe('In place of a table or a path: a holder, as the list shows it'),
+    }),
     output: z.object({ released: z.array(lockSchema) }),
   }),
 };

@@ -3,7 +3,7 @@ import type { ScanInput } from '@aws-sdk/client-dynamodb';
 import { LRUCache } from 'lru-cache';
 import { hasType, invalid, LakewardenError } from '../../model/errors.js';
 import type { LockHolder } from '../errors.js';
-import type { HeldKey, LockClaim, LockProvider } from '../provider.js';
+import type { HeldKey, LockClaim, LockProvider, Silence } from '../provider.js';
 import { Connection, isRefusal, retrying } from './connection.js';
 import { acquireRequest, heartbeatRequest, type LockItem, parseItem, releaseRequest } from './item.js';
 import type { ResolvedSettings } from './settings.js';
@@ -14,6 +14,8 @@ interface Sighting {
   readonly owner: string;
   readonly version: string;
   readonly at: number;
+  /** Known for an item that was read. */
+  readonly leaseMs?: number;
 }
 
 const MAX_SIGHTINGS = 10_000;
@@ -123,6 +125,11 @@ export class DynamoDbLockProvider implements LockProvider {
     return held;
   }
 
+  silenceOf(key: string): Silence | undefined {
+    const seen = this.#sightings.get(key);
+    return seen?.leaseMs === undefined ? undefined : { since: seen.at, leaseMs: seen.leaseMs };
+  }
+
   close(): Promise<void> {
     return this.#connection.close();
   }
@@ -170,7 +177,7 @@ export class DynamoDbLockProvider implements LockProvider {
       this.#sightings.delete(key);
       return undefined;
     }
-    this.#note(key, item.holder.owner, item.version);
+    this.#note(key, item.holder.owner, item.version, item.leaseMs);
     return item;
   }
 
@@ -182,9 +189,9 @@ export class DynamoDbLockProvider implements LockProvider {
     return item?.holder.owner === owner ? item.version : undefined;
   }
 
-  #note(key: string, owner: string, version: string): void {
-    if (this.#sightings.get(key)?.version === version) return;
-    this.#sightings.set(key, { owner, version, at: performance.now() });
+  #note(key: string, owner: string, version: string, leaseMs?: number): void {
+    const seen = this.#sightings.get(key);
+    this.#sightings.set(key, { owner, version, leaseMs, at: seen?.version === version ? seen.at : performance.now() });
   }
 
   #hasRunOut(item: LockItem): boolean {

@@ -1,4 +1,5 @@
-import { describeLock, forceRelease, type LockInfo, listHolders, listLocks } from '../../catalog/locks/admin.js';
+import { describeLock, type LockInfo, listHolders, listLocks } from '../../catalog/locks/admin.js';
+import { forceRelease, forceReleaseHolder } from '../../catalog/locks/force-release.js';
 import type { LockAddress, LockPlanServices } from '../../catalog/locks/plans.js';
 import type { LockService } from '../../catalog/locks/service.js';
 import { lockEndpoints as api, type LockAddressFields, type LockReply } from '../../client/endpoints/locks.js';
@@ -55,7 +56,12 @@ export function handleLocks(warden: Warden, locks: LockService, services: LockPl
     return { provider: store.provider, keys, warnings };
   });
 
-  warden.handle(api.forceReleaseLock, async (input, caller) => ({
-    released: (await forceRelease(services, caller, addressOf(input))).map(summaryOf),
-  }));
+  warden.handle(api.forceReleaseLock, async ({ holder, ...address }, caller) => {
+    if (holder !== undefined && Object.keys(address).length > 0)
+      throw invalid('Give a holder, or a table or path, not both');
+    const released = await (holder === undefined
+      ? forceRelease(services, caller, addressOf(address))
+      : forceReleaseHolder(services, caller, holder));
+    return { released: released.map(summaryOf) };
+  });
 }
