@@ -3,7 +3,8 @@ import { ReadCache } from '../db/read-cache.js';
 import type { Grants, Identity } from '../model/caller.js';
 import { readGrants, toGrants } from './grants.js';
 import { type OidcSettings, OidcVerifier } from './oidc.js';
-import { isOwnToken, type Tokens } from './tokens.js';
+import { asPrincipal } from './principals.js';
+import { groupsOf, isOwnToken, type TokenRow, type Tokens } from './tokens.js';
 
 /** Turns a bearer token into who it stands for, and what they may do. */
 export class Authenticator {
@@ -24,23 +25,25 @@ export class Authenticator {
 
   async authenticate(token: string): Promise<Identity> {
     if (this.#oidc && !isOwnToken(token)) {
-      const principals = await this.#oidc.verify(token);
-      const admin = principals.some((principal) => this.#admins.includes(principal));
-      const [principal, ...groups] = principals;
-      return { principal, groups, grants: admin ? 'all' : await this.#grantsOf(principals) };
+      const { user, groups } = await this.#oidc.verify(token);
+      const admin = [user, ...groups.map(asPrincipal)].some((principal) => this.#admins.includes(principal));
+      return this.identityOf(user, groups, admin);
     }
-    const { principal, is_admin, table_id } = await this.#tokens.verify(token);
-    if (table_id !== null)
-      return { principal, isJob: true, grants: await toGrants(this.#db, [{ entity_id: table_id, role: 'writer' }]) };
-    return { principal, grants: is_admin ? 'all' : await this.#grantsOf([principal]) };
+    return this.identityOfToken(await this.#tokens.verify(token));
   }
 
-  /** A user with the roles that were granted, and no more. */
-  async identityOf(principal: string): Promise<Identity> {
-    return { principal, grants: await this.#grantsOf([principal]) };
+  async identityOfToken(row: TokenRow): Promise<Identity> {
+    const { principal, is_admin, table_id } = row;
+    if (table_id === null) return this.identityOf(principal, groupsOf(row), is_admin === 1);
+    return { principal, isJob: true, grants: await toGrants(this.#db, [{ entity_id: table_id, role: 'writer' }]) };
   }
 
-  #grantsOf(principals: readonly string[]): Promise<Grants> {
-    return this.#grants.get(JSON.stringify(principals), () => readGrants(this.#db, principals));
+  /** A user with the roles that were granted to it and to its groups. */
+  async identityOf(principal: string, groupNames: readonly string[] = [], admin = false): Promise<Identity> {
+    const groups = groupNames.map(asPrincipal);
+    if (admin) return { principal, groups, grants: 'all' };
+    const principals = [principal, ...groups];
+    const grants = await this.#grants.get(JSON.stringify(principals), () => readGrants(this.#db, principals));
+    return { principal, groups, grants };
   }
 }

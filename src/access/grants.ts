@@ -1,5 +1,6 @@
 import type { Selectable } from 'kysely';
 import type { Queryable } from '../db/database.js';
+import { idIsAmong } from '../db/entity-rows.js';
 import type { Grants, Role } from '../model/caller.js';
 
 interface GrantsTable {
@@ -24,7 +25,7 @@ export async function toGrants(db: Queryable, held: readonly Pick<GrantRow, 'ent
   for (const { entity_id, role } of held) roles.set(entity_id, [...(roles.get(entity_id) ?? []), role]);
   const ancestors = new Set<number>();
   for (let level = [...roles.keys()]; level.length > 0; ) {
-    const above = db.sql.selectFrom('entities').select('parent_id').distinct().where('id', 'in', level);
+    const above = db.sql.selectFrom('entities').select('parent_id').distinct().where(idIsAmong(db, level));
     const rows = await above.where('drop_id', 'is', null).execute();
     level = rows.map((row) => row.parent_id).filter((id) => id !== 0 && !ancestors.has(id));
     for (const id of level) ancestors.add(id);

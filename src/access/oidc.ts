@@ -1,11 +1,13 @@
 import type { JWTVerifyGetKey } from 'jose';
 import { codeOf, messageOf, unavailable } from '../model/errors.js';
-import { checkUserName, GROUP_PREFIX } from './principals.js';
+import { checkUserName } from './principals.js';
 import { unauthenticated } from './tokens.js';
 
 export interface OidcSettings {
   readonly issuer: string;
   readonly audience: string;
+  /** The claim that must hold `audience`. */
+  readonly audienceClaim: string;
   /** Found through the issuer's discovery document unless given. */
   readonly jwksUrl?: string;
   readonly userClaim: string;
@@ -17,6 +19,16 @@ const FETCH_LIMIT = 5000;
 const ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA'];
 const KEYS_UNAVAILABLE = ['ERR_JWKS_TIMEOUT', 'ERR_JWKS_INVALID', 'ERR_JOSE_GENERIC'];
 
+/** A claim by its name, or by a path such as `realm_access.roles`. Names may hold dots themselves, as URLs do. */
+function claimAt(claims: unknown, path: string): unknown {
+  if (typeof claims !== 'object' || claims === null) return undefined;
+  if (Object.hasOwn(claims, path)) return Reflect.get(claims, path);
+  return Object.entries(claims)
+    .filter(([name]) => path.startsWith(`${name}.`))
+    .map(([name, inner]) => claimAt(inner, path.slice(name.length + 1)))
+    .find((found) => found !== undefined);
+}
+
 /** Checks bearer tokens against the keys that an OpenID Connect issuer publishes. */
 export class OidcVerifier {
   readonly #settings: OidcSettings;
@@ -26,27 +38,36 @@ export class OidcVerifier {
     this.#settings = settings;
   }
 
-  /** The token's user, then its groups. */
-  async verify(token: string): Promise<[user: string, ...groups: string[]]> {
-    const { issuer, audience, userClaim, groupsClaim } = this.#settings;
+  async verify(token: string): Promise<{ user: string; groups: string[] }> {
+    const { issuer, audience, audienceClaim, userClaim, groupsClaim } = this.#settings;
     const { jwtVerify } = await import('jose');
     const getKey: JWTVerifyGetKey = async (...header) => (await this.#loadKeys())(...header);
-    const options = { issuer, audience, algorithms: ALGORITHMS, requiredClaims: ['exp'], clockTolerance: 30 };
+    const options = { issuer, algorithms: ALGORITHMS, requiredClaims: ['exp'], clockTolerance: 30 };
     const { payload } = await jwtVerify(token, getKey, options).catch((error) => {
       const code = codeOf(error) ?? '';
       if (/^ERR_J/.test(code) && !KEYS_UNAVAILABLE.includes(code))
         throw unauthenticated(`The token was refused: ${messageOf(error)}`);
       throw unavailable(`The keys of ${issuer} cannot be fetched: ${messageOf(error)}`, error);
     });
-    const user = payload[userClaim];
+    const audiences = claimAt(payload, audienceClaim);
+    if (audiences === undefined) {
+      throw unauthenticated(
+        `The token has no claim '${audienceClaim}' to name its audience. The server's auth.oidc.audienceClaim can choose another, such as client_id`,
+      );
+    }
+    if (![audiences].flat().includes(audience))
+      throw unauthenticated(`The token was refused: its claim '${audienceClaim}' names another audience`);
+    const user = claimAt(payload, userClaim);
     if (typeof user !== 'string') throw unauthenticated(`The token has no claim '${userClaim}' to name its user`);
     try {
       checkUserName(user);
     } catch (error) {
       throw unauthenticated(messageOf(error));
     }
-    const groups = [payload[groupsClaim]].flat().filter((group) => typeof group === 'string' && !group.includes('\0'));
-    return [user, ...groups.map((group) => GROUP_PREFIX + group)];
+    const groups = [claimAt(payload, groupsClaim)]
+      .flat()
+      .filter((group): group is string => typeof group === 'string' && !group.includes('\0'));
+    return { user, groups };
   }
 
   #loadKeys(): Promise<JWTVerifyGetKey> {

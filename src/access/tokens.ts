@@ -8,11 +8,11 @@ import { LakewardenError, notFound } from '../model/errors.js';
 import { digestOf } from '../thrift/sasl.js';
 import { credentialsOf } from '../thrift/token-file.js';
 import { requireServerAdmin } from './authorize.js';
-import { checkUserName } from './principals.js';
+import { checkGroupNames, checkUserName } from './principals.js';
 
 declare module '../events/record.js' {
   interface EventDetails {
-    'token.create': { id: string; admin: boolean | undefined };
+    'token.create': { id: string; admin: boolean | undefined; groups: readonly string[] | undefined };
     'token.revoke': { id: string };
   }
 }
@@ -28,6 +28,8 @@ interface TokensTable {
   kind: 'api' | 'session' | 'job' | 'hive';
   principal: string;
   is_admin: number;
+  /** A list in JSON. */
+  group_names: string | null;
   /** The `api` token that a session ends with. */
   parent_id: string | null;
   table_id: number | null;
@@ -54,6 +56,8 @@ export interface IssuedToken {
 export interface NewToken {
   readonly principal: string;
   readonly admin?: boolean;
+  /** It also carries the roles of these. */
+  readonly groups?: readonly string[];
   /** Milliseconds. Without it, the token lasts until it is revoked. */
   readonly lifetime?: number;
   readonly comment?: string;
@@ -69,6 +73,10 @@ const JOB_TOKEN_LIFETIME = 5 * 60_000;
 
 export function isOwnToken(text: string): boolean {
   return text.startsWith('lw_');
+}
+
+export function groupsOf({ group_names }: TokenRow): string[] | undefined {
+  return group_names === null ? undefined : JSON.parse(group_names);
 }
 
 export function unauthenticated(message: string): LakewardenError {
@@ -100,14 +108,18 @@ export class Tokens {
     this.#cache = new ReadCache(db);
   }
 
-  create(caller: Caller, { principal, admin = false, lifetime, comment, hive }: NewToken): Promise<IssuedToken> {
+  create(caller: Caller, request: NewToken): Promise<IssuedToken> {
+    const { principal, admin = false, lifetime, comment, hive } = request;
     requireServerAdmin(caller, 'create tokens');
     checkUserName(principal);
+    const groups = request.groups?.length ? [...new Set(request.groups)] : undefined;
+    checkGroupNames(groups ?? []);
     return this.#db.transaction(async (tx) => {
       const expires_at = lifetime === undefined ? null : Date.now() + lifetime;
       const fields = { principal, comment, expires_at, is_admin: Number(admin), created_by: caller.principal };
-      const issued = await issue(tx, { ...fields, kind: hive ? 'hive' : 'api' });
-      await record(tx, { caller, action: 'token.create', subject: principal, detail: { id: issued.row.id, admin } });
+      const issued = await issue(tx, { ...fields, group_names: JSON.stringify(groups), kind: hive ? 'hive' : 'api' });
+      const detail = { id: issued.row.id, admin, groups };
+      await record(tx, { caller, action: 'token.create', subject: principal, detail });
       return issued;
     });
   }
@@ -152,12 +164,13 @@ export class Tokens {
     const given = await this.verify(secret);
     const parent = given.parent_id === null ? given : await this.#read(given.parent_id);
     if (parent?.kind !== 'api') throw unauthenticated("A job's token cannot be exchanged. Send it as it is");
-    const { principal, is_admin } = parent;
+    const { principal, is_admin, group_names } = parent;
     const expires_at = Math.min(Date.now() + lifetime, parent.expires_at ?? Number.POSITIVE_INFINITY);
     return issue(this.#db, {
       kind: 'session',
       principal,
       is_admin,
+      group_names,
       parent_id: parent.id,
       created_by: principal,
       expires_at,

@@ -7,7 +7,7 @@ import { PROVIDER_PROPERTY, providerNameOf } from '../ledger/providers/providers
 import { checkRetention } from '../ledger/retention.js';
 import type { Caller } from '../model/caller.js';
 import type { Entity } from '../model/entity.js';
-import { invalid } from '../model/errors.js';
+import { alreadyExists, hasType, invalid } from '../model/errors.js';
 import { checkLocation } from '../model/location.js';
 import { type EntityKind, formatName, leafOf, type Name, parentName } from '../model/names.js';
 import { nonBlank, type Properties } from '../model/properties.js';
@@ -45,10 +45,12 @@ export class Containers {
     { name, comment, properties = {} }: NewContainer,
     first?: (tx: Transaction) => Promise<unknown>,
   ): Promise<Entity> {
-    const above = parentName(name);
-    if (!above) requireServerAdmin(caller, 'create a metalake');
-    const action = name.kind === 'schema' ? 'write' : 'admin';
-    const parent = above && (await this.#services.entities.resolveInUse(caller, above, action));
+    const parent = await this.#parentOfNew(caller, name).catch(async (error) => {
+      // Clients make sure of a schema by creating it, and go on after "it exists". They need no role above it for that.
+      if (first || !hasType(error, 'forbidden')) throw error;
+      const present = await this.#services.entities.find(caller, name, 'see').catch(() => undefined);
+      throw present ? alreadyExists(name.kind, formatName(name)) : error;
+    });
     checkNewName(name);
     checkQuotaChange(caller, parent, undefined, properties);
     return this.#save(caller, name.kind, properties, undefined, async (tx, columns) => {
@@ -111,6 +113,12 @@ export class Containers {
         return updateEntity(tx, caller, current, { in_use: Number(inUse) });
       });
     });
+  }
+
+  async #parentOfNew(caller: Caller, name: Name): Promise<Entity | undefined> {
+    const above = parentName(name);
+    if (!above) requireServerAdmin(caller, 'create a metalake');
+    return above && this.#services.entities.resolveInUse(caller, above, name.kind === 'schema' ? 'write' : 'admin');
   }
 
   /** Returns the resolved location that the properties set, if any. */

@@ -4,7 +4,7 @@ import type { Action } from '../access/authorize.js';
 import type { Transaction } from '../db/database.js';
 import { countOfDrop, deletedAmong } from '../ledger/search.js';
 import { type Caller, systemCaller } from '../model/caller.js';
-import { type Entity, isTable } from '../model/entity.js';
+import { type Entity, isTable, type Table } from '../model/entity.js';
 import { messageOf } from '../model/errors.js';
 import { isRelation, type Name } from '../model/names.js';
 import type { Task } from '../tasks/task.js';
@@ -24,6 +24,7 @@ import {
 import type { Expected } from './entities.js';
 import { retryLostRaces } from './entity-writes.js';
 import { type ForgetHook, forgetDropped } from './forget.js';
+import { refuseIfProtected, refuseIfProtectedBelow, setProtected } from './protected-tables.js';
 import type { CatalogServices } from './services.js';
 
 export interface DropOptions extends Expected {
@@ -105,9 +106,15 @@ export class Drops {
     return this.finish(begun);
   }
 
+  /** Makes a table or view refuse every drop, or lifts that. */
+  setProtected(caller: Caller, name: Name, wanted: boolean, expected?: Expected): Promise<Table> {
+    return setProtected(this.#services, caller, name, wanted, expected);
+  }
+
   /** Does the reading that a drop needs, and returns the drop itself, to be run in a transaction. */
   async prepare(caller: Caller, top: Entity, options: DropOptions): Promise<(tx: Transaction) => Promise<BegunDrop>> {
     const { files = 'auto', now = false, cascade, formats } = options;
+    refuseIfProtected(top);
     const proof = files === 'purge' && isTable(top) ? await provePurge(this.#services, caller, top) : NO_PROOF;
     return async (tx) => {
       const drop = { id: randomUUID(), at: Date.now(), top, files, now, caller, proof };
@@ -116,7 +123,10 @@ export class Drops {
       if (isTable(top)) step = { locations: await dropTable(this.#services, tx, drop, top), done: true };
       else {
         if (!cascade) await refuseIfNotEmpty(tx, top);
-        else if (formats) await refuseOtherFormats(tx, top, formats);
+        else {
+          await refuseIfProtectedBelow(tx, top);
+          if (formats) await refuseOtherFormats(tx, top, formats);
+        }
         step = await dropBelow(this.#services, tx, drop, (dropped) => dropped < FIRST_STEP_ENTITIES);
       }
       if (step.done) await this.#forget.enqueue(tx, null, { key: drop.id });

@@ -1,7 +1,7 @@
 import { type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { type Action, authorize, forbidden, isAllowed } from '../access/authorize.js';
 import type { Database } from '../db/database.js';
-import { notInUse, ROOT_ID, readRows, toEntity, withLiveParents } from '../db/entity-rows.js';
+import { idIsAmong, notInUse, ROOT_ID, readRows, toEntity, withLiveParents } from '../db/entity-rows.js';
 import { ReadCache } from '../db/read-cache.js';
 import type { Tables } from '../db/tables.js';
 import type { Caller } from '../model/caller.js';
@@ -83,6 +83,9 @@ export class Entities {
     const found = await this.#paths.read(name, action === 'write' && isRelation(name.kind));
     const hidden =
       found && isTable(found) && (found.name.kind !== name.kind || (formats && !formats.includes(found.format)));
+    // Engines look for a view before a table, and go on only after `not-found`. A role on the table alone must do.
+    if (hidden && isAllowed(caller, found, 'read') && !isAllowed(caller, found.parent, 'read'))
+      throw notFound(name.kind, formatName(name));
     const entity = admit(caller, name, action, hidden ? found.parent : found);
     if (id !== undefined && entity.id !== id) throw nameHasPassed(name, id, entity);
     return entity;
@@ -199,6 +202,6 @@ export class Entities {
     if (limit !== undefined) query = query.limit(limit);
     if (caller.grants === 'all' || isAllowed(caller, container, 'read')) return query;
     const visible = [...caller.grants.roles.keys(), ...caller.grants.ancestors];
-    return visible.length > 0 ? query.where('id', 'in', visible) : undefined;
+    return visible.length > 0 ? query.where(idIsAmong(this.#db, visible)) : undefined;
   }
 }

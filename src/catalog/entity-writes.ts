@@ -13,7 +13,7 @@ import { stringifyJson } from '../support/json.js';
 
 type Columns = Pick<
   Updateable<EntitiesTable>,
-  'format' | 'comment' | 'properties' | 'location' | 'layout' | 'data' | 'base' | 'in_use' | 'origin'
+  'format' | 'comment' | 'properties' | 'location' | 'layout' | 'data' | 'base' | 'in_use' | 'is_protected' | 'origin'
 >;
 
 export const MAX_PROPERTIES = 10_000;

@@ -30,7 +30,7 @@ declare module '../events/record.js' {
   interface EventDetails
     extends Of<'create' | 'register', Created>,
       Of<'commit' | 'alter' | 'refresh' | 'rename' | 'convert', Changed>,
-      Of<'enable' | 'disable', undefined>,
+      Of<'enable' | 'disable' | 'protect' | 'unprotect', undefined>,
       Of<'drop' | 'purge', Dropped | undefined>,
       Of<'undrop', { readonly from: string } | undefined> {}
 }

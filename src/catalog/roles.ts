@@ -19,7 +19,6 @@ declare module '../events/record.js' {
 export interface RoleOn {
   readonly principal: string;
   readonly role: Role;
-  /** A metalake, catalog or schema. */
   readonly name: Name;
 }
 
@@ -64,7 +63,7 @@ export class Roles {
     });
   }
 
-  /** The caller's own grants, and those on what it administers. */
+  /** The grants of the caller and its groups, and those on what it administers. */
   async list(caller: Caller, principal?: string): Promise<(GrantRow & { readonly entity: Entity })[]> {
     const all = this.#db.sql.selectFrom('grants').selectAll().orderBy('principal').orderBy('entity_id').orderBy('role');
     const grants = await (principal === undefined ? all : all.where('principal', '=', principal)).execute();
@@ -72,9 +71,10 @@ export class Roles {
     const entities = await withLiveParents(this.#db, rows);
     const holds = ({ entity_id, role }: GrantRow): boolean =>
       caller.grants !== 'all' && caller.grants.roles.get(entity_id)?.includes(role) === true;
+    const principals = [caller.principal, ...(caller.groups ?? [])];
     return grants.flatMap((grant) => {
       const entity = entities.get(grant.entity_id);
-      const own = grant.principal === caller.principal && holds(grant);
+      const own = principals.includes(grant.principal) && holds(grant);
       return entity && (own || isAllowed(caller, entity, 'admin')) ? { ...grant, entity } : [];
     });
   }

@@ -59,6 +59,9 @@ export class DroppedTables {
     return db.transaction(async (tx) => {
       if (newParent) await holdAgainstDrop(tx, newParent);
       const parent = newParent ?? (await this.#restoreParents(tx, caller, table));
+      // A role on the table alone is enough to put it back where it was.
+      const asItWas = parent?.id === table.parent.id && leafOf(target) === leafOf(table.name);
+      if (parent && !asItWas) authorize(caller, parent, 'write');
       const row = await tx.sql
         .updateTable('entities')
         .set({ ...restored, parent_id: parent?.id, name: leafOf(target), unread: 1, version: sql`version + 1` })
@@ -135,7 +138,6 @@ export class DroppedTables {
       parent = toEntity(row, parent);
       if (!parent.inUse) throw notInUse(parent);
     }
-    if (parent) authorize(caller, parent, 'write');
     return parent;
   }
 

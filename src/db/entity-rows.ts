@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { CompiledQuery, type Selectable, sql } from 'kysely';
+import { CompiledQuery, type RawBuilder, type Selectable, type SqlBool, sql } from 'kysely';
 import { type Entity, lineage } from '../model/entity.js';
 import { LakewardenError, notFound } from '../model/errors.js';
 import { formatName, isPrintable, isRelation, MAX_SCHEMA_LEVELS, type Name } from '../model/names.js';
@@ -25,6 +25,7 @@ export function toEntity(row: EntityColumns, parent: Entity | undefined): Entity
     properties: JSON.parse(row.properties),
     version: row.version,
     inUse: row.in_use === 1,
+    protected: row.is_protected === 1 || undefined,
     origin: row.origin ? JSON.parse(row.origin) : undefined,
     audit: {
       createdBy: row.created_by,
@@ -57,6 +58,7 @@ export const ENTITY_COLUMNS = [
   'layout',
   'data',
   'in_use',
+  'is_protected',
   'origin',
   'version',
   'created_by',
@@ -135,6 +137,13 @@ export async function readRows(db: Queryable, ids: readonly number[]): Promise<E
     rows.push(...(await db.sql.selectFrom('entities').selectAll().where('id', 'in', some).execute()));
   }
   return rows;
+}
+
+/** For any number of ids, since they are bound as one value. */
+export function idIsAmong({ dialect }: Queryable, ids: readonly number[]): RawBuilder<SqlBool> {
+  return dialect === 'sqlite'
+    ? sql`id in (select value from json_each(${JSON.stringify(ids)}))`
+    : sql`id = any(${ids}::bigint[])`;
 }
 
 export function notInUse({ name }: Entity): LakewardenError {

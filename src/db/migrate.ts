@@ -16,6 +16,7 @@ import { migration as hive } from './migrations/012-hive.js';
 import { migration as partitionDetails } from './migrations/013-partition-details.js';
 import { migration as trims } from './migrations/015-trims.js';
 import { migration as origins } from './migrations/016-origins.js';
+import { migration as teams } from './migrations/018-teams.js';
 import { migration as schedules } from './migrations/019-schedules.js';
 import { migration as feed } from './migrations/020-feed.js';
 import { migration as usage } from './migrations/021-usage.js';
@@ -36,6 +37,7 @@ const migrations = [
   partitionDetails,
   trims,
   origins,
+  teams,
   schedules,
   feed,
   usage,

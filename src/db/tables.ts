@@ -32,6 +32,7 @@ export interface EntitiesTable {
   unread: Generated<number>;
   /** An `Origin` as JSON, for what was imported. */
   origin: string | null;
+  is_protected: Generated<number>;
 }
 
 export type LedgerState = 'pending' | 'live' | 'restorable' | 'reclaiming' | 'kept' | 'released';

@@ -16,7 +16,7 @@ export interface Caller {
   readonly principal: string;
   /** `all` is a server administrator. */
   readonly grants: Grants | 'all';
-  /** Those of the identity provider, each as `group:NAME`. */
+  /** Those that its token names, each as `group:NAME`. */
   readonly groups?: readonly string[];
   /** It holds the token of a run, which reaches one table. */
   readonly isJob?: boolean;

@@ -23,6 +23,8 @@ export interface Entity {
   /** Rises with every change. */
   readonly version: number;
   readonly inUse: boolean;
+  /** A table or view that cannot be dropped. Not a property, since writers can change those. */
+  readonly protected?: boolean;
   readonly audit: Audit;
   readonly origin?: Origin;
 }

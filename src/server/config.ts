@@ -38,6 +38,7 @@ export const configSchema = z.strictObject({
     oidc: section({
       issuer: trustedUrl.optional(),
       audience: text.optional(),
+      audienceClaim: text.default('aud'),
       jwksUrl: trustedUrl.optional(),
       userClaim: text.default('sub'),
       groupsClaim: text.default('groups'),

@@ -1,5 +1,5 @@
 import { Authenticator } from '../access/authenticator.js';
-import { unauthenticated } from '../access/tokens.js';
+import { type TokenRow, unauthenticated } from '../access/tokens.js';
 import type { Identity } from '../model/caller.js';
 import type { ConnectionOptions } from '../protocols/hive/connection.js';
 import { acceptSignIn, SASL } from '../thrift/sasl.js';
@@ -26,10 +26,10 @@ export function createAdmit({ config, db, tokens }: Core): ConnectionOptions['ad
   const { auth, hive, limits } = config;
   const authenticator = new Authenticator(db, tokens, undefined, []);
   const [users, strangers] = [new RateLimit(limits.requestRate), new RateLimit(limits.requestRate)];
-  const identityOf = (principal: string, admin = false): Identity | Promise<Identity> => {
+  const identityOf = (principal: string, token?: TokenRow): Identity | Promise<Identity> => {
     if (!auth.enabled) return localUser(principal);
     users.take(principal);
-    return admin ? { principal, grants: 'all' } : authenticator.identityOf(principal);
+    return token ? authenticator.identityOfToken(token) : authenticator.identityOf(principal);
   };
 
   return async (channel, { address, encrypted }) => {
@@ -44,7 +44,7 @@ export function createAdmit({ config, db, tokens }: Core): ConnectionOptions['ad
       return async () => {
         const row = await tokens.findForHive(id);
         if (!row) throw unauthenticated('The token has expired, or has been revoked');
-        return identityOf(row.principal, row.is_admin === 1);
+        return identityOf(row.principal, row);
       };
     }
     const { user } = hive;

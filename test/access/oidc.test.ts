@@ -6,7 +6,7 @@ import { createClient } from '../../src/client/index.js';
 import { loadConfig } from '../../src/server/load-config.js';
 import { startSecuredServer } from '../support/secured.js';
 
-async function start() {
+async function start(settings = {}) {
   const { publicKey, privateKey } = await generateKeyPair('ES256');
   const keys = [{ ...(await exportJWK(publicKey)), kid: 'one' }];
   const state = { up: true };
@@ -19,7 +19,7 @@ async function start() {
   onTestFinished(() => void provider.close());
   const issuer = `http://127.0.0.1:${provider.address().port}`;
   const server = await startSecuredServer({
-    auth: { oidc: { issuer, audience: 'lakewarden', admins: ['group:platform'] } },
+    auth: { oidc: { issuer, audience: 'lakewarden', admins: ['group:platform'], ...settings } },
   });
   const claims = { iss: issuer, aud: 'lakewarden', sub: 'ada', exp: Math.floor(Date.now() / 1000) + 600 };
   const sign = (changes = {}, key = privateKey, alg = 'ES256') =>
@@ -48,12 +48,31 @@ test("a schedule runs with the roles that its owner's groups have at the time", 
   expect((await admin.getSchedule({ name: 'analysts' })).problem).toMatch(/^ada lacks the role/);
 });
 
+test('an access token may name its audience in another claim', async () => {
+  const { as, sign } = await start({ audienceClaim: 'client_id' });
+  expect((await as(await sign({ aud: undefined, client_id: 'lakewarden' })).whoAmI({})).user).toBe('ada');
+  await expect(as(await sign({ client_id: 'another' })).whoAmI({})).rejects.toThrow('names another audience');
+  await expect(as(await sign()).whoAmI({})).rejects.toThrow("has no claim 'client_id'");
+});
+
+test.each([
+  ['realm_access.roles', { realm_access: { roles: ['platform'] } }],
+  ['resource_access.lake.example.roles', { resource_access: { lake: {}, 'lake.example': { roles: ['platform'] } } }],
+  ['https://lake.example/groups', { 'https://lake.example/groups': ['platform'] }],
+])('groups are found in %s', async (groupsClaim, claims) => {
+  const { as, sign } = await start({ groupsClaim });
+  expect(await as(await sign(claims)).whoAmI({})).toMatchObject({ groups: ['platform'], admin: true });
+  expect(await as(await sign({ groups: ['platform'], realm_access: null })).whoAmI({})).toMatchObject({ admin: false });
+});
+
 test('any other token is refused', async () => {
   const { as, sign, claims, keys } = await start();
   const tokens = [
     await sign({ exp: 1 }),
     await sign({ exp: undefined }),
     await sign({ aud: 'another' }),
+    await sign({ aud: ['another'] }),
+    await sign({ aud: undefined, client_id: 'lakewarden' }),
     await sign({ iss: 'http://127.0.0.1:1' }),
     await sign({ sub: undefined }),
     await sign({ sub: 'group:platform' }),

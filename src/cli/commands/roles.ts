@@ -4,12 +4,12 @@ import { type Role, roles } from '../../model/caller.js';
 import { addVerb, type CommonOptions, connect, UsageError } from '../cli.js';
 import { formatTable, output } from '../output.js';
 
-const kinds = ['metalake', 'catalog', 'schema'] as const;
+const kinds = ['metalake', 'catalog', 'schema', 'table'] as const;
 type OnOptions = CommonOptions & Partial<Record<(typeof kinds)[number], string>>;
 
 function grantOf(role: Role, user: string, options: OnOptions): GrantRequest {
   const [kind, another] = kinds.filter((candidate) => options[candidate] !== undefined);
-  if (!kind || another) throw new UsageError('Give one of --metalake, --catalog and --schema');
+  if (!kind || another) throw new UsageError('Give one of --metalake, --catalog, --schema and --table');
   return { role, user, kind, name: options[kind] ?? '' };
 }
 

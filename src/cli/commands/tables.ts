@@ -20,7 +20,7 @@ import {
   withDropOptions,
   withIdOption,
 } from '../entity-options.js';
-import { formatFields, formatTable, output } from '../output.js';
+import { formatFields, formatTable, output, warn } from '../output.js';
 
 interface ListOptions extends CommonOptions {
   readonly catalog?: string;
@@ -54,6 +54,7 @@ function describe(table: TableReply, size?: string): string {
     Comment: table.comment,
     Location: `${table.location} (${table.owned ? 'owned' : 'adopted'})`,
     Size: size,
+    Protected: table.protected ? 'yes, against drops' : undefined,
     'Mirror of': table.mirrorOf,
     'Partitioned by': table.partitionedBy.join(', '),
     Created: byWhom(table.createdAt, table.createdBy),
@@ -69,6 +70,10 @@ function describe(table: TableReply, size?: string): string {
     (columns.length > 0 ? `\n\n${formatTable(['COLUMN', 'TYPE', 'COMMENT'], columns)}` : '') +
     formatProperties(table.properties)
   );
+}
+
+function warnOfProtectedProperty(properties: Readonly<Record<string, string>> = {}): void {
+  if ('protected' in properties) warn(['A property does not stop a drop. Use: lakewarden table protect']);
 }
 
 async function list(schema: string | undefined, options: ListOptions): Promise<void> {
@@ -111,6 +116,7 @@ export function addTableCommands(program: Command): void {
     .option('--location <location>', 'ask for this location')
     .action(async (name: string, options: TableOptions) => {
       const { format, columns, partitionBy, comment, property: properties } = options;
+      warnOfProtectedProperty(properties);
       const location = options.location && absoluteLocation(options.location);
       const table = await connect(options).createTable({
         name,
@@ -147,6 +153,7 @@ export function addTableCommands(program: Command): void {
     .option('--location <location>', 'a new location; no file moves, and the old one stays reserved')
     .action(async (name: string, options: AlterOptions) => {
       const { id, rename: newName, comment, set, unset } = options;
+      warnOfProtectedProperty(set);
       const location = options.location && absoluteLocation(options.location);
       output(
         options,
@@ -171,6 +178,16 @@ export function addTableCommands(program: Command): void {
       if (options.dryRun) return previewDrop(name, options);
       await reportDrop(options, await connect(options).dropTable({ name, ...dropRequest(options) }));
     });
+
+  for (const [action, description, state] of [
+    ['protect', 'Refuse every drop of a table, also in a cascade, until an admin lifts that', 'is protected'],
+    ['unprotect', 'Let a protected table be dropped again', 'is not protected'],
+  ] as const) {
+    withIdOption(verb(`${action} <name>`, description)).action(async (name: string, options: IdOptions) => {
+      const table = await connect(options)[`${action}Table`]({ name, id: options.id });
+      output(options, table, () => `The ${table.kind} ${table.name} ${state} against drops.`);
+    });
+  }
 
   verb('undrop <name>', 'Restore a dropped table, with its partitions and its dropped parents')
     .option('--as <name>', 'restore it under another name')

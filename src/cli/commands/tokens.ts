@@ -4,12 +4,13 @@ import type { Command } from 'commander';
 import type { TokenReply } from '../../client/endpoints/access.js';
 import { codeOf, invalid, messageOf } from '../../model/errors.js';
 import { tokenFile } from '../../thrift/token-file.js';
-import { addVerb, type CommonOptions, connect, withCommonOptions } from '../cli.js';
+import { addVerb, type CommonOptions, collect, connect, withCommonOptions } from '../cli.js';
 import { formatTable, output, tell, warn } from '../output.js';
 import { isLocalRun, type StoreOptions, sourcesOf, withStoreOptions } from '../store-options.js';
 
 interface TokenOptions extends CommonOptions, StoreOptions {
   readonly admin?: boolean;
+  readonly group?: string[];
   readonly expiresIn?: string;
   readonly comment?: string;
   readonly local?: boolean;
@@ -17,6 +18,10 @@ interface TokenOptions extends CommonOptions, StoreOptions {
 }
 
 type Created = TokenReply & { token: string; store?: string; warnings?: string[] };
+
+function inGroups(groups: readonly string[] | undefined): string {
+  return groups ? ` (in ${groups.map((group) => `group:${group}`).join(', ')})` : '';
+}
 
 /** The file comes first, so that a path which cannot be written leaves no token behind. */
 async function createInFile(path: string, create: () => Promise<Created>): Promise<Created> {
@@ -40,8 +45,8 @@ async function createInFile(path: string, create: () => Promise<Created>): Promi
 }
 
 async function createToken(user: string, options: TokenOptions, command: Command): Promise<void> {
-  const { admin, expiresIn, comment, hiveFile } = options;
-  const request = { user, admin, expiresIn, comment, hive: hiveFile === undefined ? undefined : true };
+  const { admin, group: groups, expiresIn, comment, hiveFile } = options;
+  const request = { user, admin, groups, expiresIn, comment, hive: hiveFile === undefined ? undefined : true };
   const local = isLocalRun(command);
   const create = async (): Promise<Created> =>
     local
@@ -50,7 +55,7 @@ async function createToken(user: string, options: TokenOptions, command: Command
   const created = await (hiveFile === undefined ? create() : createInFile(hiveFile, create));
   warn(created.warnings);
   const rights = admin ? 'a server administrator' : 'who has only the roles that `lakewarden role grant` gives';
-  const made = `Created the token ${created.id} in ${created.store ?? options.url} for ${user}, ${rights}.`;
+  const made = `Created the token ${created.id} in ${created.store ?? options.url} for ${user}${inGroups(created.groups)}, ${rights}.`;
   if (hiveFile === undefined) {
     tell(`${made} It is shown only once.`);
     return output(options, created, ({ token }) => token);
@@ -63,6 +68,7 @@ async function createToken(user: string, options: TokenOptions, command: Command
 export function addTokenCommands(program: Command): void {
   withStoreOptions(addVerb(program, 'token', 'create <user>', 'Create an API token, and print it'))
     .option('--admin', 'make it a server administrator')
+    .option('--group <name>', 'also give it the roles of group:NAME; may be repeated', collect)
     .option('--expires-in <duration>', 'such as 90d (default: never)')
     .option('--hive-file <file>', 'make it a token for the Hive port, and write it to a file that Spark signs in with')
     .option('--comment <text>', 'what it is for')
@@ -80,9 +86,10 @@ export function addTokenCommands(program: Command): void {
       token.admin ? 'yes' : 'no',
       token.createdAt,
       token.expiresAt ?? 'never',
+      token.groups?.join(',') ?? '-',
       token.comment,
     ]);
-    output(options, items, () => formatTable(['ID', 'USER', 'ADMIN', 'CREATED', 'EXPIRES', 'COMMENT'], rows));
+    output(options, items, () => formatTable(['ID', 'USER', 'ADMIN', 'CREATED', 'EXPIRES', 'GROUPS', 'COMMENT'], rows));
   });
 
   addVerb(program, 'token', 'revoke <id>', 'Revoke an API token, by its id or by the token itself').action(
@@ -94,9 +101,9 @@ export function addTokenCommands(program: Command): void {
 
   withCommonOptions(program.command('whoami').description('Show who the server takes you for')).action(
     async (options: CommonOptions) => {
-      output(options, await connect(options).whoAmI({}), ({ user, admin, authentication }) =>
+      output(options, await connect(options).whoAmI({}), ({ user, groups, admin, authentication }) =>
         authentication
-          ? `${user}${admin ? ', a server administrator' : ''}`
+          ? `${user}${inGroups(groups)}${admin ? ', a server administrator' : ''}`
           : `${user}; authentication is off, so all is allowed`,
       );
     },

@@ -8,6 +8,7 @@ const token = z.object({
   id: z.string(),
   user: z.string(),
   admin: z.boolean(),
+  groups: z.array(z.string()).optional(),
   hive: z.boolean().optional().describe('It signs in on the Hive port, and nowhere else'),
   comment: z.string().optional(),
   createdBy: z.string(),
@@ -18,6 +19,7 @@ const token = z.object({
 const newToken = z.object({
   user: z.string().describe('Whose roles the token carries'),
   admin: z.boolean().optional().describe('A server administrator, who may do everything'),
+  groups: z.array(z.string()).optional().describe('It also carries the roles granted to group:NAME for each'),
   expiresIn: z.string().optional().describe('Such as 90d. Without it, the token lasts until it is revoked'),
   comment: z.string().max(1000).optional(),
   hive: z.boolean().optional().describe('A token for the Hive port, and no other'),
@@ -26,7 +28,7 @@ const newToken = z.object({
 const grant = z.object({
   user: z.string().describe('A user, or group:NAME'),
   role: z.enum(roles),
-  kind: z.enum(['metalake', 'catalog', 'schema']),
+  kind: z.enum(['metalake', 'catalog', 'schema', 'table']).describe('table also stands for a view'),
   name: nameField,
 });
 
@@ -55,7 +57,13 @@ export const accessEndpoints = {
     path: '/whoami',
     summary: 'Who the server takes the caller for',
     input: z.object({}),
-    output: z.object({ user: z.string(), admin: z.boolean(), authentication: z.boolean(), hive: hivePort.optional() }),
+    output: z.object({
+      user: z.string(),
+      groups: z.array(z.string()).optional(),
+      admin: z.boolean(),
+      authentication: z.boolean(),
+      hive: hivePort.optional(),
+    }),
   }),
   createToken: endpoint({
     method: 'POST',

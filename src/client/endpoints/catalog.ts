@@ -23,6 +23,7 @@ const tableSummary = z.object({
   kind: z.enum(['table', 'view']),
   format: z.string(),
   location: z.string(),
+  protected: z.boolean().optional().describe('It cannot be dropped or replaced until an admin lifts that'),
 });
 
 const tableSize = z
@@ -204,6 +205,20 @@ export const catalogEndpoints = {
     summary: 'Drop a table or a view',
     input: dropping,
     output: dropReply,
+  }),
+  protectTable: endpoint({
+    method: 'PUT',
+    path: '/tables/:name/protection',
+    summary: 'Refuse every drop of a table or a view, also in a cascade or a replace',
+    input: identified,
+    output: table,
+  }),
+  unprotectTable: endpoint({
+    method: 'DELETE',
+    path: '/tables/:name/protection',
+    summary: 'Let a protected table or view be dropped again',
+    input: identified,
+    output: table,
   }),
   listDroppedTables: endpoint({
     method: 'GET',

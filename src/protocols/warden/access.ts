@@ -1,4 +1,5 @@
-import type { TokenRow, Tokens } from '../../access/tokens.js';
+import { GROUP_PREFIX } from '../../access/principals.js';
+import { groupsOf, type TokenRow, type Tokens } from '../../access/tokens.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import {
   accessEndpoints as api,
@@ -12,6 +13,7 @@ import { invalid } from '../../model/errors.js';
 import { formatName, parseName } from '../../model/names.js';
 import { parseAge, parseDuration } from '../../support/duration.js';
 import { cutPage } from '../../support/page-token.js';
+import { relationName } from './tables.js';
 import type { Warden } from './warden.js';
 
 function tokenToWire(row: TokenRow): TokenReply {
@@ -21,6 +23,7 @@ function tokenToWire(row: TokenRow): TokenReply {
     id,
     user,
     admin: row.is_admin === 1,
+    groups: groupsOf(row),
     hive: row.kind === 'hive' || undefined,
     comment: row.comment ?? undefined,
     createdBy,
@@ -31,11 +34,11 @@ function tokenToWire(row: TokenRow): TokenReply {
 export async function createToken(
   tokens: Tokens,
   caller: Caller,
-  { user, admin, expiresIn, comment, hive }: NewTokenRequest,
+  { user, admin, groups, expiresIn, comment, hive }: NewTokenRequest,
 ): Promise<TokenReply & { token: string }> {
   const lifetime = expiresIn === undefined ? undefined : parseDuration(expiresIn, 'The expiry');
   if (lifetime === 0) throw invalid('The expiry must be longer than 0. Leave it out for a token that does not expire');
-  const { row, secret } = await tokens.create(caller, { principal: user, admin, lifetime, comment, hive });
+  const { row, secret } = await tokens.create(caller, { principal: user, admin, groups, lifetime, comment, hive });
   return { ...tokenToWire(row), token: secret };
 }
 
@@ -46,8 +49,9 @@ export function handleAccess(
   authentication: boolean,
   hivePort: () => HivePort | undefined,
 ): void {
-  warden.handle(api.whoAmI, async (_, { principal, grants }) => ({
+  warden.handle(api.whoAmI, async (_, { principal, groups, grants }) => ({
     user: principal,
+    groups: groups?.length ? groups.map((group) => group.slice(GROUP_PREFIX.length)) : undefined,
     admin: grants === 'all',
     authentication,
     hive: hivePort(),
@@ -58,7 +62,8 @@ export function handleAccess(
 
   for (const verb of ['grant', 'revoke'] as const) {
     warden.handle(api[`${verb}Role`], async (request, caller) => {
-      const name = parseName(request.kind, request.name);
+      const { kind, name: text } = request;
+      const name = kind === 'table' ? await relationName(catalog, caller, text) : parseName(kind, text);
       await catalog.roles[verb](caller, { principal: request.user, role: request.role, name });
       return { ...request, name: formatName(name) };
     });
@@ -68,7 +73,7 @@ export function handleAccess(
       ({ principal, role, entity: { name }, created_by, created_at }) => ({
         user: principal,
         role,
-        kind: name.kind === 'metalake' || name.kind === 'catalog' ? name.kind : ('schema' as const),
+        kind: name.kind === 'view' ? ('table' as const) : name.kind,
         name: formatName(name),
         createdBy: created_by,
         createdAt: toTime(created_at),

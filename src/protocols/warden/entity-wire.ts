@@ -23,8 +23,10 @@ export function containerToWire(caller: Caller, entity: Entity): ContainerReply 
   return { ...entityFields(caller, entity), inUse: entity.inUse };
 }
 
-export function summaryToWire({ id, name, format, location }: Table): TableSummary {
-  return { id: String(id), name: formatName(name), kind: name.kind === 'view' ? 'view' : 'table', format, location };
+export function summaryToWire(table: Table): TableSummary {
+  const { id, name, format, location } = table;
+  const kind = name.kind === 'view' ? 'view' : 'table';
+  return { id: String(id), name: formatName(name), kind, format, location, protected: table.protected };
 }
 
 export function sizeToWire(size: MeasuredTable | undefined): TableSize | undefined {

@@ -153,6 +153,16 @@ export function handleTables(warden: Warden, catalog: Catalog, iceberg: Iceberg)
     ),
   );
 
+  for (const [endpoint, wanted] of [
+    [api.protectTable, true],
+    [api.unprotectTable, false],
+  ] as const) {
+    warden.handle(endpoint, async ({ name: text, id }, caller) => {
+      const name = await relationName(catalog, caller, text);
+      return tableToWire(catalog, caller, await drops.setProtected(caller, name, wanted, { id: idFromWire(id) }));
+    });
+  }
+
   warden.handle(api.listDroppedTables, async ({ name, limit, pageToken, ...scope }, caller) => {
     const within = name === undefined ? scopeOf(scope) : parseName('table', name);
     const after = pageToken === undefined ? undefined : decodePageToken(pageToken, z.tuple([z.int(), z.int()]));

@@ -74,6 +74,8 @@ export const warden: Section = {
     [`PATCH ${V1}/tables/sales.known_files`, may.WRITE, change],
     [`PATCH ${V1}/tables/sales.{lance}`, may.WRITE_ABOVE, { newName: 'other.{new}' }],
     [`DELETE ${V1}/tables/sales.{lance}`, may.WRITE],
+    [`PUT ${V1}/tables/sales.{lance}/protection`, may.ADMIN, {}],
+    [`DELETE ${V1}/tables/sales.known_files/protection`, may.ADMIN],
     [`GET ${V1}/tables/sales.known_files/query`, may.READ],
     [`POST ${V1}/tables/sales.{new}/add`, may.WRITE, { location: '{folder}' }],
     [`POST ${V1}/tables/sales.{new}/add`, may.WRITE, { location: '{folder}', dryRun: true }],
