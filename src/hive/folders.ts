@@ -1,14 +1,14 @@
 import { sql } from 'kysely';
+import { schemaLocation } from '../catalog/schema-location.js';
 import type { Database, Transaction } from '../db/database.js';
 import { ReadCache } from '../db/read-cache.js';
 import { statement } from '../db/statement.js';
 import type { Boundaries } from '../ledger/claims.js';
 import { anyRowBelow, hasKeptAround, hasRowBelow, hasStrayTableBelow } from '../ledger/search.js';
-import { type Entity, enclosing, isTable } from '../model/entity.js';
+import { type Entity, isTable } from '../model/entity.js';
 import { conflict, LakewardenError } from '../model/errors.js';
-import { contains, escapeSegment, joinLocation, normalizeLocation } from '../model/location.js';
+import { contains, joinLocation, normalizeLocation } from '../model/location.js';
 import { formatName } from '../model/names.js';
-import { nonBlank } from '../model/properties.js';
 import type { Storage } from '../storage/storage.js';
 
 declare module '../db/tables.js' {
@@ -61,17 +61,8 @@ export class DatabaseFolders {
     this.#generations = new ReadCache(services.db);
   }
 
-  /** Where the default chain puts the schema's tables. Clients need a location even where a provider chooses all. */
   baseOf(schema: Entity): string {
-    const own = nonBlank(schema.properties.location);
-    const above = nonBlank(enclosing(schema, 'catalog').properties.location);
-    const levels = schema.name.path.slice(2).map(escapeSegment);
-    return (
-      own ??
-      (above
-        ? joinLocation(above, ...levels)
-        : joinLocation(this.#services.boundaries.warehouse, `schema-${schema.id}`))
-    );
+    return schemaLocation(schema, this.#services.boundaries);
   }
 
   async issue(schema: Entity): Promise<string> {

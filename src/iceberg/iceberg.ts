@@ -32,6 +32,7 @@ import { type Change, Commits, type InTransaction, type PointerSwap } from './co
 import { Creation, type MayOwn } from './creation.js';
 import { MetadataStore } from './metadata-store.js';
 import { dotted, NameTaken } from './names.js';
+import { NamespaceLocations } from './namespace-locations.js';
 import { refuseIfOutdated } from './outdated.js';
 import { type Loaded, Relations } from './relations.js';
 import type { IcebergCore } from './services.js';
@@ -87,6 +88,7 @@ function only<T>([first]: readonly T[]): T {
 export class Iceberg {
   readonly tables: Relations<TableMetadata>;
   readonly views: Relations<ViewMetadata>;
+  readonly namespaceLocations: NamespaceLocations;
   readonly #tableCreation: Creation<TableMetadata>;
   readonly #viewCreation: Creation<ViewMetadata>;
   readonly #tableCommits: Commits<TableMetadata, TableUpdate>;
@@ -97,6 +99,7 @@ export class Iceberg {
   constructor(core: IcebergCore, stagedCreateLifetime: number) {
     this.tables = new Relations(core, new MetadataStore(tableKind, core));
     this.views = new Relations(core, new MetadataStore(viewKind, core));
+    this.namespaceLocations = new NamespaceLocations(core);
     this.#tableCreation = new Creation(core, this.tables);
     this.#viewCreation = new Creation(core, this.views);
     this.#tableCommits = new Commits(core, this.tables);

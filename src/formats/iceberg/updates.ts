@@ -55,5 +55,7 @@ const MAX_UPDATES = 5000;
 export function updateList<U extends { readonly action: string }>(shape: z.ZodType<U>): z.ZodType<U[]> {
   const fits = (updates: U[]): boolean =>
     updates.filter(({ action }) => !action.startsWith('remove-')).length <= MAX_UPDATES;
-  return z.array(shape).refine(fits, `a commit may hold at most ${MAX_UPDATES} updates, not counting removals`);
+  const list = z.array(shape).refine(fits, `a commit may hold at most ${MAX_UPDATES} updates, not counting removals`);
+  // Go writes an empty list as null.
+  return list.nullable().transform((updates) => updates ?? []);
 }

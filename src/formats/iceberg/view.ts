@@ -3,7 +3,7 @@ import { invalid, LakewardenError } from '../../model/errors.js';
 import type { Properties } from '../../model/properties.js';
 import { firstRepeat } from '../../support/first-repeat.js';
 import { parseJson } from '../../support/json.js';
-import { optional, propertiesSchema, validate } from '../../support/validate.js';
+import { optional, orElse, propertiesSchema, validate } from '../../support/validate.js';
 import { checkUnique } from './check.js';
 import { STORED_FILE_LIMITS } from './limits.js';
 import type { Schema } from './metadata.js';
@@ -22,7 +22,7 @@ export const viewVersionShape = z.object({
   'version-id': int,
   'timestamp-ms': timestamp,
   'schema-id': int,
-  summary: propertiesSchema.default({}),
+  summary: orElse(propertiesSchema, {}),
   'default-catalog': optional(z.string()),
   'default-namespace': z.array(z.string()),
   representations: z.array(representationShape),

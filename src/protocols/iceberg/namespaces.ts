@@ -52,10 +52,9 @@ async function create(call: Call): Promise<unknown> {
 
 async function load(call: Call): Promise<unknown> {
   const schema = await call.api.catalog.entities.resolve(call.caller, call.namespace(), 'see');
-  return {
-    namespace: schema.name.path.slice(2),
-    properties: propertiesOf({ ...schema, properties: visibleProperties(call.caller, schema) }),
-  };
+  const location = call.api.iceberg.namespaceLocations.of(schema);
+  const properties = { ...visibleProperties(call.caller, schema), ...(location && { location }) };
+  return { namespace: schema.name.path.slice(2), properties: propertiesOf({ ...schema, properties }) };
 }
 
 async function changeProperties(call: Call): Promise<unknown> {

@@ -10,7 +10,7 @@ import type { LoadedTable } from '../../iceberg/iceberg.js';
 import type { MetadataFile } from '../../iceberg/metadata-store.js';
 import { invalid } from '../../model/errors.js';
 import type { Name } from '../../model/names.js';
-import { optional } from '../../support/validate.js';
+import { optional, orElse } from '../../support/validate.js';
 import { loadCredentials, stagedAccess, tableAccess } from './access.js';
 import type { Call, Endpoint } from './endpoint.js';
 import { queryValue } from './paths.js';
@@ -24,7 +24,7 @@ const createTableShape = createShape.extend({
 });
 const registerTableShape = registerShape.extend({ overwrite: optional(z.boolean()) });
 const commitShape = z.object({
-  requirements: z.array(tableRequirementShape).default([]),
+  requirements: orElse(z.array(tableRequirementShape), []),
   updates: updateList(tableUpdateShape),
 });
 const transactionShape = z.object({ 'table-changes': z.array(commitShape.extend({ identifier: identifierShape })) });
@@ -58,8 +58,9 @@ async function stage(
 async function create(call: Call): Promise<Buffer> {
   const body = call.body(createTableShape);
   const name = call.relation('table', body.name);
-  if (body['stage-create']) return stage(call, name, body, body.location);
-  const table = await change(call, name, () => call.api.iceberg.create(call.caller, name, body, body.location));
+  const location = await call.api.iceberg.namespaceLocations.requested(call.caller, name, body.location);
+  if (body['stage-create']) return stage(call, name, body, location);
+  const table = await change(call, name, () => call.api.iceberg.create(call.caller, name, body, location));
   return loadReply(call, table, await tableAccess(call, table));
 }
 

@@ -4,6 +4,7 @@ import { type ViewMetadata, viewVersionShape } from '../../formats/iceberg/view.
 import { viewRequirementShape, viewUpdateShape } from '../../formats/iceberg/view-commit.js';
 import type { Loaded } from '../../iceberg/relations.js';
 import type { Name } from '../../model/names.js';
+import { orElse } from '../../support/validate.js';
 import { plainAccess } from './access.js';
 import type { Call, Endpoint } from './endpoint.js';
 import { createShape, registerShape, relationEndpoints } from './relations.js';
@@ -11,7 +12,7 @@ import { loadReply } from './replies.js';
 
 const createViewShape = createShape.extend({ 'view-version': viewVersionShape });
 const commitShape = z.object({
-  requirements: z.array(viewRequirementShape).default([]),
+  requirements: orElse(z.array(viewRequirementShape), []),
   updates: updateList(viewUpdateShape),
 });
 
@@ -23,7 +24,8 @@ async function change(call: Call, name: Name, run: () => Promise<Loaded<ViewMeta
 async function create(call: Call): Promise<Buffer> {
   const body = call.body(createViewShape);
   const name = call.relation('view', body.name);
-  return change(call, name, () => call.api.iceberg.createView(call.caller, name, body, body.location));
+  const location = await call.api.iceberg.namespaceLocations.requested(call.caller, name, body.location);
+  return change(call, name, () => call.api.iceberg.createView(call.caller, name, body, location));
 }
 
 async function register(call: Call): Promise<Buffer> {

@@ -6,6 +6,7 @@ import { startHiveServer } from '../../hive/support.js';
 import { tempFolder } from '../../support/database.js';
 import { createBucket, listKeys, s3Settings } from '../../support/interop.js';
 import { minioForTrino, startTrino } from '../../support/trino.js';
+import { icebergTests } from './iceberg.js';
 
 let trino: Awaited<ReturnType<typeof startTrino>>;
 beforeAll(async () => {
@@ -154,3 +155,5 @@ test("Trino's other formats, views, column changes and partition procedures work
   expect(existsSync(`${lake}/p=a/data`)).toBe(true);
   await expect(sql('CREATE TABLE acid (id integer) WITH (transactional = true)')).rejects.toThrow('not supported');
 });
+
+describe('through /iceberg', () => icebergTests(() => trino));
