@@ -73,7 +73,11 @@ describe('namespaces', () => {
     expect((await db('POST', '/properties', { removals: ['b'], updates: { b: '3' } })).body.error).toMatchObject({
       code: 422,
     });
-    expect((await ok(db('GET', ''))).properties).toEqual({ b: '2', comment: 'Sales', location: expect.stringMatching(/root\/db$/) });
+    expect((await ok(db('GET', ''))).properties).toEqual({
+      b: '2',
+      comment: 'Sales',
+      location: expect.stringMatching(/root\/db$/),
+    });
     expect(
       (await catalog.entities.resolve(caller, { kind: 'schema', path: ['default', 'lake', 'db'] }, 'see')).comment,
     ).toBe('Sales');
