@@ -71,7 +71,7 @@ export async function createCluster(setup: Setup = 'postgres', patch?: Patch) {
   }
 
   /** The time limit is for a call to the database, the storage or the allocator. */
-  async function addMember({ timeLimit = '1500ms', lease = '2s', stagedCreateLifetime = '1h' } = {}) {
+  async function addMember({ timeLimit = '1500ms', lease = '2s', stagedCreateLifetime = '1h', extra = {} } = {}) {
     const folder = await tempFolder();
     const interceptor: Interceptor = { decide: () => undefined };
     const url = await proxyHttp('allocator', allocator.url, interceptor);
@@ -86,6 +86,7 @@ export async function createCluster(setup: Setup = 'postgres', patch?: Patch) {
       tasks: { lease, pollInterval: '400ms', maxBackoff: '1s' },
       locks: { lease },
       iceberg: { stagedCreateLifetime },
+      ...extra,
     };
     const member = {
       interceptor,

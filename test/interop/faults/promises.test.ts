@@ -4,12 +4,7 @@ import { DROP_FIRST, NEEDED } from './checks.js';
 import type { Model } from './model.js';
 import { print, summary } from './report.js';
 import { runFaults, unseen } from './run.js';
-
-function wholeNumber(name: string, fallback: number): number {
-  const text = process.env[name]?.trim() || String(fallback);
-  if (!/^\d+$/.test(text)) throw new Error(`${name} must be a whole number, not '${text}'`);
-  return Number(text);
-}
+import { wholeNumber } from './variables.js';
 
 const seed = wholeNumber('FAULT_SEED', 1);
 const kills = wholeNumber('FAULT_KILLS', 10);
