@@ -79,3 +79,15 @@ test('a schedule lends nobody a table or a credential', async () => {
   );
   ended.abort();
 });
+
+test("a job-runner finds a schedule's events in the feed, and a reader does not", async () => {
+  const server = await start();
+  const { client: runner } = await server.user('runner', RUNNER);
+  const { client: reader } = await server.user('reader', 'reader metalake default');
+  await server.create('s', 'echo', { cron: NEVER });
+  for (const verb of ['alter', 'pause', 'resume', 'run', 'delete']) await runner[`${verb}Schedule`]({ name: 's' });
+  const verbs = async (client) =>
+    (await client.listEvents({ limit: 100 })).items.flatMap(({ type }) => /schedule\.(\w+)/.exec(type)?.[1] ?? []);
+  expect(await verbs(runner)).toEqual(['create', 'alter', 'pause', 'resume', 'run', 'delete']);
+  expect(await verbs(reader)).toEqual([]);
+});

@@ -17,7 +17,7 @@ import { Watcher } from './watcher.js';
 
 declare module '../../events/record.js' {
   interface EventDetails {
-    'schedule.refuse': { schedule: string; scheduledTime: string; reason: string };
+    'schedule.refuse': { metalake: string; schedule: string; scheduledTime: string; reason: string };
   }
 }
 
@@ -166,6 +166,7 @@ export class Dispatcher {
     const metalake = await findEntity(this.#context, schedule.metalakeId);
     if (!metalake) throw new StaleSchedule(schedule);
     const detail = {
+      metalake: leafOf(metalake.name),
       schedule: schedule.name,
       scheduledTime: formatScheduled(firing.scheduledAt),
       reason: reason.slice(0, 500),
@@ -173,9 +174,9 @@ export class Dispatcher {
     await db.transaction(async (tx) => {
       await swap(tx, schedule, changes);
       await addFiring(tx, schedule.id, firing, { status: 'refused', reason });
-      await record(tx, { caller, action: 'schedule.refuse', subject: schedule.name, detail });
+      await record(tx, { caller, action: 'schedule.refuse', subject: schedule.name, within: metalake.id, detail });
     });
-    log.warn({ metalake: leafOf(metalake.name), ...detail }, 'A schedule could not start its job');
+    log.warn(detail, 'A schedule could not start its job');
   }
 
   async #runEnded(tx: Transaction, run: JobRun): Promise<void> {

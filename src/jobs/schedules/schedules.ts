@@ -85,7 +85,7 @@ export class Schedules {
       if (!row) throw alreadyExists(SCHEDULE, name);
       await this.#dispatcher.changed(tx, row.id, plan);
       const detail = { metalake: id.metalake, template: plan.template };
-      await record(tx, { caller, action: 'schedule.create', subject: name, detail });
+      await record(tx, { caller, action: 'schedule.create', subject: name, within: metalake.id, detail });
       return toSchedule(row);
     });
     return { ...(await viewOf(this.#context, metalake, schedule, RUNS_SHOWN)), warnings };
@@ -156,7 +156,7 @@ export class Schedules {
       });
       await this.#dispatcher.changed(tx, old.id, plan);
       const detail = { metalake: id.metalake, name: newName, template: plan.template };
-      await record(tx, { caller, action: 'schedule.alter', subject: id.name, detail });
+      await record(tx, { caller, action: 'schedule.alter', subject: id.name, within: metalake.id, detail });
     });
     return { ...(await this.get(caller, { ...id, name: newName })), warnings };
   }
@@ -173,7 +173,13 @@ export class Schedules {
       await swap(tx, current, { ...trigger, paused: Number(paused), retry_at: null });
       await this.#dispatcher.changed(tx, schedule.id, current);
       const action = paused ? 'schedule.pause' : 'schedule.resume';
-      await record(tx, { caller, action, subject: id.name, detail: { metalake: id.metalake } });
+      await record(tx, {
+        caller,
+        action,
+        subject: id.name,
+        within: schedule.metalakeId,
+        detail: { metalake: id.metalake },
+      });
     });
     return this.get(caller, id);
   }
@@ -193,7 +199,13 @@ export class Schedules {
     }
     const firing: Firing = { scheduledAt, cause: 'manual', attempt: 1 };
     return this.#dispatcher.start(caller, schedule, { firing, changes: {} }, (tx, run) =>
-      record(tx, { caller, action: 'schedule.run', subject: id.name, detail: { metalake: id.metalake, run: run.id } }),
+      record(tx, {
+        caller,
+        action: 'schedule.run',
+        subject: id.name,
+        within: schedule.metalakeId,
+        detail: { metalake: id.metalake, run: run.id },
+      }),
     );
   }
 
@@ -203,7 +215,13 @@ export class Schedules {
       await this.#hold(tx, schedule);
       await tx.sql.deleteFrom('schedules').where('id', '=', schedule.id).execute();
       await this.#dispatcher.forget(tx, schedule.id);
-      await record(tx, { caller, action: 'schedule.delete', subject: id.name, detail: { metalake: id.metalake } });
+      await record(tx, {
+        caller,
+        action: 'schedule.delete',
+        subject: id.name,
+        within: schedule.metalakeId,
+        detail: { metalake: id.metalake },
+      });
     });
   }
 
