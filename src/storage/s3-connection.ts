@@ -53,7 +53,7 @@ async function connect(settings: S3Settings): Promise<S3> {
   const agent = { keepAlive: true, maxSockets: MAX_SOCKETS };
   const client = new sdk.S3({
     endpoint,
-    ...awsClientSettings(settings),
+    ...(await awsClientSettings(settings)),
     followRegionRedirects: true,
     forcePathStyle: settings.pathStyle ?? endpoint !== undefined,
     // The SDK's newer checksums are unknown to many S3-compatible stores.

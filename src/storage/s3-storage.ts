@@ -3,6 +3,7 @@ import { notFound } from '../model/errors.js';
 import { isPrintable } from '../model/names.js';
 import { chunks } from '../support/chunks.js';
 import { forEachInParallel } from '../support/parallel.js';
+import { effectiveEndpoint } from './aws-settings.js';
 import { BATCH_SIZE } from './batches.js';
 import type { Listing, Page, PageCursor } from './object-listing.js';
 import { type KeyRequest, nameOfEndpoint, type ObjectRequest } from './object-requests.js';
@@ -38,8 +39,7 @@ export class S3Storage extends ObjectStorage {
   readonly #connection: S3Connection;
 
   constructor(settings: S3Settings) {
-    const endpoint = settings.endpoint ?? process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL;
-    super(nameOfS3Endpoint(endpoint), settings.otherEndpoints?.map(nameOfS3Endpoint));
+    super(nameOfS3Endpoint(effectiveEndpoint(settings)), settings.otherEndpoints?.map(nameOfS3Endpoint));
     this.#connection = new S3Connection(settings);
   }
 
