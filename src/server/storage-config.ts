@@ -10,6 +10,7 @@ const s3 = {
   accessKeyId: text.optional(),
   secretAccessKey: text.optional(),
   pathStyle: z.boolean().optional(),
+  remoteSigning: z.boolean().optional(),
   timeout: duration('1m'),
 };
 

@@ -93,6 +93,8 @@ export interface S3Settings {
   readonly secretAccessKey?: string;
   /** Defaults to true when an endpoint is set. */
   readonly pathStyle?: boolean;
+  /** Whether the server signs the requests of Iceberg clients with its own keys. */
+  readonly remoteSigning?: boolean;
   /** Milliseconds that one request may take. */
   readonly timeout?: number;
 }

@@ -8,6 +8,8 @@ export interface VendedCredentials {
   readonly expiresAt: number;
   /** The property that tells an Iceberg client where to ask for the next credentials. */
   readonly refreshProperty: string;
+  /** For the operator: how they differ from what the settings ask for. */
+  readonly warning?: string;
 }
 
 export interface Vending {
@@ -17,12 +19,39 @@ export interface Vending {
   vend(principal: string, locations: readonly string[], write: boolean): Promise<VendedCredentials>;
 }
 
+/** A request that a client is about to send to the store. */
+export interface RequestToSign {
+  readonly method: string;
+  readonly region: string;
+  readonly uri: string;
+  readonly headers: Readonly<Record<string, readonly string[]>>;
+  readonly body?: string;
+}
+
+export interface SignedRequest {
+  readonly uri: string;
+  /** To be added to the request's own. */
+  readonly headers: Readonly<Record<string, string>>;
+  /** The client may use the signature again for the same method and URI. */
+  readonly reusable: boolean;
+}
+
+export interface Signing {
+  /** The store's client settings, and those that make a client ask at `path` to have each request signed. */
+  clientSettings(location: string, path: string): Promise<Properties>;
+  /** Throws `forbidden` unless the request stays inside these resolved locations, and without `write` only reads. */
+  sign(request: RequestToSign, locations: readonly string[], write: boolean): Promise<SignedRequest>;
+}
+
 export interface StoreAccess {
   /** Its key in `storage.stores`. The store that serves the rest of a scheme has the scheme's name. */
   readonly name: string;
   /** What a client with credentials of its own needs for a location, under the names that Iceberg's clients read. */
-  clientSettings(location: string): Promise<Properties>;
+  clientSettings(location: string, client?: 'duckdb'): Promise<Properties>;
   readonly vending?: Vending;
+  readonly signing?: Signing;
+  /** On a store without directories, makes an empty one visible to file systems. */
+  markDirectory?(resolved: string): Promise<void>;
   close?(): void;
 }
 

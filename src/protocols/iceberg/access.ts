@@ -7,7 +7,7 @@ import type { Table } from '../../model/entity.js';
 import { hasType, messageOf } from '../../model/errors.js';
 import { isLocation } from '../../model/location.js';
 import { formatName, type Name } from '../../model/names.js';
-import type { Properties } from '../../model/properties.js';
+import { type Properties, without } from '../../model/properties.js';
 import type { Call } from './endpoint.js';
 import { queryValue, tablePath } from './paths.js';
 
@@ -15,6 +15,7 @@ import { queryValue, tablePath } from './paths.js';
 export interface Access {
   readonly config: Properties;
   readonly 'storage-credentials'?: readonly StorageCredential[];
+  readonly 'remote-signing-config'?: { readonly properties: Properties };
 }
 
 interface StorageCredential {
@@ -57,29 +58,60 @@ async function vendForStaged(call: Call, name: Name, uuid: string, metadata?: Me
   return toStorageCredentials(call, vended, location, `${tablePath(name)}/credentials?staged=${uuid}`);
 }
 
-export async function plainAccess({ api }: Call, { location }: Metadata): Promise<Access> {
-  return { config: isLocation(location) ? await api.credentials.stores.at(location).clientSettings(location) : {} };
+/**
+ * A table's settings override the client's own, and a client may reach the store under another address than the server
+ * does. So an address that is among the catalog's defaults is not repeated.
+ */
+function withoutDefaultAddress({ api }: Call, settings: Properties): Properties {
+  const defaults = api.credentials.stores.clientDefaults;
+  const repeated = Object.keys(settings).filter((key) => key in defaults && !key.endsWith('.region'));
+  return repeated.every((key) => settings[key] === defaults[key]) ? without(settings, ...repeated) : settings;
 }
 
-/** A server may decline to vend, which it must do rather than fail a create that has landed. */
+export async function plainAccess(call: Call, { location }: Metadata): Promise<Access> {
+  if (!isLocation(location)) return { config: {} };
+  const store = call.api.credentials.stores.at(location);
+  // DuckDB ignores the catalog's defaults, and given a region with no endpoint it turns to AWS.
+  if (/duckdb/i.test(call.request.headers['user-agent'] ?? '')) {
+    return { config: await store.clientSettings(location, 'duckdb') };
+  }
+  return { config: withoutDefaultAddress(call, await store.clientSettings(location)) };
+}
+
+function asksFor({ request }: Call, delegation: 'vended-credentials' | 'remote-signing'): boolean {
+  return String(request.headers['x-iceberg-access-delegation']).toLowerCase().includes(delegation);
+}
+
+/** Undefined unless the client asks for it, and the table's store signs. */
+async function signedAccess(call: Call, name: Name, location: string, staged?: string): Promise<Access | undefined> {
+  if (!asksFor(call, 'remote-signing') || !isLocation(location)) return undefined;
+  const path = `${tablePath(name)}/sign${staged ? `?staged=${staged}` : ''}`;
+  const settings = await call.api.credentials.stores.at(location).signing?.clientSettings(location, path);
+  const properties: Properties = staged ? { staged } : {};
+  return settings && { config: withoutDefaultAddress(call, settings), 'remote-signing-config': { properties } };
+}
+
+/**
+ * Credentials come before signing, which costs a request for each file. A server may decline to vend, which it must do
+ * rather than fail a create that has landed.
+ */
 async function access(
   call: Call,
   name: Name,
   metadata: Metadata,
   vend: () => Promise<StorageCredential[]>,
+  staged?: string,
 ): Promise<Access> {
   const { api, request } = call;
-  const asked =
-    api.credentials.enabled && /vended-credentials/i.test(String(request.headers['x-iceberg-access-delegation']));
   try {
-    const credentials = asked ? await vend() : [];
+    const credentials = api.credentials.enabled && asksFor(call, 'vended-credentials') ? await vend() : [];
     // Older clients read only `config`, and the rest fall back on it outside the prefix.
     if (credentials[0]) return { config: credentials[0].config, 'storage-credentials': credentials };
   } catch (error) {
     if (request.method === 'GET' && hasType(error, 'unavailable')) throw error;
     request.log.warn({ table: formatName(name), error: messageOf(error) }, 'A reply goes out without credentials');
   }
-  return plainAccess(call, metadata);
+  return (await signedAccess(call, name, metadata.location, staged)) ?? plainAccess(call, metadata);
 }
 
 export function tableAccess(call: Call, { entity, metadata }: { entity: Table; metadata: Metadata }): Promise<Access> {
@@ -87,7 +119,8 @@ export function tableAccess(call: Call, { entity, metadata }: { entity: Table; m
 }
 
 export function stagedAccess(call: Call, name: Name, metadata: TableMetadata): Promise<Access> {
-  return access(call, name, metadata, () => vendForStaged(call, name, metadata['table-uuid'], metadata));
+  const uuid = metadata['table-uuid'];
+  return access(call, name, metadata, () => vendForStaged(call, name, uuid, metadata), uuid);
 }
 
 /** With `staged`, it also serves a CREATE TABLE AS SELECT that outlasts its first credentials. */

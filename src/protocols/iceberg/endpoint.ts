@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
 import type { CredentialVendor } from '../../access/credentials.js';
+import type { RequestSigner } from '../../access/request-signer.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { uuid } from '../../formats/iceberg/values.js';
 import type { Iceberg } from '../../iceberg/iceberg.js';
@@ -16,6 +17,7 @@ import { catalogOfPrefix, LEVEL_SEPARATOR, type PathParameters } from './paths.j
 export interface IcebergApi {
   readonly catalog: Catalog;
   readonly credentials: CredentialVendor;
+  readonly signer: RequestSigner;
   readonly iceberg: Iceberg;
   readonly idempotency: Idempotency;
   countReport(type: string): void;

@@ -16,6 +16,7 @@ import type { Call, Endpoint } from './endpoint.js';
 import { queryValue } from './paths.js';
 import { createShape, identifierShape, registerShape, relationEndpoints } from './relations.js';
 import { commitReply, etagOf, loadReply, onlyReferenced } from './replies.js';
+import { signRequest } from './signing.js';
 
 const createTableShape = createShape.extend({
   'partition-spec': optional(specShape),
@@ -82,8 +83,9 @@ async function load(call: Call): Promise<unknown> {
   const table = await call.api.iceberg.tables.load(call.caller, call.relation('table'));
   const shown = mode === 'refs' ? { ...table, ...onlyReferenced(table) } : table;
   const access = await tableAccess(call, table);
-  // A 304 would leave the client with the credentials that it has, which may have expired.
-  if (access['storage-credentials'] || !isCurrent(call, etagOf(shown))) return loadReply(call, shown, access);
+  // A 304 would leave the client with the credentials that it has, which may have expired, or with no way to sign.
+  const isDelegated = access['storage-credentials'] || access['remote-signing-config'];
+  if (isDelegated || !isCurrent(call, etagOf(shown))) return loadReply(call, shown, access);
   call.reply.code(304).header('etag', etagOf(shown));
   return undefined;
 }
@@ -128,6 +130,7 @@ export const tableEndpoints: readonly Endpoint[] = [
   { method: 'GET', path: ONE, handle: load },
   { method: 'POST', path: ONE, handle: commit },
   { method: 'GET', path: `${ONE}/credentials`, handle: loadCredentials },
+  { method: 'POST', path: `${ONE}/sign`, handle: signRequest },
   { method: 'POST', path: `${ONE}/unregister`, handle: unregister },
   { method: 'POST', path: `${ONE}/metrics`, handle: reportMetrics },
   { method: 'POST', path: '/transactions/commit', handle: commitTransaction },

@@ -2,9 +2,10 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { CredentialVendor } from '../../access/credentials.js';
 import type { Catalog } from '../../catalog/catalog.js';
-import { FILE_FORMATS, isFileFormat } from '../../formats/hive/scheme.js';
+import { FILE_FORMATS, isFileFormat, isManaged, schemeOf } from '../../formats/hive/scheme.js';
 import { isTable, lineage, type Table } from '../../model/entity.js';
-import { hasType, invalid, notFound } from '../../model/errors.js';
+import { hasType, invalid, messageOf, notFound } from '../../model/errors.js';
+import { normalizeLocation } from '../../model/location.js';
 import { formatName, type Name } from '../../model/names.js';
 import { joinLevels } from '../levels.js';
 import { changeList, param, queryText, readBody } from '../request.js';
@@ -12,7 +13,7 @@ import { type Alterable, applyChange, changeSchema } from './changes.js';
 import { databaseNames } from './database-routes.js';
 import { CATALOG, catalogOf, DATABASE, databaseOf, identifierSchema, TABLE, tableOf } from './names.js';
 import { matchingNames, pageOf, parsePattern, toPage } from './paging.js';
-import { storageOptions } from './storage-options.js';
+import { dataToken } from './storage-options.js';
 import { FIXED_OPTIONS, FORMAT_TABLE, newTable, schemaSchema, tableToWire } from './tables.js';
 
 export const VISIBLE = { formats: FILE_FORMATS };
@@ -88,17 +89,35 @@ export function addTableRoutes(app: FastifyInstance, catalog: Catalog, vendor: C
   const { entities, tables, drops } = catalog;
   addListRoutes(app, catalog);
 
+  /** On an object store a table with no files has no directory, and Paimon fails to read it where it should find it empty. */
+  const markRoot = async ({ log }: FastifyRequest, table: Table): Promise<void> => {
+    const store = vendor.stores.at(table.location);
+    if (!store.markDirectory) return;
+    const root = (await tables.locations(table)).find(({ resolved }) => resolved === normalizeLocation(table.location));
+    if (!root?.owned) return;
+    await store.markDirectory(root.resolved).catch((error) => {
+      log.warn({ table: formatName(table.name), error: messageOf(error) }, "Cannot make an empty table's directory");
+    });
+  };
+
   app.post(`${DATABASE}/tables`, async (request) => {
     const { identifier, schema } = readBody(request, createSchema);
     const name = tableOf(request, identifier);
     if (formatName(databaseOf(request, identifier.database)) !== formatName(databaseOf(request))) {
       throw invalid(`The identifier names the database ${identifier.database}, and the URL another`);
     }
-    await tables.create(request.caller, newTable(name, schema));
+    await markRoot(request, await tables.create(request.caller, newTable(name, schema)));
     return {};
   });
 
-  app.get(TABLE, async (request) => describe(catalog, await tables.load(request.caller, tableOf(request), VISIBLE)));
+  app.get(TABLE, async (request) => {
+    const table = await tables.load(request.caller, tableOf(request), VISIBLE);
+    // Where the catalog keeps partitions, a missing root is what stops a repair from unregistering them all.
+    if (!isManaged(table.properties) || schemeOf(table.layout, table.properties).keys.length === 0) {
+      await markRoot(request, table);
+    }
+    return describe(catalog, table);
+  });
 
   app.get(`${CATALOG}/tables/id/:id`, async (request) => {
     const id = param(request, 'id');
@@ -152,6 +171,6 @@ export function addTableRoutes(app: FastifyInstance, catalog: Catalog, vendor: C
     const table = await entities.resolveTable(request.caller, tableOf(request), 'read', VISIBLE);
     const [credentials] = await vendor.forTable(request.caller, table);
     if (!credentials) return { token: {}, expiresAtMillis: Date.now() + EMPTY_TOKEN_LIFETIME };
-    return { token: storageOptions(credentials), expiresAtMillis: credentials.expiresAt };
+    return dataToken(credentials);
   });
 }

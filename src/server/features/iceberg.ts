@@ -1,4 +1,5 @@
 import { Counter } from 'prom-client';
+import { RequestSigner } from '../../access/request-signer.js';
 import { createIcebergFormat } from '../../formats/iceberg/format.js';
 import { Iceberg } from '../../iceberg/iceberg.js';
 import { Idempotency } from '../../iceberg/idempotency.js';
@@ -23,6 +24,7 @@ export function setUpIceberg(core: Core): IcebergServices {
   const routes = icebergRoutes({
     catalog,
     credentials: core.credentials,
+    signer: new RequestSigner(core.db, core.credentials.stores),
     iceberg,
     idempotency: new Idempotency(core, config.iceberg.idempotencyKeyLifetime),
     countReport: (type) => reports.inc({ type }),

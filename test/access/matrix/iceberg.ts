@@ -7,6 +7,8 @@ const SALES = '/namespaces/sales';
 const TABLE = `${SALES}/tables/known_iceberg`;
 const VIEW = `${SALES}/views/known_view`;
 const FORM = { headers: { 'content-type': 'application/x-www-form-urlencoded' } };
+/** The table is local, so a caller who may read it is told that no store of it signs. */
+const TO_SIGN = { method: 'GET', region: 'us-east-1', uri: 'http://127.0.0.1/b/k', headers: {} };
 const commit = { updates: [setProperties({ a: '{new}' })] };
 const id = (name, schema = 'sales') => ({ namespace: [schema], name });
 const listed = (shows) => [undefined, { shows }] as const;
@@ -32,6 +34,7 @@ export const iceberg: Section = {
     [`POST ${SALES}/register`, may.WRITE, { name: '{new}', 'metadata-location': '{tableFile}' }],
     [`GET ${TABLE}`, may.READ],
     [`GET ${TABLE}/credentials`, may.READ],
+    [`POST ${TABLE}/sign`, may.READ, TO_SIGN, { status: 400 }],
     [`HEAD ${TABLE}`, may.READ],
     [`POST ${TABLE}`, may.WRITE, commit],
     [`POST ${TABLE}/metrics`, may.READ, { 'report-type': 'scan-report' }],

@@ -6,13 +6,15 @@ URI = os.environ["ICEBERG_URI"]
 TOKEN = os.environ["ICEBERG_TOKEN"]
 
 
-def pyiceberg(warehouse, credential=f"any:{TOKEN}"):
+def pyiceberg(warehouse, credential=f"any:{TOKEN}", **more):
     from pyiceberg.catalog.rest import RestCatalog
 
-    return RestCatalog(warehouse, uri=URI, warehouse=warehouse, **({"credential": credential} if credential else {}))
+    signing_in = {"credential": credential} if credential else {}
+    return RestCatalog(warehouse, uri=URI, warehouse=warehouse, **signing_in, **more)
 
 
-def duckdb(warehouse):
+def duckdb(warehouse, *setup, options=""):
+    """`setup` replaces the statements that keep its requests from going to AWS."""
     import duckdb
     from duckdb_extensions import import_extension
 
@@ -21,10 +23,10 @@ def duckdb(warehouse):
     for name in ("httpfs", "avro", "iceberg"):
         import_extension(name, con=connection)
         connection.load_extension(name)
-    # Should vending fail, requests must still go to MinIO and not to AWS.
-    connection.execute(f"set s3_endpoint = '{os.environ['TEST_S3_ENDPOINT'].removeprefix('http://')}'")
-    connection.execute("set s3_url_style = 'path'")
-    connection.execute(f"attach '{warehouse}' as lake (type iceberg, endpoint '{URI}', token '{TOKEN}')")
+    minio = os.environ["TEST_S3_ENDPOINT"].removeprefix("http://")
+    for statement in setup or (f"set s3_endpoint = '{minio}'", "set s3_url_style = 'path'"):
+        connection.execute(statement)
+    connection.execute(f"attach '{warehouse}' as lake (type iceberg, endpoint '{URI}', token '{TOKEN}'{options})")
     return connection
 
 
@@ -40,13 +42,25 @@ def spark(*warehouses):
         "spark.ui.showConsoleProgress": "false",
     }
     for warehouse in warehouses:
-        prefix = f"spark.sql.catalog.{warehouse}"
-        settings[prefix] = "org.apache.iceberg.spark.SparkCatalog"
-        settings[f"{prefix}.type"] = "rest"
-        settings[f"{prefix}.uri"] = URI
-        settings[f"{prefix}.warehouse"] = warehouse
-        settings[f"{prefix}.rest-catalog-purge"] = "true"
-        settings[f"{prefix}.cache-enabled"] = "false"
-        settings[f"{prefix}.credential"] = f"any:{TOKEN}"
-        settings[f"{prefix}.header.X-Iceberg-Access-Delegation"] = "vended-credentials"
+        settings.update(catalog_settings(warehouse, warehouse, {}))
     return SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+
+
+def catalog_settings(name, warehouse, more):
+    settings = {
+        "type": "rest",
+        "uri": URI,
+        "warehouse": warehouse,
+        "rest-catalog-purge": "true",
+        "cache-enabled": "false",
+        "credential": f"any:{TOKEN}",
+        "header.X-Iceberg-Access-Delegation": "vended-credentials",
+        **more,
+    }
+    prefix = f"spark.sql.catalog.{name}"
+    return {prefix: "org.apache.iceberg.spark.SparkCatalog", **{f"{prefix}.{k}": v for k, v in settings.items()}}
+
+
+def add_catalog(session, name, warehouse, more):
+    for key, value in catalog_settings(name, warehouse, more).items():
+        session.conf.set(key, value)

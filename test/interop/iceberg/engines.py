@@ -5,6 +5,7 @@ import traceback
 
 import clients
 import pyarrow as pa
+import signing
 
 spark = clients.spark("main", "lake")
 results = {}
@@ -171,6 +172,8 @@ record("register_again", register_again)
 record("without_token", without_token)
 record("spark_without_token", spark_without_token)
 record("odd_names", odd_names)
+record("signed pyiceberg", signing.by_pyiceberg)
+record("signed spark", signing.by_spark, spark, sql)
 sql("drop table main.db.story purge")
 spark.stop()
 print(json.dumps(results))

@@ -35,25 +35,32 @@ const expected = {
   replace: [['fresh']],
 };
 
-test('PyIceberg, DuckDB and Spark share tables on local files and, with vended credentials, on S3', async () => {
+test('PyIceberg, DuckDB and Spark share tables on local files and, with vended credentials or remote signing, on S3', async () => {
   const bucket = await createBucket();
-  const storage = { s3: s3Settings(), sts: { roleArn: 'arn:minio:iam:::role/any' }, roots: [`s3://${bucket}`] };
-  const server = await startTestServer({ storage, auth: { enabled: true } });
-  const lake = {
-    name: { kind: 'catalog', path: ['default', 'lake'] },
-    properties: { location: `s3://${bucket}/lake` },
+  const signed = `s3://${await createBucket()}`;
+  const storage = {
+    s3: s3Settings(),
+    sts: { roleArn: 'arn:minio:iam:::role/any' },
+    stores: { signing: { ...s3Settings(), prefixes: [signed], remoteSigning: true } },
+    roots: [`s3://${bucket}`, signed],
   };
-  await server.catalog.containers.create(caller, lake);
-  await server.catalog.roles.grant(caller, {
-    principal: 'ann',
-    role: 'writer',
-    name: { kind: 'metalake', path: ['default'] },
-  });
-  const { secret } = await server.services.tokens.create(caller, { principal: 'ann' });
+  const server = await startTestServer({ storage, auth: { enabled: true } });
+  for (const [name, location] of Object.entries({ lake: `s3://${bucket}/lake`, signed })) {
+    await server.catalog.containers.create(caller, {
+      name: { kind: 'catalog', path: ['default', name] },
+      properties: { location },
+    });
+  }
+  const tokenOf = async (principal, role) => {
+    await server.catalog.roles.grant(caller, { principal, role, name: { kind: 'metalake', path: ['default'] } });
+    return (await server.services.tokens.create(caller, { principal })).secret;
+  };
+  const secret = await tokenOf('ann', 'writer');
 
   const output = await runPython('iceberg', 'engines.py', [], {
     ICEBERG_URI: `${server.url}/iceberg`,
     ICEBERG_TOKEN: secret,
+    ICEBERG_READER_TOKEN: await tokenOf('bob', 'reader'),
     ICEBERG_JARS: jars('iceberg').join(':'),
     ICEBERG_SCRATCH: await tempFolder(),
   });
@@ -75,6 +82,25 @@ test('PyIceberg, DuckDB and Spark share tables on local files and, with vended c
   expect.soft(results.without_token).toBe('refused');
   expect.soft(results.spark_without_token).toContain('NotAuthorizedException');
   expect.soft(results.odd_names).toEqual([[['a b+c', 'd/é']], [['`a b+c`.`d/é`']], [{ id: 1 }]]);
+
+  const notSigned = expect.stringContaining('Failed to sign request 403');
+  expect.soft(results['signed pyiceberg']).toEqual({
+    rows: [{ id: 2, city: 'd/é' }],
+    neighbour: notSigned,
+    'reader writes': notSigned,
+  });
+  const outside = expect.stringContaining("lies outside the table's locations");
+  expect.soft(results['signed spark']).toEqual({
+    rows: [
+      [1, 'a b+c'],
+      [2, 'd/é'],
+    ],
+    'reader writes': expect.stringContaining('PutObject needs the role writer'),
+    neighbour: [outside, outside, outside],
+    'bulk delete with the neighbour': expect.stringContaining('Failed to delete 2 files'),
+    'large file': 8 << 20,
+    deleted: true,
+  });
 
   // Spark's cherry-pick, had it arrived after the expiry of its source.
   expect.soft(results.cherry_pick).toEqual([[1], [2], [3]]);
