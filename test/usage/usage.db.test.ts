@@ -135,6 +135,23 @@ describe('measuring', () => {
   });
 });
 
+it('reports progress while a listing hangs, and does not hold up a stop', async () => {
+  const { watch, wrapStorage } = watchedStorage();
+  const { client, stop } = await startTestServer({}, { wrapStorage });
+  await createFilled(client, 't', 1);
+  watch.walk = async function* () {
+    yield await new Promise(() => {});
+  };
+  const lines = client.refreshUsage({})[Symbol.asyncIterator]();
+  expect((await lines.next()).value).toMatchObject({ measured: 0, done: false });
+  const stopped = stop();
+  const rest = async () => {
+    while (!(await lines.next()).done);
+  };
+  await expect(rest()).rejects.toThrow('The server is stopping');
+  await stopped;
+});
+
 describe('in the background', () => {
   it('measures by itself, and publishes metrics by catalog', async () => {
     const { client, request } = await startTestServer({ usage: { interval: '100ms' } });

@@ -80,7 +80,10 @@ export class Usage {
   }
 
   /** Checks the caller's rights, and returns the work: it measures all of a scope now, and counts in `progress`. */
-  async prepareRefresh(caller: Caller, scope: Name | undefined): Promise<(progress: Progress) => Promise<void>> {
+  async prepareRefresh(
+    caller: Caller,
+    scope: Name | undefined,
+  ): Promise<(progress: Progress, signal: AbortSignal) => Promise<void>> {
     const { db, catalog } = this.#services;
     if (!scope) requireServerAdmin(caller, 'measure every location. Name a catalog, a schema or a table');
     // This asks for a writer's role, and unlike `write` it takes in mirrors.
@@ -88,10 +91,10 @@ export class Usage {
     async function* locations(): AsyncIterable<ScannedLocation[]> {
       for await (const page of (await select(db, caller, entity)).pages) yield page.map(({ location }) => location);
     }
-    return async (progress) => {
+    return async (progress, signal) => {
       await sweep(this.#services, locations(), {
-        signal: caller.signal,
-        turn: pacer(caller.signal),
+        signal,
+        turn: pacer(signal),
         isDue: () => true,
         onAttempt: (row, { error }) => note(progress, row.location, error),
       });

@@ -53,10 +53,10 @@ function describe(table: TableReply, size?: string): string {
     Format: table.kind === 'view' ? `${table.format} view` : table.format,
     Comment: table.comment,
     Location: `${table.location} (${table.owned ? 'owned' : 'adopted'})`,
-    Size: size,
     Protected: table.protected ? 'yes, against drops' : undefined,
     'Mirror of': table.mirrorOf,
     'Partitioned by': table.partitionedBy.join(', '),
+    Size: size,
     Created: byWhom(table.createdAt, table.createdBy),
     Changed: byWhom(table.modifiedAt, table.modifiedBy),
   });

@@ -7,6 +7,7 @@ import { DAY } from '../../ledger/usage/figures.js';
 import { invalid } from '../../model/errors.js';
 import { formatName, type Name, parseName } from '../../model/names.js';
 import { sleep } from '../../support/back-off.js';
+import { withAbort } from '../../support/time-limit.js';
 import { idFromWire } from './entity-wire.js';
 import { relationName } from './tables.js';
 import type { Warden } from './warden.js';
@@ -30,7 +31,7 @@ function figuresToWire({ figures, growth }: Group, withGrowth: boolean): UsageFi
   return { ...figures, growthBytes: withGrowth ? growth : undefined, measuredAt: toTime(figures.measuredAt) };
 }
 
-export function handleUsage(warden: Warden, services: UsageServices, usage: Usage): void {
+export function handleUsage(warden: Warden, services: UsageServices, usage: Usage, stopping: AbortSignal): void {
   warden.handle(api.getUsage, async (input, caller) => {
     const { by, limit } = input;
     const { groups, total, quotas, since } = await usage.report(caller, { ...input, scope: scopeOf(input) });
@@ -63,7 +64,9 @@ export function handleUsage(warden: Warden, services: UsageServices, usage: Usag
   warden.handle(api.refreshUsage, async function* (input, caller) {
     const refresh = await usage.prepareRefresh(caller, scopeOf(input));
     const progress: Progress = { measured: 0, failed: 0, failures: [] };
-    const ended = refresh(progress).then(() => true);
+    const ended = withAbort({ signals: [caller.signal, stopping] }, (signal) => refresh(progress, signal)).then(
+      () => true,
+    );
     // Lines keep coming while one large location is listed, or a client would take the server for dead.
     for (let done = false; !done; ) {
       done = await Promise.race([ended, sleep(PROGRESS_INTERVAL).then(() => false)]);

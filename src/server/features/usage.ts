@@ -15,7 +15,7 @@ export function setUpUsage(core: Core): UsageFeature {
   const { config, db, storage, log, catalog, tasks, warden } = core;
   const services = { db, storage, log, catalog, formats: catalog.formats };
   const usage = new Usage(services, config.usage);
-  handleUsage(warden, services, usage);
+  handleUsage(warden, services, usage, core.stopping);
 
   const { interval } = config.usage;
   const measuring = tasks.register<null>({
