@@ -121,7 +121,8 @@ export class Adopter {
     };
     const skipped = { skipped: found.skipped.slice(0, MAX_SKIPPED), skippedCount: found.skipped.length };
     if (request.dryRun) {
-      return { ...found, ...skipped, ...draft, ...catalog.formats.get(found.format).check?.(draft) };
+      const warnings = [...(await catalog.dropped.warnOfClaim(caller, resolved)), ...found.warnings];
+      return { ...found, ...skipped, ...draft, ...catalog.formats.get(found.format).check?.(draft), warnings };
     }
     const comment = request.comment ?? found.comment;
     const table = await catalog.tables.create(caller, { ...draft, name, format: found.format, comment });
@@ -168,11 +169,14 @@ export class Adopter {
     if (request.comment !== undefined || Object.keys(subject.properties).length > 0) {
       throw invalid('The comment and properties of an Iceberg table are in its metadata. Set them once it is added');
     }
-    const { iceberg } = this.#services;
+    const { iceberg, catalog, storage } = this.#services;
     const { metadata } = request.dryRun
       ? await iceberg.tables.store.readForeign(request.location)
       : await iceberg.register(caller, subject.name, request.location);
     const warnings = await this.#warnIfMoved(subject.root, metadata);
+    if (request.dryRun) {
+      warnings.unshift(...(await catalog.dropped.warnOfClaim(caller, await storage.resolve(metadata.location))));
+    }
     return { ...describeIceberg(subject.root, metadata), warnings, location: metadata.location, skippedCount: 0 };
   }
 

@@ -1,3 +1,4 @@
+import { unreadableCompression } from '../formats/hive/file-kinds.js';
 import { CSV_ENCODING } from '../formats/text/csv-options.js';
 import { EncodingError, readHead, type TextHead } from '../formats/text/head.js';
 import type { Field } from '../model/columns.js';
@@ -6,7 +7,6 @@ import type { Properties } from '../model/properties.js';
 import { addCommand, listed } from './commands.js';
 import { csvColumns } from './csv-columns.js';
 import { type FileColumns, GIVE_COLUMNS, withoutKeys } from './file-columns.js';
-import { unreadableCompression } from './file-formats.js';
 import type { Source } from './folder.js';
 import { jsonColumns } from './json-columns.js';
 import { parquetColumns } from './parquet-columns.js';

@@ -1,8 +1,8 @@
+import type { FileKind } from '../formats/hive/file-kinds.js';
 import { unescapePart } from '../formats/hive/names.js';
 import { joinLocation } from '../model/location.js';
 import { DEFAULT_CATALOG, DEFAULT_METALAKE, DEFAULT_SCHEMA, formatName, leafOf, type Name } from '../model/names.js';
 import { shellWord } from '../support/shell-word.js';
-import type { FileKind } from './file-formats.js';
 import type { MarkedFolder } from './folder.js';
 
 /** A table's name without the leading parts that go without saying. */

@@ -1,3 +1,4 @@
+import { suffixOf } from '../formats/hive/file-kinds.js';
 import { HIVE_NULL_NAME, isIgnored, type PartitionValue } from '../formats/hive/names.js';
 import { sameKey } from '../formats/hive/scheme.js';
 import type { Field } from '../model/columns.js';
@@ -5,7 +6,6 @@ import type { Properties } from '../model/properties.js';
 import { type Reader, readerOf } from './duckdb-readers.js';
 import { duckType, identifier, literal, typeMap } from './duckdb-text.js';
 import { type FileColumns, named } from './file-columns.js';
-import { suffixOf } from './file-formats.js';
 import type { KeyEvidence } from './keys.js';
 import { groupBy, type Shape } from './shape.js';
 

@@ -1,12 +1,13 @@
 // Engines that find a table through the Hive Metastore do not look at its files first, as adding it does. These
 // properties pass on what it saw, so that they read the files right or fail.
+
+import { suffixOf } from '../formats/hive/file-kinds.js';
 import { FILES_GLOB, FILES_NESTED } from '../formats/hive/file-selection.js';
 import { sameKey } from '../formats/hive/scheme.js';
 import type { CsvRows } from '../formats/text/csv.js';
 import { CSV_CHECK_HEADER, CSV_COLUMNS_VARY, CSV_MULTI_LINE, CSV_QUIRKS } from '../formats/text/csv-options.js';
 import type { Properties } from '../model/properties.js';
 import { type FileColumns, withoutKeys } from './file-columns.js';
-import { suffixOf } from './file-formats.js';
 import type { Shape } from './shape.js';
 
 export function folderHints({ files, strays, keys }: Shape): Properties {

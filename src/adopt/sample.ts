@@ -1,4 +1,5 @@
-import { type FileKind, kindOfFile, suffixOf } from './file-formats.js';
+import { type FileKind, suffixOf } from '../formats/hive/file-kinds.js';
+import { kindOfFile } from './file-formats.js';
 import {
   below,
   type Folder,

@@ -1,5 +1,6 @@
-import { requireServerAdmin } from '../access/authorize.js';
+import { authorize, requireServerAdmin } from '../access/authorize.js';
 import type { Transaction } from '../db/database.js';
+import { notInUse } from '../db/entity-rows.js';
 import { entityChanges } from '../events/entity-changes.js';
 import { record } from '../events/record.js';
 import { checkBase } from '../ledger/claims.js';
@@ -10,6 +11,7 @@ import type { Entity } from '../model/entity.js';
 import { alreadyExists, hasType, invalid } from '../model/errors.js';
 import { checkLocation } from '../model/location.js';
 import { type EntityKind, formatName, leafOf, type Name, parentName } from '../model/names.js';
+import { type Offer, offerIf } from '../model/offer.js';
 import { nonBlank, type Properties } from '../model/properties.js';
 import { waitForCascadesAt } from './cascades.js';
 import type { Expected } from './entities.js';
@@ -63,6 +65,14 @@ export class Containers {
         detail: entityChanges(undefined, created),
       });
       return created;
+    });
+  }
+
+  /** Whether the caller can create a catalog, schema or table directly in a container. */
+  offerCreateIn(caller: Caller, container: Entity): Promise<Offer> {
+    return offerIf(() => {
+      authorize(caller, container, container.name.kind === 'metalake' ? 'admin' : 'write');
+      if (!container.inUse) throw notInUse(container);
     });
   }
 

@@ -1,10 +1,12 @@
-import type { OwnFile } from '../formats/table-format.js';
+import type { OwnFile, TableFormat } from '../formats/table-format.js';
 import type { Draft } from '../ledger/gate/deletions.js';
+import { retentionOf } from '../ledger/retention.js';
 import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
 import type { Caller } from '../model/caller.js';
-import { blocksDeletion, type Table } from '../model/entity.js';
+import { blocksDeletion, enclosing, type Table } from '../model/entity.js';
 import { hasType, LakewardenError, messageOf, unsupported } from '../model/errors.js';
 import { formatName } from '../model/names.js';
+import type { Offer } from '../model/offer.js';
 import { isTrue } from '../model/properties.js';
 import { FileLocator, liesBelow } from '../storage/file-set.js';
 import type { CatalogServices } from './services.js';
@@ -58,6 +60,35 @@ export interface OutsideFiles {
 export const NO_PROOF: Proof = { drafts: new Map(), outside: { count: 0, examples: [] } };
 const MAX_EXAMPLES = 100;
 
+/** Why no listing could prove which files in adopted locations are the table's. */
+function whyUnprovable(format: TableFormat, table: Table, adopted: readonly LedgerRow[]): string | undefined {
+  if (adopted.some((row) => row.deletes_data)) return 'its provider would delete all that lies there';
+  return format.ownFiles ? undefined : `nothing in a ${table.format} table proves which files are its own`;
+}
+
+export interface DropOutlook {
+  readonly deletesByDefault: boolean;
+  readonly purge: Offer;
+  readonly retentionMs: number;
+}
+
+/** What a drop of a table would do, as far as the catalog can tell without reading files. */
+export async function foreseeDrop({ db, formats }: CatalogServices, table: Table): Promise<DropOutlook> {
+  const rows = (await rowsOfTable(db, table.id)).filter((row) => row.state === 'live');
+  const adopted = rows.filter((row) => !row.owned);
+  const format = formats.get(table.format);
+  const keepsFilesOnDrop = table.name.kind === 'table' && format.keepsFilesOnDrop === true;
+  const cause = adopted.length > 0 ? whyUnprovable(format, table, adopted) : undefined;
+  const deletesByDefault = rows.some(
+    (row) => !reasonToKeep(table, row, { mode: 'auto', keepsFilesOnDrop, proven: false }),
+  );
+  return {
+    deletesByDefault,
+    purge: { obstacle: cause && !deletesByDefault ? `the folder was adopted, and ${cause}` : undefined },
+    retentionMs: retentionOf(enclosing(table, 'catalog').properties),
+  };
+}
+
 /** Deletion rule 2: the purge of an adopted location is proven, or refused, before anything changes. */
 export async function provePurge(services: CatalogServices, caller: Caller, table: Table): Promise<Proof> {
   const drafts = new Map<string, Draft>();
@@ -89,9 +120,8 @@ export async function visitProvenFiles(
     `${formatName(table.name)} cannot be purged: its location ${adopted[0]?.location} was adopted, and ${cause}. ` +
     'Drop it without purge, which keeps the files';
   const format = services.formats.get(table.format);
-  if (adopted.some((row) => row.deletes_data))
-    throw unsupported(refusal('its provider would delete all that lies there'));
-  if (!format.ownFiles) throw unsupported(refusal(`nothing in a ${table.format} table proves which files are its own`));
+  const unprovable = whyUnprovable(format, table, adopted);
+  if (unprovable) throw unsupported(refusal(unprovable));
 
   const outside = { count: 0, examples: [] as string[] };
   const locator = new FileLocator(services.storage);
@@ -107,7 +137,7 @@ export async function visitProvenFiles(
       if (outside.count++ < MAX_EXAMPLES) outside.examples.push(location);
     }
   };
-  await format.ownFiles(table, caller.signal, sort).catch((error) => {
+  await format.ownFiles?.(table, caller.signal, sort).catch((error) => {
     const type = hasType(error, 'unavailable', 'unsupported') ? error.type : 'invalid';
     throw new LakewardenError(type, refusal(`its files cannot be listed: ${messageOf(error)}`), { cause: error });
   });

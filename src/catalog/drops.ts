@@ -10,7 +10,7 @@ import { isRelation, type Name } from '../model/names.js';
 import type { Task } from '../tasks/task.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import { CASCADE_TASK, isUnfinished, markFinished } from './cascades.js';
-import { type FileMode, NO_PROOF, type OutsideFiles, provePurge } from './drop-plan.js';
+import { type DropOutlook, type FileMode, foreseeDrop, NO_PROOF, type OutsideFiles, provePurge } from './drop-plan.js';
 import {
   type Drop,
   type DroppedLocation,
@@ -109,6 +109,10 @@ export class Drops {
   /** Makes a table or view refuse every drop, or lifts that. */
   setProtected(caller: Caller, name: Name, wanted: boolean, expected?: Expected): Promise<Table> {
     return setProtected(this.#services, caller, name, wanted, expected);
+  }
+
+  foresee(table: Table): Promise<DropOutlook> {
+    return foreseeDrop(this.#services, table);
   }
 
   /** Does the reading that a drop needs, and returns the drop itself, to be run in a transaction. */

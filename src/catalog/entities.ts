@@ -28,6 +28,12 @@ export interface Page extends Visibility {
   readonly limit?: number;
 }
 
+export interface Search {
+  readonly search?: string;
+  /** Only the names that are all of `search`, or if false only the longer ones. */
+  readonly whole?: boolean;
+}
+
 /** Undefined when the caller may see none. */
 type ChildQuery = SelectQueryBuilder<Tables, 'entities', object> | undefined;
 
@@ -179,9 +185,12 @@ export class Entities {
   }
 
   /** The tables and views of a schema, in order. `search` is text in their names, in any letter case. */
-  async relationsIn(caller: Caller, schema: Entity, page: Page & { readonly search?: string }): Promise<Table[]> {
+  async relationsIn(caller: Caller, schema: Entity, page: Page & Search): Promise<Table[]> {
     let query = this.#query(caller, schema, true, page);
     if (page.search) query = query?.where(nameHolds(page.search));
+    if (page.search && page.whole !== undefined) {
+      query = query?.where(sql<number>`length(name)`, page.whole ? '=' : '!=', [...page.search].length);
+    }
     return ((await query?.selectAll().execute()) ?? []).map((row) => asTable(toEntity(row, schema)));
   }
 

@@ -1,21 +1,25 @@
 import { sql } from 'kysely';
-import { authorize, forbidden } from '../access/authorize.js';
+import { authorize, forbidden, isAllowed } from '../access/authorize.js';
 import { isUniqueViolation, type Transaction } from '../db/database.js';
-import { holdAgainstDrop, notInUse, ROOT_ID, toEntity } from '../db/entity-rows.js';
+import { holdAgainstDrop, notInUse, ROOT_ID, readRows, toEntity, withParents } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
-import { checkBase, checkClaim } from '../ledger/claims.js';
+import { checkBase, checkClaim, foreseeClaim } from '../ledger/claims.js';
 import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
+import { searchRows } from '../ledger/search.js';
 import { markRestored } from '../ledger/transitions.js';
-import type { Caller } from '../model/caller.js';
+import { type Caller, systemCaller } from '../model/caller.js';
 import { asTable, type Entity, lineage, type Table } from '../model/entity.js';
 import { conflict, hasType, LakewardenError } from '../model/errors.js';
 import { formatName, leafOf, type Name, parentName } from '../model/names.js';
+import { type Offer, offerIf } from '../model/offer.js';
 import { dropIsFinished, waitForCascadesAt } from './cascades.js';
 import { type DroppedPosition, type DroppedTable, expiryHorizon, restorableTables } from './dropped-list.js';
 import { nameHasPassed } from './entities.js';
 import { checkNewName, checkSameCatalog } from './entity-writes.js';
 import { type CatalogServices, runChangeHooks } from './services.js';
 
+const RECLAIMED = 'is being reclaimed, or has been';
+const MOST_ENDED = 20;
 const restored = { drop_id: null, dropped_by: null, dropped_at: null, restorable_until: null } as const;
 
 /** Dropped tables within their retention. */
@@ -29,6 +33,44 @@ export class DroppedTables {
   /** Those at or below a name, which may itself be dropped. The latest drop comes first. */
   list(caller: Caller, within?: Name, after?: DroppedPosition): AsyncIterable<DroppedTable> {
     return restorableTables(this.#services.db, caller, within, after);
+  }
+
+  /** Whether the caller can restore a table of `list` now, and whether it would need another name. */
+  async foresee(caller: Caller, table: Table): Promise<{ actions: { restore: Offer }; nameTaken: boolean }> {
+    const { db, entities, boundaries } = this.#services;
+    const system = systemCaller(caller.requestId);
+    let nameTaken = false;
+    const restore = await offerIf(async () => {
+      authorize(caller, table, 'unlist');
+      const horizon = await expiryHorizon(db);
+      for (const row of await rowsOfTable(db, table.id)) {
+        checkRestorable(row, horizon);
+        if (row.state === 'kept' && row.resolved) await foreseeClaim(db, boundaries, row.id, row.resolved);
+      }
+      const schema = await entities.find(system, table.parent.name, 'see');
+      nameTaken = schema !== undefined && (await entities.resolveNew(system, table.name)).occupant !== undefined;
+      // A schema that is gone comes back with the table. A role on the table alone only puts it back where it was.
+      if (!schema) authorize(caller, table.parent, 'admin');
+      else if (nameTaken || schema.id !== table.parent.id) authorize(caller, schema, 'write');
+    });
+    return { actions: { restore }, nameTaken };
+  }
+
+  /** A warning for each dropped table that could no longer be restored once another table has this resolved path. */
+  async warnOfClaim(caller: Caller, resolved: string): Promise<string[]> {
+    const { db } = this.#services;
+    const horizon = await expiryHorizon(db);
+    const kept = await searchRows(db, { states: ['kept'], around: resolved, limit: MOST_ENDED });
+    const ids = kept.flatMap(({ told, due_at, table_id }) => (!told && (due_at ?? 0) > horizon && table_id) || []);
+    const tables = await withParents(db, await readRows(db, ids));
+    return [...new Set(ids)].flatMap((id) => {
+      const table = tables.get(id);
+      if (!table) return [];
+      const which = isAllowed(caller, table, 'read')
+        ? `the dropped table ${formatName(table.name)}`
+        : 'a dropped table';
+      return `These files were kept for ${which}. Once they are added, it can no longer be restored`;
+    });
   }
 
   /** Restores the table that was last dropped under a name, or the one with `id`, with its dropped parents. */
@@ -143,18 +185,20 @@ export class DroppedTables {
 
   async #restoreLocation(tx: Transaction, row: LedgerRow, name: Name): Promise<void> {
     const { boundaries, reclaimer } = this.#services;
-    const refuse = (why: string): Error =>
-      conflict(`${row.table_name} cannot be restored: its location ${row.location} ${why}`);
-    if (row.state === 'released' && !row.purge) throw refuse('has been given to another table');
-    if (
-      (row.state !== 'restorable' && row.state !== 'kept') ||
-      row.told ||
-      (row.due_at ?? 0) <= (await expiryHorizon(tx))
-    ) {
-      throw refuse('is being reclaimed, or has been');
-    }
+    checkRestorable(row, await expiryHorizon(tx));
     if (row.state === 'kept' && row.resolved) await checkClaim(tx, boundaries, row.id, row.resolved);
-    if (!(await markRestored(tx, reclaimer, row, name))) throw refuse('is being reclaimed, or has been');
+    if (!(await markRestored(tx, reclaimer, row, name))) throw locationRefusal(row, RECLAIMED);
+  }
+}
+
+function locationRefusal(row: LedgerRow, why: string): LakewardenError {
+  return conflict(`${row.table_name} cannot be restored: its location ${row.location} ${why}`);
+}
+
+function checkRestorable(row: LedgerRow, horizon: number): void {
+  if (row.state === 'released' && !row.purge) throw locationRefusal(row, 'has been given to another table');
+  if ((row.state !== 'restorable' && row.state !== 'kept') || row.told || (row.due_at ?? 0) <= horizon) {
+    throw locationRefusal(row, RECLAIMED);
   }
 }
 

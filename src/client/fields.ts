@@ -14,6 +14,17 @@ export const ifNotExistsField = z
   .optional()
   .describe('If the name is taken, change nothing and show what has it');
 export const existedField = z.boolean().optional().describe('True if ifNotExists found the name taken');
+export const idField = z.string().regex(/^\d{1,15}$/, 'expected the id of a reply, such as 42');
+export const expectedIdField = idField
+  .optional()
+  .describe('Refuses with 409 if the name now belongs to something with another id');
+export const offerField = z.object({
+  obstacle: z.string().optional().describe('Why it would be refused now. Absent if the caller can do it'),
+});
+export const withActionsField = z
+  .boolean()
+  .optional()
+  .describe('Also say what the caller can do with each, and why not');
 export const sizeField = z.object({
   files: z.int(),
   bytes: z.number(),

@@ -1,5 +1,5 @@
 // Finds the datasets below a folder. What each one is, `table add` decides.
-import { kindOfFile, suffixOf } from '../adopt/file-formats.js';
+import { kindOfFile } from '../adopt/file-formats.js';
 import {
   below,
   type Folder,
@@ -10,6 +10,7 @@ import {
   type Source,
 } from '../adopt/folder.js';
 import { spread } from '../adopt/sample.js';
+import { suffixOf } from '../formats/hive/file-kinds.js';
 import { hasType, messageOf } from '../model/errors.js';
 import { joinLocation } from '../model/location.js';
 

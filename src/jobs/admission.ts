@@ -24,6 +24,7 @@ export interface Admission {
 /** What a run would do. In-process work has only its values. */
 export interface Preview {
   readonly values: Properties;
+  readonly deletes?: boolean;
   readonly executor?: string;
   readonly command?: readonly string[];
   readonly directory?: string;
@@ -79,10 +80,10 @@ export async function admit(
       templateId: id,
       work: { ...(builtIn ? { values: given } : { job, values }), lock },
       jobConf: masker.maskValues(given),
-      table: tableName && (await entities.resolveTable(caller, tableName, 'write')),
+      table: tableName && (await entities.resolveTable(caller, tableName, 'write', { id: request.tableId })),
       timeoutMs: timeoutOf(request, job.customFields, settings.timeout),
     };
-    const preview = { values: masker.maskValues(values), warnings: [...warnings] };
+    const preview = { values: masker.maskValues(values), deletes: builtIn?.deletes?.(values), warnings: [...warnings] };
     if (builtIn?.kind === 'in-process') return { ...admission, preview };
 
     const executor = launcher.executorFor(job).name;

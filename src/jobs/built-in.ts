@@ -17,6 +17,8 @@ interface Common {
    * server's own rights, as the run starts. Throw to refuse it.
    */
   check?(values: Properties, caller: Caller, metalake: string): void | Promise<void>;
+  /** Present if it can remove files, snapshots or partitions. Says whether a run with these values does. */
+  deletes?(values: Properties): boolean;
   /** Values that a run which names a table need not give. */
   valuesFor?(table: Name): Properties;
 }

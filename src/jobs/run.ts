@@ -19,6 +19,8 @@ export interface RunRequest {
   readonly jobConf?: Readonly<Record<string, string | null | undefined>>;
   /** The table that the run works on. The run stays queued until it has that table's lock, and holds it to the end. */
   readonly table?: Name;
+  /** Of the table that the caller saw. If its name has passed to another since, that is a `conflict`. */
+  readonly tableId?: number;
   /** False for work that takes the table's lock itself, since the lock is not re-entrant. */
   readonly lock?: boolean;
   /** Refuse with `in-use` if the table already has a run that has not ended, whichever server accepted it. */

@@ -27,6 +27,7 @@ const KIND = 'job template';
 
 export interface ShownTemplate extends TemplateView {
   readonly builtIn: boolean;
+  readonly mayDelete?: boolean;
   readonly audit: Audit;
 }
 
@@ -257,6 +258,12 @@ export class Templates {
   }
 
   #shownBuiltIn(view: TemplateView, metalake: Entity): ShownTemplate {
-    return { ...view, builtIn: true, audit: { createdBy: SYSTEM_PRINCIPAL, createdAt: metalake.audit.createdAt } };
+    const mayDelete = this.loadBuiltIn(view.template.name)?.builtIn?.deletes && true;
+    return {
+      ...view,
+      builtIn: true,
+      mayDelete,
+      audit: { createdBy: SYSTEM_PRINCIPAL, createdAt: metalake.audit.createdAt },
+    };
   }
 }

@@ -123,6 +123,12 @@ export async function checkClaim(tx: Transaction, boundaries: Boundaries, id: st
   refuseOverlaps(resolved, await findOverlaps(tx, resolved, id));
 }
 
+/** Throws what `checkClaim` would at this moment. It takes no lock, so it promises nothing. */
+export async function foreseeClaim(db: Queryable, boundaries: Boundaries, id: string, resolved: string): Promise<void> {
+  checkBoundaries(boundaries, resolved);
+  refuseOverlaps(resolved, await findOverlaps(db, resolved, id));
+}
+
 /**
  * `checkClaim` for a transaction that claims nothing else. It locks its path and shares the locks of those above, so
  * only overlapping claims wait. A path derived from a base also avoids where a worker may still be deleting.

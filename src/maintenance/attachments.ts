@@ -1,5 +1,6 @@
-import { isAllowed } from '../access/authorize.js';
+import { authorize, isAllowed } from '../access/authorize.js';
 import type { Entities } from '../catalog/entities.js';
+import { POLICY_KINDS, type PolicyKind } from '../client/policy-content.js';
 import type { Database, Queryable } from '../db/database.js';
 import { holdAgainstDrop, readRows, withLiveParents } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
@@ -7,6 +8,7 @@ import type { Caller } from '../model/caller.js';
 import { type Entity, enclosing, isTable, lineage } from '../model/entity.js';
 import { invalid, LakewardenError } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
+import { type Offer, offerIf } from '../model/offer.js';
 import { findPolicy, type Policy, requirePolicy, toPolicy, type Wake } from './policies.js';
 import { isScheduled, kindOf } from './policy-kinds.js';
 
@@ -16,6 +18,8 @@ declare module '../events/record.js' {
     'policy.detach': { policy: string };
   }
 }
+
+type ScheduledType = keyof typeof POLICY_KINDS;
 
 export type AttachedPolicy = Policy & { readonly inherited: boolean };
 
@@ -58,12 +62,25 @@ function checkFits(policy: Policy, entity: Entity, attached: readonly Policy[]):
     if (policy.content.supportedObjectTypes.includes(kind)) return;
     throw invalid(`The policy ${policy.name} does not have ${kind} among its supportedObjectTypes`);
   }
-  const formats = kindOf(policy).formats;
+  checkTypeFits(policy.policyType, `The policy ${policy.name}`, entity, attached);
+}
+
+/** `what` names the policy in the refusal. */
+function checkTypeFits(type: ScheduledType, what: string, entity: Entity, attached: readonly Policy[]): void {
+  const name = formatName(entity.name);
+  const { formats } = kindOf({ policyType: type });
   if (isTable(entity) && !formats.includes(entity.format)) {
-    throw invalid(`The policy ${policy.name} is for ${formats.join(', ')} tables, but ${name} is ${entity.format}`);
+    throw invalid(`${what} is for ${formats.join(', ')} tables, but ${name} is ${entity.format}`);
   }
-  const rival = attached.find(({ policyType }) => policyType === policy.policyType);
+  const rival = attached.find(({ policyType }) => policyType === type);
   if (rival) throw invalid(`${name} already has the policy ${rival.name} of the same type. Detach that one first`);
+}
+
+export interface PolicyChoices {
+  readonly id: number;
+  readonly actions: Record<'changePolicies' | 'createPolicy', Offer>;
+  readonly types: readonly { type: PolicyKind; deletes: boolean; attach: Offer }[];
+  offerOf(policy: Policy): Promise<Offer>;
 }
 
 /** Which policies are on which catalogs, schemas and tables. */
@@ -82,9 +99,35 @@ export class Attachments {
     return policiesOf(this.#db, await this.#entities.resolve(caller, name, 'see'));
   }
 
+  /** What `change` would accept from the caller now. */
+  async choices(caller: Caller, name: Name): Promise<PolicyChoices> {
+    const entity = await this.#entities.resolve(caller, name, 'see');
+    const attached = await attachedTo(this.#db, [entity]);
+    const types = (Object.keys(POLICY_KINDS) as ScheduledType[]).map(async (policyType) => ({
+      type: POLICY_KINDS[policyType],
+      deletes: kindOf({ policyType }).deletes === true,
+      attach: await offerIf(() => checkTypeFits(policyType, 'It', entity, attached)),
+    }));
+    return {
+      id: entity.id,
+      actions: {
+        changePolicies: await offerIf(() => authorize(caller, entity, 'admin')),
+        createPolicy: await offerIf(() => authorize(caller, enclosing(entity, 'metalake'), 'admin')),
+      },
+      types: await Promise.all(types),
+      offerOf: (policy) => offerIf(() => checkFits(policy, entity, attached)),
+    };
+  }
+
   /** All or nothing. Answers with the policies that are now on the entity itself. */
-  async change(caller: Caller, name: Name, add: readonly string[], remove: readonly string[]): Promise<Policy[]> {
-    const entity = await this.#entities.resolve(caller, name, 'admin');
+  async change(
+    caller: Caller,
+    name: Name,
+    add: readonly string[],
+    remove: readonly string[],
+    id?: number,
+  ): Promise<Policy[]> {
+    const entity = await this.#entities.resolve(caller, name, 'admin', { id });
     const metalake = enclosing(entity, 'metalake');
     // As in Gravitino, a name in both lists is left as it is.
     const adding = new Set(add.filter((policy) => !remove.includes(policy)));

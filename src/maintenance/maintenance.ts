@@ -31,6 +31,12 @@ import { repairTemplate } from './templates/repair.js';
 import { TRIM, trimTemplate, UNDO_TRIM, undoTrimTemplate } from './templates/trim.js';
 import { updateStatsTemplate } from './templates/update-stats.js';
 
+/** A table's name, and the id of the table that the caller saw under it. */
+export interface Target {
+  readonly name: Name;
+  readonly id?: number;
+}
+
 type Submitted = ReturnType<Jobs['submit']>;
 
 export interface ExpireOptions {
@@ -111,7 +117,7 @@ export class Maintenance {
   }
 
   /** Without a target size it takes the policy's, so that the next round does not undo what this run did. */
-  async compact(caller: Caller, name: Name, options: CompactOptions): Submitted {
+  async compact(caller: Caller, { name, id }: Target, options: CompactOptions): Submitted {
     const table = await resolveIceberg(this.#context, caller, name, 'write');
     const policy = inForce(await policiesOf(this.#context.db, table), COMPACTION);
     const inherits = policy?.policyType === COMPACTION && !options.options?.[TARGET_OPTION];
@@ -122,15 +128,15 @@ export class Maintenance {
       { ...options, targetSize },
       caller.signal,
     );
-    const { run, warnings } = await this.#submit(caller, name, template, jobConf);
+    const { run, warnings } = await this.#submit(caller, { name, id }, template, jobConf);
     return { run, warnings: onSpark ? [...warnings, `This runs on Spark, since ${onSpark}`] : warnings };
   }
 
   /** What is not given comes from the table's policy, so that a bare request removes no more than the policy would. */
-  async expire(caller: Caller, name: Name, { olderThan, retainLast, dryRun }: ExpireOptions): Submitted {
+  async expire(caller: Caller, { name, id }: Target, { olderThan, retainLast, dryRun }: ExpireOptions): Submitted {
     const table = await resolveIceberg(this.#context, caller, name, 'write');
     const content = await this.#policyContent(table, EXPIRY);
-    return this.#submit(caller, name, EXPIRE_SNAPSHOTS, {
+    return this.#submit(caller, { name, id }, EXPIRE_SNAPSHOTS, {
       older_than: nonBlank(olderThan) ?? content?.olderThan,
       retain_last: (retainLast ?? content?.retainLast)?.toString(),
       dry_run: dryRun ? 'true' : undefined,
@@ -138,9 +144,13 @@ export class Maintenance {
   }
 
   /** Like `expire`, it takes an age that it is not given from the table's policy. */
-  async clean(caller: Caller, name: Name, { olderThan, force, includeAdopted, dryRun }: CleanOptions): Submitted {
+  async clean(
+    caller: Caller,
+    { name, id }: Target,
+    { olderThan, force, includeAdopted, dryRun }: CleanOptions,
+  ): Submitted {
     const content = await this.#policyContent(await resolveIceberg(this.#context, caller, name, 'write'), ORPHANS);
-    return this.#submit(caller, name, CLEAN, {
+    return this.#submit(caller, { name, id }, CLEAN, {
       older_than: nonBlank(olderThan) ?? content?.olderThan,
       force: String(force),
       include_adopted: String(includeAdopted || content?.includeAdopted === true),
@@ -148,7 +158,7 @@ export class Maintenance {
     });
   }
 
-  async trim(caller: Caller, name: Name, { includeAdopted, dryRun, ...given }: TrimOptions): Submitted {
+  async trim(caller: Caller, { name, id }: Target, { includeAdopted, dryRun, ...given }: TrimOptions): Submitted {
     const table = await this.#context.catalog.entities.resolveTable(caller, name, 'write');
     const content = await this.#policyContent(table, RETENTION);
     const [column, keep] = [nonBlank(given.column) ?? content?.column, nonBlank(given.keep) ?? content?.keep];
@@ -158,19 +168,24 @@ export class Maintenance {
       );
     }
     const adopted = String(includeAdopted || content?.includeAdopted === true);
-    return this.#submit(caller, name, TRIM, { column, keep, include_adopted: adopted, dry_run: String(dryRun) });
+    return this.#submit(caller, { name, id }, TRIM, {
+      column,
+      keep,
+      include_adopted: adopted,
+      dry_run: String(dryRun),
+    });
   }
 
-  undoTrim(caller: Caller, name: Name, run: string | undefined): Submitted {
-    return this.#submit(caller, name, UNDO_TRIM, { run });
+  undoTrim(caller: Caller, { name, id }: Target, run: string | undefined): Submitted {
+    return this.#submit(caller, { name, id }, UNDO_TRIM, { run });
   }
 
-  rollBack(caller: Caller, name: Name, { to, from, dryRun }: RollbackOptions): Submitted {
-    return this.#submit(caller, name, ROLLBACK, { to, from, dry_run: String(dryRun) });
+  rollBack(caller: Caller, { name, id }: Target, { to, from, dryRun }: RollbackOptions): Submitted {
+    return this.#submit(caller, { name, id }, ROLLBACK, { to, from, dry_run: String(dryRun) });
   }
 
-  convert(caller: Caller, name: Name, dryRun: boolean): Submitted {
-    return this.#submit(caller, name, CONVERT, { dry_run: String(dryRun) });
+  convert(caller: Caller, { name, id }: Target, dryRun: boolean): Submitted {
+    return this.#submit(caller, { name, id }, CONVERT, { dry_run: String(dryRun) });
   }
 
   async #policyContent<Type extends keyof typeof POLICY_KINDS>(
@@ -196,8 +211,19 @@ export class Maintenance {
   }
 
   /** The run waits its turn for the table's lock. */
-  async #submit(caller: Caller, table: Name, template: string, values: Record<string, string | undefined>): Submitted {
+  async #submit(
+    caller: Caller,
+    { name: table, id: tableId }: Target,
+    template: string,
+    values: Record<string, string | undefined>,
+  ): Submitted {
     const jobConf = { ...tableKeys(this.#context, template, table), ...values };
-    return this.#context.jobs.submit(caller, { metalake: identifierOf(table).metalake, template, jobConf, table });
+    return this.#context.jobs.submit(caller, {
+      metalake: identifierOf(table).metalake,
+      template,
+      jobConf,
+      table,
+      tableId,
+    });
   }
 }

@@ -62,7 +62,7 @@ const KINDS: { readonly [Type in ScheduledPolicy['policyType']]: PolicyKind<Cont
   [RETENTION]: { formats: ['iceberg', ...FILE_FORMATS], template: TRIM, deletes: true, examine: findRetention },
 };
 
-export function kindOf({ policyType }: ScheduledPolicy): PolicyKind<ScheduledPolicy['content']> {
+export function kindOf({ policyType }: Pick<ScheduledPolicy, 'policyType'>): PolicyKind<ScheduledPolicy['content']> {
   return KINDS[policyType];
 }
 

@@ -152,6 +152,7 @@ export function sparkBuiltIns(
       name: `builtin-iceberg-${job}`,
       comment,
       version: 'v2',
+      deletes,
       template: {
         executable: 'builtin:spark/iceberg_maintenance.py',
         arguments: [job, ...Object.entries(all).flatMap(([flag, placeholder]) => [`--${flag}`, `{{${placeholder}}}`])],

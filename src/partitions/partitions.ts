@@ -164,14 +164,18 @@ export function createPartitions(services: PartitionDependencies): Partitions {
 
     async repair(caller, name, options = {}) {
       const dryRun = options.dryRun ?? true;
-      const table = await resolve(caller, name, dryRun ? 'read' : 'write');
+      const find = async (): Promise<ManagedTable> =>
+        requireManaged(
+          await catalog.entities.resolveTable(caller, name, dryRun ? 'read' : 'write', { id: options.id }),
+        );
+      const table = await find();
       if (dryRun || options.lockHeld) return new Repair(db, storage, caller, table, options).run();
       const hold = { purpose: 'partition repair', waitMs: options.lockWaitMs ?? LOCK_WAIT };
       let repair: Repair | undefined;
       try {
         return await tableLocks.hold(caller, name, hold, async ({ signal, warnings }) => {
           // During the wait, the name may have passed to another table.
-          repair = new Repair(db, storage, { ...caller, signal }, await resolve(caller, name, 'write'), options);
+          repair = new Repair(db, storage, { ...caller, signal }, await find(), options);
           const result = await repair.run();
           return { ...result, warnings: [...warnings, ...result.warnings] };
         });

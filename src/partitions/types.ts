@@ -132,6 +132,10 @@ export interface RepairOptions {
   readonly scope?: string;
   /** The default is true. */
   readonly dryRun?: boolean;
+  /** Of the table that the caller saw. */
+  readonly id?: number;
+  /** That of a dry run. If the changes would now be others, it is a `conflict`, and none is made. */
+  readonly plan?: string;
   /** The caller already holds the table's lock, so the repair must not take it. */
   readonly lockHeld?: boolean;
   /** How long an applied repair waits for the lock. The default is 10 seconds. */
@@ -152,6 +156,8 @@ export interface RepairTotals {
 
 export interface RepairResult {
   readonly dryRun: boolean;
+  /** Stands for the changes of a dry run of the target `PARTITIONS`. */
+  readonly plan?: string;
   /** At most 10,000. A warning says when there were more. */
   readonly rows: readonly RepairRow[];
   /** Exact, however many rows are shown. */

@@ -5,7 +5,7 @@ import { invalid } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import { MAX_PAGE_SIZE, type PartitionSpec, type Partitions, type RepairRow } from '../partitions/types.js';
 import { parseStatement } from './parse.js';
-import { callProcedure, changeResult } from './procedures.js';
+import { callProcedure, callUnregisters, changeResult } from './procedures.js';
 
 async function showPartitions(
   partitions: Partitions,
@@ -36,6 +36,13 @@ function rowsOf(
     status,
     detail,
   }));
+}
+
+/** Whether running a statement may take partitions out of the catalog. */
+export function mayUnregister(text: string): boolean {
+  const statement = parseStatement(text);
+  if (statement.kind === 'call') return callUnregisters(statement.procedure, statement.arguments);
+  return statement.kind === 'drop-partitions' || (statement.kind === 'repair' && statement.mode !== 'ADD');
 }
 
 /** Runs one statement. */

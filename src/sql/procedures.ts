@@ -10,6 +10,7 @@ import type { Argument } from './parse.js';
 interface Procedure {
   readonly name: string;
   readonly parameters: readonly string[];
+  unregisters?(given: Arguments): boolean;
   run(partitions: Partitions, caller: Caller, given: Arguments): Promise<SqlResult>;
 }
 
@@ -49,6 +50,10 @@ const procedures: readonly Procedure[] = [
   {
     name: 'sys.sync_format_table_metadata',
     parameters: ['table', 'target', 'mode', 'scope', 'dry_run'],
+    unregisters: (given) =>
+      given.boolean('dry_run') === false &&
+      given.choice('target', REPAIR_TARGETS) !== 'STATISTICS' &&
+      (given.choice('mode', REPAIR_MODES) ?? 'ADD') !== 'ADD',
     async run(partitions, caller, given) {
       const result = await partitions.repair(caller, parseName('table', given.requiredText('table')), {
         target: given.choice('target', REPAIR_TARGETS),
@@ -61,12 +66,7 @@ const procedures: readonly Procedure[] = [
   },
 ];
 
-export function callProcedure(
-  partitions: Partitions,
-  caller: Caller,
-  name: readonly string[],
-  given: readonly Argument[],
-): Promise<SqlResult> {
+function findProcedure(name: readonly string[]): Procedure {
   const wanted = name.join('.').toLowerCase();
   const procedure = procedures.find((known) => known.name === wanted || known.name === `sys.${wanted}`);
   if (!procedure) {
@@ -74,5 +74,20 @@ export function callProcedure(
       `There is no procedure ${name.join('.')}. The procedures are ${procedures.map((known) => known.name).join(' and ')}`,
     );
   }
+  return procedure;
+}
+
+export function callProcedure(
+  partitions: Partitions,
+  caller: Caller,
+  name: readonly string[],
+  given: readonly Argument[],
+): Promise<SqlResult> {
+  const procedure = findProcedure(name);
   return procedure.run(partitions, caller, new Arguments(procedure.name, procedure.parameters, given));
+}
+
+export function callUnregisters(name: readonly string[], given: readonly Argument[]): boolean {
+  const procedure = findProcedure(name);
+  return procedure.unregisters?.(new Arguments(procedure.name, procedure.parameters, given)) ?? false;
 }

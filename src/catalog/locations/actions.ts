@@ -1,15 +1,32 @@
 import type { Transaction } from '../../db/database.js';
 import { record } from '../../events/record.js';
-import { checkClaim } from '../../ledger/claims.js';
+import { checkClaim, foreseeClaim } from '../../ledger/claims.js';
+import { refuseIfProtected } from '../../ledger/protection.js';
 import { contextOf, type LedgerRow, readRow } from '../../ledger/rows.js';
 import { confirmStorage, forceReclaim, giveUp, reclaimNow } from '../../ledger/transitions.js';
 import type { Caller } from '../../model/caller.js';
 import { conflict } from '../../model/errors.js';
+import { type Offer, offerIf } from '../../model/offer.js';
 import type { CatalogServices } from '../services.js';
 import type { LedgerEntry, LedgerReader } from './reader.js';
 
+function subjectOf(row: LedgerRow): string {
+  return `The location ${row.location ?? row.id} of ${row.table_name}`;
+}
+
 function refusal(row: LedgerRow, why: string): Error {
-  return conflict(`The location ${row.location ?? row.id} of ${row.table_name} ${why}`);
+  return conflict(`${subjectOf(row)} ${why}`);
+}
+
+/** The path of a kept row, if Lakewarden may delete all that lies there. */
+function deletablePath(row: LedgerRow): string {
+  if (!row.owned || row.resolved === null) {
+    throw refusal(row, "was adopted, so nothing proves that its files are the table's. Delete them by hand");
+  }
+  if (contextOf(row).deletionBlocked) {
+    throw refusal(row, 'was protected by gc.enabled=false when it was dropped. Delete its files by hand');
+  }
+  return row.resolved;
 }
 
 type LocationAction = 'retry' | 'abandon' | 'reclaim' | 'force-reclaim' | 'confirm';
@@ -26,6 +43,23 @@ export class LocationActions {
   constructor(services: CatalogServices, reader: LedgerReader) {
     this.#services = services;
     this.#reader = reader;
+  }
+
+  /** The actions that apply to a row which the caller has been shown, and so may act on. */
+  async offers(row: LedgerEntry): Promise<Partial<Record<'retry' | 'abandon' | 'reclaim', Offer>>> {
+    const { db, boundaries } = this.#services;
+    const stuck = (row.task?.attempts ?? 0) > 0;
+    const checkReclaim = async (): Promise<void> => {
+      if (row.state === 'kept') await foreseeClaim(db, boundaries, row.id, deletablePath(row));
+      await refuseIfProtected(db, row);
+    };
+    const reclaim = row.state === 'restorable' || row.state === 'kept' ? await offerIf(checkReclaim) : undefined;
+    return {
+      retry: stuck ? { obstacle: row.activity === 'paused' ? 'Deletions are paused' : undefined } : undefined,
+      abandon: stuck || row.state === 'pending' ? {} : undefined,
+      // Beside the row, its path and its table need not be named again.
+      reclaim: reclaim?.obstacle ? { obstacle: reclaim.obstacle.replace(subjectOf(row), 'It') } : reclaim,
+    };
   }
 
   /** Tries a failing phase again, without waiting out its back-off. It never shortens a retention. */
@@ -64,14 +98,7 @@ export class LocationActions {
           .where('drop_id', '=', row.drop_id)
           .execute();
       }
-      if (row.state === 'kept') {
-        if (!row.owned || row.resolved === null) {
-          throw refusal(row, "was adopted, so nothing proves that its files are the table's. Delete them by hand");
-        }
-        if (contextOf(row).deletionBlocked)
-          throw refusal(row, 'was protected by gc.enabled=false when it was dropped. Delete its files by hand');
-        await checkClaim(tx, boundaries, row.id, row.resolved);
-      }
+      if (row.state === 'kept') await checkClaim(tx, boundaries, row.id, deletablePath(row));
       if (!(await reclaimNow(tx, reclaimer, row))) throw refusal(row, 'has just changed. Look at it again');
     });
   }

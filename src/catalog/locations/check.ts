@@ -9,8 +9,8 @@ import { isInDoubt } from '../../ledger/abandon.js';
 import { findStorageChange } from '../../ledger/identity.js';
 import { measure, type Size } from '../../ledger/measure.js';
 import { retryFailedReads } from '../../ledger/references/table-reads.js';
-import { contextOf, RESERVING_STATES } from '../../ledger/rows.js';
-import { heldUpDeletions, pathsIn, tablesWithQueuedTrims } from '../../ledger/search.js';
+import { contextOf, type LedgerRow, RESERVING_STATES } from '../../ledger/rows.js';
+import { heldUpDeletions, pathsIn, searchRows, tablesWithQueuedTrims } from '../../ledger/search.js';
 import type { Caller } from '../../model/caller.js';
 import { isTable, lineage, type Table } from '../../model/entity.js';
 import { hasType, messageOf } from '../../model/errors.js';
@@ -96,16 +96,13 @@ export class StorageCheck {
       const detail = byHand ? `${byHand}: delete it by hand, if at all` : 'owned: `location reclaim` deletes it';
       this.#report(entry, 'kept', detail, await this.#measure(entry.resolved ?? ''));
     });
-    const folders = new Set(await this.#containerLocations());
+    const folders = new Set([...(await this.#containerLocations()), ...(await this.#providerFolders())]);
     const heldUp = await heldUpDeletions(db);
     // After a restore, such a trim may be one that was undone since the backup.
     const trimmed = paused === undefined ? undefined : await tablesWithQueuedTrims(db);
     const filesDeadline = files === 'all' ? Number.POSITIVE_INFINITY : performance.now() + SIZE_BUDGET;
     const seen = new Set<number | null>();
     await this.#forEach({ state: 'live' }, async (entry) => {
-      // A provider's own area is known only from what it has issued.
-      const parent = entry.provider !== null && entry.owned ? parentLocation(entry.resolved ?? '') : undefined;
-      if (parent) folders.add(parent);
       const isThere = await this.#checkPresence(entry);
       // What follows is about the table, which may have several locations.
       if (seen.has(entry.table_id)) return;
@@ -257,6 +254,24 @@ export class StorageCheck {
     const inScope = (id: number): boolean =>
       lineage(containers.get(id)).some((above) => !scope || above.id === scope.id);
     return rows.flatMap(({ id, base }) => (base !== null && inScope(id) ? base : []));
+  }
+
+  /** A provider's own area is known only from what it has issued, also to tables that have been dropped since. */
+  async #providerFolders(): Promise<Set<string>> {
+    const { db, entities } = this.#services;
+    const catalogId = this.#catalog && (await entities.resolve(this.#caller, this.#catalog, 'admin')).id;
+    const folders = new Set<string>();
+    let after: LedgerRow | undefined;
+    do {
+      const rows = await searchRows(db, { catalogId, after, limit: PAGE_SIZE });
+      for (const { provider, owned, resolved } of rows) {
+        const parent = provider !== null && owned && resolved ? parentLocation(resolved) : undefined;
+        if (parent) folders.add(parent);
+      }
+      after = rows[PAGE_SIZE - 1];
+      await this.#pause();
+    } while (after);
+    return folders;
   }
 
   /** The paths that the ledger has, and those with all the folders above them. */

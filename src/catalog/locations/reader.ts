@@ -1,5 +1,6 @@
 import { authorize, requireServerAdmin } from '../../access/authorize.js';
 import { readRows, withParents } from '../../db/entity-rows.js';
+import { readFlag } from '../../db/flags.js';
 import type { LedgerState } from '../../db/tables.js';
 import type { Phase } from '../../ledger/reclaimer.js';
 import { type LedgerRow, RESERVING_STATES } from '../../ledger/rows.js';
@@ -15,6 +16,8 @@ import type { Borrowers, BorrowingTable } from './borrowers.js';
 export interface LedgerEntry extends LedgerRow {
   /** The phase of its reclaim that is outstanding. */
   readonly task: (TaskStatus & { readonly phase: Phase }) | undefined;
+  /** What has become of that phase, once it has come due. */
+  readonly activity?: 'trying' | 'failed' | 'paused';
   /** The other tables that need files there. */
   readonly neededBy: readonly BorrowingTable[];
   /** Why `neededBy` may lack some. */
@@ -37,6 +40,13 @@ export interface LedgerFilter {
 }
 
 const SHORTEST_ID = 6;
+
+function activityOf(task: TaskStatus | undefined, paused: boolean): LedgerEntry['activity'] {
+  if (!task) return undefined;
+  const due = task.running || task.dueAt <= Date.now();
+  if (!due && task.attempts === 0) return undefined;
+  return paused ? 'paused' : due ? 'trying' : 'failed';
+}
 
 /** Shows the ledger to a server administrator, and a catalog's part of it to that catalog's. */
 export class LedgerReader {
@@ -108,10 +118,12 @@ export class LedgerReader {
       caller,
       rows.filter((row) => row.state !== 'released'),
     );
+    const paused = tasks.size > 0 && (await readFlag(db, 'deletions-paused')) !== undefined;
     return rows.map((row) => {
       const table = tables.get(row.table_id ?? -1);
       const table_name = table ? formatName(table.name) : row.table_name;
-      return { ...row, table_name, task: tasks.get(row.id), neededBy: borrowers.get(row.id) ?? [] };
+      const task = tasks.get(row.id);
+      return { ...row, table_name, task, activity: activityOf(task, paused), neededBy: borrowers.get(row.id) ?? [] };
     });
   }
 }

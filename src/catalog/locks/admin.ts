@@ -11,6 +11,8 @@ import type { Store } from './stores.js';
 export interface LockInfo {
   /** Unknown for a key that was taken without the server. */
   readonly name?: string;
+  /** `name` is a path that no table has. Known only in the list of all locks. */
+  readonly isPath?: boolean;
   readonly holder: LockHolder;
   readonly provider: string;
   readonly keys: readonly string[];
@@ -65,7 +67,7 @@ export async function listLocks(services: LockPlanServices, caller: Caller): Pro
   const warnings: string[] = [];
   for (const lock of records) {
     const name = await visibleName(services, caller, lock);
-    if (name !== undefined) locks.push(infoOf(lock, name));
+    if (name !== undefined) locks.push({ ...infoOf(lock, name), isPath: lock.tableId === undefined });
   }
   const recorded = new Set(records.map(({ claim }) => claim.owner));
   for (const store of caller.grants === 'all' ? stores.shared() : []) {

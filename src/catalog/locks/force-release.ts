@@ -9,6 +9,7 @@ import type { Caller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
 import { hasType } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
+import { type Offer, offerIf } from '../../model/offer.js';
 import { type DirectHolding, findHolders, infoOf, type LockInfo, visibleName } from './admin.js';
 import { findSubject, type LockAddress, type LockPlanServices, planLock } from './plans.js';
 import { deleteLockRecord, type LockRecord, liveLockRecords, readLockRecord } from './records.js';
@@ -96,6 +97,15 @@ export async function forceRelease(
   for (const each of present ? [present, ...further] : further)
     released.push(...(await carryOut(services, caller, each)));
   return released;
+}
+
+/** Whether `forceReleaseHolder` would accept a holder that is in the caller's list. */
+export function offerForceRelease(services: LockPlanServices, caller: Caller, { holder, name }: LockInfo): Promise<Offer> {
+  return offerIf(async () => {
+    const lock = await readLockRecord(services.db, 'owner', holder.owner);
+    if (lock) await ofRecord(services, caller, lock, name ?? lock.name);
+    else requireServerAdmin(caller, 'release a lock that was taken without the server');
+  });
 }
 
 /** Releases what one holder of the list has, and never the lock of a holder who came since. */

@@ -1,6 +1,16 @@
 import { z } from 'zod';
 import { type Endpoint, endpoint } from '../endpoint.js';
-import { existedField, ifNotExistsField, nameField, propertiesField, timeField } from '../fields.js';
+import {
+  existedField,
+  expectedIdField,
+  idField,
+  ifNotExistsField,
+  nameField,
+  offerField,
+  propertiesField,
+  timeField,
+  withActionsField,
+} from '../fields.js';
 import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
 import { neededByField, neededByUnsureField } from './locations.js';
 
@@ -53,7 +63,30 @@ const table = tableSummary.extend({
     .describe('The catalog that still owns it. Until it is taken over, it can only be read'),
 });
 
-const droppedTable = tableSummary.extend({ droppedBy: z.string(), droppedAt: timeField, restorableUntil: timeField });
+const droppedTable = tableSummary.extend({
+  droppedBy: z.string(),
+  droppedAt: timeField,
+  restorableUntil: timeField,
+  actions: z.object({ restore: offerField }).optional(),
+  nameTaken: z.boolean().optional().describe('With actions: it can only be restored under another name'),
+  paused: z.boolean().optional().describe('With actions: its retention does not run out until deletions resume'),
+});
+
+const tableActions = z.object({
+  actions: z.object({
+    write: offerField.describe('Changing it, compacting, converting and rolling back'),
+    expire: offerField.describe('A dry run of an expiry'),
+    deleteData: offerField.describe('Upkeep that deletes files: expiring, cleaning and trimming'),
+    changePartitions: offerField.optional().describe('Absent unless the catalog keeps its partitions'),
+    drop: offerField,
+    dropWithFiles: offerField,
+  }),
+  drop: z.object({
+    deletesByDefault: z.boolean().describe('A drop with files=auto deletes them'),
+    retentionMs: z.int().describe('How long it could be restored'),
+    paused: z.boolean().describe('No file goes until deletions resume'),
+  }),
+});
 
 export const keptBecauseField = z.enum(['requested', 'gc-disabled', 'external', 'adopted', 'not-purged']).optional();
 
@@ -77,10 +110,7 @@ const dropReply = z.object({
 });
 
 const named = z.object({ name: nameField });
-const idField = z.string().regex(/^\d{1,15}$/, 'expected the id of a reply, such as 42');
-const identified = named.extend({
-  id: idField.optional().describe('Refuses with 409 if the name now belongs to something with another id'),
-});
+const identified = named.extend({ id: expectedIdField });
 const newEntity = named.extend({
   comment: z.string().optional(),
   properties: propertiesField.optional(),
@@ -98,10 +128,14 @@ export const dropping = identified.extend({
   now: z.boolean().optional().describe("Skip the catalog's drop-retention"),
 });
 
-const listing = z.object({ parent: nameField.optional() });
+const listing = z.object({ parent: nameField.optional(), actions: withActionsField });
 const altering = changes.extend({ inUse: z.boolean().optional() });
 const cascading = dropping.extend({ cascade: z.boolean().optional() });
-const containers = listOf(container);
+const containers = listOf(
+  container.extend({
+    actions: z.object({ createInside: offerField.describe('A catalog, schema or table directly in it') }).optional(),
+  }),
+);
 
 /** Metalakes, catalogs and schemas have the same five routes. */
 export interface ContainerEndpoints {
@@ -135,6 +169,7 @@ export type ContainerReply = z.output<typeof container>;
 export type TableReply = z.output<typeof table>;
 export type TableSummary = z.output<typeof tableSummary>;
 export type TableSize = NonNullable<z.output<typeof tableSize>>;
+export type TableActions = z.output<typeof tableActions>;
 export type DropReply = z.output<typeof dropReply>;
 
 const { metalake, catalog, schema } = containerEndpoints;
@@ -168,6 +203,8 @@ export const catalogEndpoints = {
     summary: 'List and search tables and views',
     input: scope.extend({
       search: z.string().optional().describe("Text in the table's name, in any letter case. It may follow `schema.`"),
+      exactFirst: z.boolean().optional().describe('Tables whose whole name is the search come before the others'),
+      managedPartitions: z.boolean().optional().describe('If true, only tables whose partitions the catalog keeps'),
       limit: limitField.default(1000),
       pageToken: pageTokenField.optional(),
     }),
@@ -191,6 +228,13 @@ export const catalogEndpoints = {
     summary: 'Show a table or a view',
     input: named,
     output: table.extend({ size: tableSize }),
+  }),
+  getTableActions: endpoint({
+    method: 'GET',
+    path: '/tables/:name/actions',
+    summary: 'Say what the caller can do with a table now, why not, and what a drop would do. No file is read',
+    input: identified,
+    output: tableActions,
   }),
   alterTable: endpoint({
     method: 'PATCH',
@@ -226,6 +270,7 @@ export const catalogEndpoints = {
     summary: 'List the dropped tables that can be restored, latest first',
     input: scope.extend({
       name: nameField.optional().describe('Only tables that had this name, in place of catalog and schema'),
+      actions: withActionsField,
       limit: limitField.optional().describe('Without it, the whole list is one page'),
       pageToken: pageTokenField.optional(),
     }),

@@ -26,6 +26,7 @@ const jobRunSchema = z.object({
   jobConf: propertiesField,
   labels: propertiesField,
   table: z.string().optional(),
+  tableId: z.string().optional(),
   command: z.array(z.string()).optional(),
   createdBy: z.string(),
   timeoutMs: z.int().optional(),
@@ -45,6 +46,7 @@ const shownTemplateSchema = z.object({
   template: z.custom<z.output<typeof jobTemplateSchema>>().describe('As registered, with every list and map present'),
   parameters: z.array(z.object({ name, default: z.string().optional() })).describe('One with no default is required'),
   builtIn: z.boolean(),
+  mayDelete: z.boolean().optional().describe('A built-in one that can remove files, snapshots or partitions'),
   createdBy: z.string(),
   createdAt: timeField,
   modifiedBy: z.string().optional(),
@@ -111,6 +113,7 @@ export const jobEndpoints = {
     input: runInput,
     output: z.object({
       values: propertiesField.describe("Every parameter's value, defaults included"),
+      deletes: z.boolean().optional().describe('With these values it does. Known only of built-in templates'),
       executor: z.string().optional(),
       command: z.array(z.string()).optional().describe('Absent for work that runs inside the server'),
       directory: z.string().optional(),

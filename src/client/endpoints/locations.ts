@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { nameField, sizeField, timeField } from '../fields.js';
+import { nameField, offerField, sizeField, timeField, withActionsField } from '../fields.js';
 import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
 
 export const locationStates = ['pending', 'live', 'restorable', 'reclaiming', 'kept', 'released'] as const;
@@ -53,11 +53,20 @@ const location = z.object({
     .enum(['delete', 'release'])
     .optional()
     .describe('What is still to do: delete the files, or tell the provider'),
+  activity: z
+    .enum(['trying', 'failed', 'paused'])
+    .optional()
+    .describe('Of a phase that has come due. While it is trying or paused, lastError is that of an earlier attempt'),
   attempts: z.int().describe('Failures in this phase'),
   lastError: z.string().optional(),
   nextTryAt: timeField.optional().describe('Absent while an attempt runs'),
   neededBy: neededByField,
   neededByUnsure: neededByUnsureField,
+  actions: z
+    .object({ retry: offerField, abandon: offerField, reclaim: offerField })
+    .partial()
+    .optional()
+    .describe('Those that apply to the row, if asked for'),
 });
 
 const finding = z.object({
@@ -86,6 +95,7 @@ export const locationEndpoints = {
         .optional()
         .describe('Released rows show only when asked for, or by table or path'),
       stuck: z.boolean().optional(),
+      actions: withActionsField,
       catalog: nameField.optional(),
       table: nameField.optional(),
       path: z.string().optional().describe('Rows at, above or below this location'),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { nameField, timeField, warningsField as warnings } from '../fields.js';
+import { nameField, offerField, timeField, warningsField as warnings, withActionsField } from '../fields.js';
 import { listOf } from '../pages.js';
 
 const address = {
@@ -24,6 +24,8 @@ const lockSchema = z.object({
   acquiredAt: timeField.optional(),
   expiresAt: timeField.optional(),
   fencingToken: fencingToken.optional(),
+  isPath: z.boolean().optional().describe('With actions: table holds a path'),
+  actions: z.object({ forceRelease: offerField }).optional(),
 });
 
 export type LockAddressFields = z.output<z.ZodObject<typeof address>>;
@@ -70,7 +72,7 @@ export const lockEndpoints = {
     method: 'GET',
     path: '/locks',
     summary: 'List the holders of all locks, or of one',
-    input: z.object(address),
+    input: z.object({ ...address, actions: withActionsField }),
     output: listOf(lockSchema).extend({ warnings }),
   }),
   getLockKeys: endpoint({

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { ageField, nameField, propertiesField, timeField } from '../fields.js';
+import { ageField, expectedIdField, nameField, propertiesField, timeField } from '../fields.js';
 import { listOf } from '../pages.js';
 import { engineField } from '../policy-content.js';
 import { queuedRun } from './jobs.js';
@@ -108,6 +108,7 @@ export const maintenanceEndpoints = {
     summary: "Queue a run that compacts an Iceberg table under the table's lock",
     input: z.object({
       name: nameField,
+      id: expectedIdField,
       engine: engineField.optional().describe('By default auto: the server where it can, and otherwise Spark'),
       targetSize: z.string().optional().describe("Such as 256MB. Without it, its policy's, or else the table's own"),
       partitions: z.array(z.string()).optional().describe('Such as region=eu, as health names them. Not for Spark'),
@@ -131,6 +132,7 @@ export const maintenanceEndpoints = {
     summary: "Queue a run that makes an earlier snapshot an Iceberg table's current one",
     input: z.object({
       name: nameField,
+      id: expectedIdField,
       to: z.string().describe("A snapshot's id, a time, or an age such as 2h"),
       from: z.string().optional().describe('Refuse unless this snapshot is still the current one'),
       dryRun: z.boolean().default(false),
@@ -141,7 +143,7 @@ export const maintenanceEndpoints = {
     method: 'POST',
     path: '/tables/:name/convert',
     summary: 'Queue a run that makes an Iceberg table of a Parquet table, in place',
-    input: z.object({ name: nameField, dryRun: z.boolean().default(false) }),
+    input: z.object({ name: nameField, id: expectedIdField, dryRun: z.boolean().default(false) }),
     output: queuedRun,
   }),
   cleanTable: endpoint({
@@ -150,6 +152,7 @@ export const maintenanceEndpoints = {
     summary: "Queue a run that finds an Iceberg table's orphan files, and unless it is a dry run deletes them",
     input: z.object({
       name: nameField,
+      id: expectedIdField,
       olderThan: ageField.optional(),
       force: z.boolean().default(false).describe('Allow an age under an hour'),
       includeAdopted,
@@ -163,6 +166,7 @@ export const maintenanceEndpoints = {
     summary: "Queue a run that finds a table's data that is past an age, and unless it is a dry run removes it",
     input: z.object({
       name: nameField,
+      id: expectedIdField,
       column: z.string().optional().describe("A date or time partition column. By default, that of the table's policy"),
       keep: ageField.optional(),
       includeAdopted,
@@ -174,7 +178,11 @@ export const maintenanceEndpoints = {
     method: 'POST',
     path: '/tables/:name/trim/undo',
     summary: 'Queue a run that registers again the partitions that a trim took from a table of plain files',
-    input: z.object({ name: nameField, run: z.string().optional().describe("The trim's run. By default, the last") }),
+    input: z.object({
+      name: nameField,
+      id: expectedIdField,
+      run: z.string().optional().describe("The trim's run. By default, the last"),
+    }),
     output: queuedRun,
   }),
   expireSnapshots: endpoint({
@@ -183,6 +191,7 @@ export const maintenanceEndpoints = {
     summary: "Queue a run inside the server that expires an Iceberg table's snapshots and deletes their files",
     input: z.object({
       name: nameField,
+      id: expectedIdField,
       olderThan: ageField.optional(),
       retainLast: z.int().min(1).optional(),
       dryRun: z.boolean().default(false),

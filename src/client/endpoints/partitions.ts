@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { nameField, timeField, warningsField as warnings } from '../fields.js';
+import { expectedIdField, nameField, timeField, warningsField as warnings } from '../fields.js';
 import { limitField, pageOf, pageTokenField } from '../pages.js';
 
 const count = z.number().nullable().describe('Null is unknown');
@@ -29,10 +29,12 @@ const partition = z.object({
 
 const repairRequest = z.object({
   name: nameField,
+  id: expectedIdField,
   target: z.enum(['PARTITIONS', 'STATISTICS']).default('PARTITIONS'),
   mode: z.enum(['ADD', 'DROP', 'SYNC']).default('ADD'),
   scope: z.string().optional().describe('A partial spec, such as dt=2026-01-01'),
   dryRun: z.boolean().default(true),
+  plan: z.string().optional().describe('That of a dry run. Refuses with 409 if the changes would now be others'),
 });
 
 const repairRow = z.object({
@@ -44,6 +46,7 @@ const repairRow = z.object({
 
 const repairResult = z.object({
   dryRun: z.boolean(),
+  plan: z.string().optional().describe('Stands for the changes of a dry run of the target PARTITIONS'),
   rows: z.array(repairRow).describe('At most 10,000'),
   totals: z.object({
     found: z.number(),
@@ -72,6 +75,13 @@ export const partitionEndpoints = {
     summary: 'Run one partition statement or procedure call',
     input: z.object({ statement: z.string() }),
     output: sqlResult,
+  }),
+  checkSql: endpoint({
+    method: 'POST',
+    path: '/sql/check',
+    summary: 'Parse one statement without running it, and say whether it may unregister partitions',
+    input: z.object({ statement: z.string() }),
+    output: z.object({ unregisters: z.boolean() }),
   }),
   listPartitions: endpoint({
     method: 'GET',

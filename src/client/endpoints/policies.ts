@@ -3,9 +3,11 @@ import { DEFAULT_METALAKE } from '../../model/names.js';
 import { endpoint } from '../endpoint.js';
 import {
   existedField,
+  expectedIdField,
   ifNotExistsField,
   metalakeField as metalake,
   nameField,
+  offerField,
   propertiesField,
   timeField,
 } from '../fields.js';
@@ -106,8 +108,26 @@ export const policyEndpoints = {
     method: 'POST',
     path: '/policy-attachments',
     summary: 'Attach policies to a catalog, schema or table, and detach others, all or nothing',
-    input: attachable.extend({ attach: z.array(z.string()).default([]), detach: z.array(z.string()).default([]) }),
+    input: attachable.extend({
+      id: expectedIdField,
+      attach: z.array(z.string()).default([]),
+      detach: z.array(z.string()).default([]),
+    }),
     output: z.object({ attached: z.array(z.string()).describe('The policies now on the object itself') }),
+  }),
+  getPolicyChoices: endpoint({
+    method: 'GET',
+    path: '/policy-choices',
+    summary: 'Say which policies the caller can attach to a catalog, schema or table, and why not the others',
+    input: attachable,
+    output: z.object({
+      id: z.string().describe('Of the catalog, schema or table'),
+      actions: z.object({ changePolicies: offerField, createPolicy: offerField }),
+      policies: z.array(policy.extend({ deletes: z.boolean(), attach: offerField })),
+      types: z
+        .array(z.object({ type: policyKindField, deletes: z.boolean(), attach: offerField }))
+        .describe('For a policy that is yet to be created'),
+    }),
   }),
   planMaintenance: endpoint({
     method: 'GET',

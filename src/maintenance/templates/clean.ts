@@ -39,6 +39,7 @@ export function cleanTemplate(context: MaintenanceContext): BuiltIn {
       }
       return { cutoff, includeAdopted: parseFlag(values, 'include_adopted'), dryRun: parseFlag(values, 'dry_run') };
     },
+    deletes: ({ dryRun }) => !dryRun,
     async check(table, { includeAdopted, dryRun }) {
       if (dryRun) return;
       const refusal = await whyNotClean(context, table, includeAdopted);

@@ -34,6 +34,7 @@ export function expireTemplate(context: MaintenanceContext): BuiltIn {
       const now = Date.now();
       return { now, retention: retentionOf(values, now), dryRun: parseFlag(values, 'dry_run') };
     },
+    deletes: ({ dryRun }) => !dryRun,
     async check(table, { dryRun }) {
       if (blocksDeletion(table)) throw gcDisabled(table);
       if (!dryRun) await checkMayDelete(context.db);

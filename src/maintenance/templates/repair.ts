@@ -21,6 +21,7 @@ export function repairTemplate(context: MaintenanceContext): BuiltIn {
       if (!mode) throw invalid(`mode must be one of ${REPAIR_MODES.join(', ')}, not '${text}'`);
       return { mode };
     },
+    deletes: ({ mode }) => mode !== 'ADD',
     async run({ table, options: { mode }, caller, log }) {
       const options = { mode, dryRun: false, lockHeld: true };
       const { totals, rows, warnings } = await context.partitions.repair(caller, table.name, options);

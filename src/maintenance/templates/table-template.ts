@@ -20,6 +20,8 @@ export interface TableTemplate<Options> {
   readonly readOnly?: boolean;
   /** Throws for bad values. With `dryRun` among the options, the run does not wait for the table's lock. */
   parse(values: Properties): Options;
+  /** Present if it can remove files, snapshots or partitions. */
+  deletes?(options: Options): boolean;
   /** Throws to refuse a run, as it is submitted and again as it starts. */
   check?(table: Table, options: Options, caller: Caller): void | Promise<void>;
   run(work: TableWork<Options>): Promise<RunResult>;
@@ -41,7 +43,7 @@ export function parseCutoff(text: string, key: string): number {
 
 export function tableTemplate<Options extends object>(
   { catalog, storage }: MaintenanceContext,
-  { name, comment, parameters, icebergOnly, readOnly, parse, check, run }: TableTemplate<Options>,
+  { name, comment, parameters, icebergOnly, readOnly, parse, deletes, check, run }: TableTemplate<Options>,
 ): InProcessBuiltIn {
   const resolve = async (values: Properties, caller: Caller, metalake: string): Promise<Table> => {
     const table = await catalog.entities.resolveTable(
@@ -62,6 +64,7 @@ export function tableTemplate<Options extends object>(
     version: 'v1',
     parameters: { table: undefined, ...parameters },
     onTable: { locks },
+    deletes: deletes && ((values) => deletes(parse(values))),
     valuesFor: (table) => ({ table: formatName(table) }),
     async check(values, caller, metalake) {
       const table = await resolve(values, caller, metalake);

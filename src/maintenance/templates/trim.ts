@@ -28,6 +28,7 @@ export function trimTemplate(context: MaintenanceContext): BuiltIn {
       includeAdopted: parseFlag(values, 'include_adopted'),
       dryRun: parseFlag(values, 'dry_run'),
     }),
+    deletes: ({ dryRun }) => !dryRun,
     async check(table, { column, cutoff, dryRun }, { signal }) {
       // Each of these refuses a column that will not do.
       if (table.format === 'iceberg')

@@ -1,7 +1,7 @@
 import type { Database } from '../../db/database.js';
 import { type EventDetails, MAX_LISTED, record } from '../../events/record.js';
 import type { Caller } from '../../model/caller.js';
-import { hasType, LakewardenError } from '../../model/errors.js';
+import { conflict, hasType, invalid, LakewardenError } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
 import type { Storage } from '../../storage/storage.js';
 import { pacer } from '../../support/pacing.js';
@@ -14,6 +14,7 @@ import { MAX_REPAIR_ROWS, type RepairOptions, type RepairResult, type RepairRow 
 import { PartitionWriter } from '../writer.js';
 import { applyChanges, type Change } from './change.js';
 import { Diff } from './diff.js';
+import { Plan } from './plan.js';
 import { type ScanOptions, scanPartitions } from './scan.js';
 import { Measurement } from './statistics.js';
 import { skipTaken, TakenDirectories } from './taken.js';
@@ -48,6 +49,7 @@ export class Repair {
   readonly #rows: RepairRow[] = [];
   readonly #warnings: string[] = [];
   #scannedAt = 0;
+  #plan: string | undefined;
 
   constructor(db: Database, storage: Storage, caller: Caller, table: ManagedTable, options: RepairOptions) {
     const values = parseScope(table.scheme, options.scope ?? '');
@@ -77,7 +79,7 @@ export class Repair {
           '"lakewarden partition repair --all" streams every row',
       );
     }
-    return { dryRun: this.#dryRun, rows: this.#rows, totals: this.#totals, warnings: this.#warnings };
+    return { dryRun: this.#dryRun, plan: this.#plan, rows: this.#rows, totals: this.#totals, warnings: this.#warnings };
   }
 
   async #partitions(root: string): Promise<void> {
@@ -85,21 +87,35 @@ export class Repair {
     const { signal } = this.#caller;
     const scan = await scanPartitions(this.#storage, root, scheme, this.#scanOptions());
     const taken = await TakenDirectories.read(this.#db, this.#table.id, root, pacer(signal));
-    const diff = new Diff(scan, this.#options.mode ?? 'ADD', taken);
-    const registered = select(this.#db, readIdentities, this.#selection);
-    for await (const changes of diff.changes(registered, scheme.keys.length, pacer(signal))) {
-      await this.#carryOut(root, changes);
+    const newDiff = (): Diff => new Diff(scan, this.#options.mode ?? 'ADD', taken);
+    const changesOf = (diff: Diff): AsyncIterable<Change[]> =>
+      diff.changes(select(this.#db, readIdentities, this.#selection), scheme.keys.length, pacer(signal));
+    // Both passes use one scan, so a folder that goes between them is not unregistered.
+    if (this.#options.plan !== undefined) await this.#checkPlan(changesOf(newDiff()));
+    const diff = newDiff();
+    const plan = this.#dryRun ? new Plan(this.#table.id) : undefined;
+    for await (const changes of changesOf(diff)) {
+      await this.#carryOut(root, changes, plan);
       this.#options.onProgress?.({ phase: 'compare', done: diff.found, total: scan.leafCount });
     }
+    this.#plan = plan?.digest();
     this.#totals.found = diff.found;
     this.#warnings.push(...diff.warnings);
   }
 
+  async #checkPlan(batches: AsyncIterable<Change[]>): Promise<void> {
+    const plan = new Plan(this.#table.id);
+    for await (const changes of batches) plan.add(await skipTrimmed(this.#db, this.#table.id, changes));
+    if (plan.digest() !== this.#options.plan) throw conflict('Storage or the catalog has changed since the preview');
+  }
+
   async #statistics(root: string): Promise<void> {
+    if (this.#options.plan !== undefined) throw invalid('A plan is for the target PARTITIONS');
     const measurement = new Measurement(this.#storage, this.#table, this.#scanOptions());
     await measurement.take(root, select(this.#db, readPartitions, this.#selection));
     this.#totals.found = measurement.count;
     for await (const changes of measurement.changes()) await this.#carryOut(root, changes);
+    this.#warnings.push(...measurement.warnings);
   }
 
   #scanOptions(): ScanOptions {
@@ -110,9 +126,10 @@ export class Repair {
     };
   }
 
-  async #carryOut(root: string, found: readonly Change[]): Promise<void> {
+  async #carryOut(root: string, found: readonly Change[], plan?: Plan): Promise<void> {
     if (found.length === 0) return;
     const planned = await skipTrimmed(this.#db, this.#table.id, found);
+    plan?.add(planned);
     const idle = this.#dryRun || planned.every(({ action }) => action === 'SKIP');
     const changes = idle ? planned : await this.#apply(root, planned);
     for (const { action } of changes) this.#totals[TOTALS[action]]++;

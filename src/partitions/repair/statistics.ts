@@ -1,4 +1,6 @@
+import { isNamedOtherwise, kindByName } from '../../formats/hive/file-kinds.js';
 import { isIgnored } from '../../formats/hive/names.js';
+import { isFileFormat } from '../../formats/hive/scheme.js';
 import { readParquetFooter } from '../../formats/parquet/footer.js';
 import { hasType, notFound } from '../../model/errors.js';
 import { joinLocation, withSlash } from '../../model/location.js';
@@ -11,12 +13,20 @@ import type { PartitionStatistics } from '../types.js';
 import { type Change, skip } from './change.js';
 import { enclosingPath, type ScanOptions } from './scan.js';
 
-interface Tally {
-  readonly stored: StoredPartition;
+interface FileTotals {
   files: number;
   bytes: number;
-  rows: number;
   lastFileAt: number | null;
+}
+
+interface Tally extends FileTotals {
+  readonly stored: StoredPartition;
+  rows: number;
+  reached?: boolean;
+  /** One of its files has the extension of its format. */
+  hasNamedData?: boolean;
+  /** The files whose names say that they are something else. They are not in the other figures. */
+  strays?: FileTotals & { readonly example: string };
   /** Why the rows could not be counted. */
   problem?: string;
   /** Its own location is not there, perhaps because that storage is away. */
@@ -25,6 +35,13 @@ interface Tally {
 
 const CONCURRENT_FOOTERS = 16;
 const CONCURRENT_WALKS = 4;
+const MOST_WARNINGS = 10;
+
+function addFile(totals: FileTotals, { size, modifiedAt }: FileEntry): void {
+  totals.files++;
+  totals.bytes += size;
+  totals.lastFileAt = Math.max(totals.lastFileAt ?? 0, Math.floor(modifiedAt));
+}
 
 /** The files, bytes and rows of registered partitions, from one recursive listing and the Parquet footers. */
 export class Measurement {
@@ -37,6 +54,8 @@ export class Measurement {
   readonly #elsewhere: Tally[] = [];
   /** Links, or files, where a directory on the way to a partition could be. */
   readonly #obstacles = new Set<string>();
+  readonly #warnings: string[] = [];
+  #unsaid = 0;
   #reached = 0;
 
   constructor(storage: Storage, table: ManagedTable, options: ScanOptions) {
@@ -47,6 +66,11 @@ export class Measurement {
 
   get count(): number {
     return this.#tallies.size + this.#elsewhere.length;
+  }
+
+  /** They name what could not be read and what was left out. Complete once all changes have been read. */
+  get warnings(): string[] {
+    return [...this.#warnings, ...(this.#unsaid > 0 ? [`There are ${this.#unsaid} more such warnings`] : [])];
   }
 
   /** `root` is the table's resolved location. */
@@ -104,23 +128,61 @@ export class Measurement {
     return (format ?? this.#table.format) === 'parquet';
   }
 
+  #warn(warning: string): void {
+    if (this.#warnings.length < MOST_WARNINGS) this.#warnings.push(warning);
+    else this.#unsaid++;
+  }
+
+  /** Counts a file as data or as a stray, by its name. Returns whether it is data. */
+  #sort(tally: Tally, file: FileEntry): boolean {
+    const format = tally.stored.format ?? this.#table.format;
+    // Any file can be read as text, and only its SerDe knows what a Hive table reads.
+    if (format !== 'text' && isFileFormat(format) && isNamedOtherwise(file.location, format)) {
+      tally.strays ??= { files: 0, bytes: 0, lastFileAt: null, example: file.location };
+      addFile(tally.strays, file);
+      return false;
+    }
+    tally.hasNamedData ||= kindByName(file.location) === format;
+    addFile(tally, file);
+    return true;
+  }
+
+  /** CSV and JSON often lie in files called `.txt` or `.log`, so those are strays only beside properly named data. */
+  #dataOf({ stored, files, bytes, lastFileAt, hasNamedData, strays }: Tally): FileTotals {
+    const format = stored.format ?? this.#table.format;
+    if (strays && !hasNamedData && (format === 'csv' || format === 'json')) {
+      return {
+        files: files + strays.files,
+        bytes: bytes + strays.bytes,
+        lastFileAt: Math.max(lastFileAt ?? 0, strays.lastFileAt ?? 0),
+      };
+    }
+    if (strays) {
+      const which = strays.files > 1 ? `${strays.files} files, such as ${strays.example}` : strays.example;
+      this.#warn(`Not ${format} data, and not counted in ${stored.name}: ${which}`);
+    }
+    return { files, bytes, lastFileAt };
+  }
+
   async #count(files: readonly FileEntry[], tallyOf: (file: FileEntry) => Tally | undefined): Promise<void> {
     const footers: [Tally, FileEntry][] = [];
     for (const file of files) {
       const tally = tallyOf(file);
       if (!tally) continue;
-      if (tally.files++ === 0) this.#reached++;
-      tally.bytes += file.size;
-      tally.lastFileAt = Math.max(tally.lastFileAt ?? 0, Math.floor(file.modifiedAt));
+      if (!tally.reached) this.#reached++;
+      tally.reached = true;
       if (this.#isParquet(tally.stored) && file.size > 0) footers.push([tally, file]);
+      else this.#sort(tally, file);
     }
-    await forEachInParallel(footers, CONCURRENT_FOOTERS, async ([tally, { location, size }]) => {
+    await forEachInParallel(footers, CONCURRENT_FOOTERS, async ([tally, file]) => {
+      const { location, size } = file;
       try {
         const { rowCount } = await readParquetFooter(this.#storage, location, { size, signal: this.#options.signal });
         tally.rows += rowCount;
+        addFile(tally, file);
       } catch (error) {
         if (!hasType(error, 'invalid', 'not-found')) throw error;
-        tally.problem ??= error.message;
+        if (this.#sort(tally, file)) tally.problem ??= error.message;
       }
     });
     this.#options.onProgress(this.#reached, this.count);
@@ -141,11 +203,17 @@ export class Measurement {
     yield changes;
   }
 
-  #changeOf({ stored, files, bytes, rows, lastFileAt, problem, missing }: Tally): Change | undefined {
+  #changeOf(tally: Tally): Change | undefined {
+    const { stored, rows, problem, missing } = tally;
     const { key, name, directory, location } = stored;
-    if (missing) return skip(name, `Not measured: ${location} does not exist`);
+    const { files, bytes, lastFileAt } = this.#dataOf(tally);
     const obstacle = files === 0 && location === null ? enclosingPath(directory, this.#obstacles) : undefined;
-    if (obstacle !== undefined) return skip(name, `Not measured: ${obstacle} is a link or a file`);
+    if (missing || obstacle !== undefined) {
+      const cause = missing ? `${location} does not exist` : `${obstacle} is a link or a file`;
+      this.#warn(`${name} was not measured: ${cause}`);
+      return skip(name, `Not measured: ${cause}`);
+    }
+    if (problem !== undefined) this.#warn(`The rows of ${name} cannot be counted. ${problem}`);
     const sameFiles = files === stored.files && bytes === stored.bytes;
     // Only Parquet says how many rows it holds. A count that a writer reported is good while the files are the same.
     const counted = this.#isParquet(stored) || files === 0 ? rows : sameFiles ? stored.rows : null;

@@ -36,9 +36,14 @@ export function handleContainers(warden: Warden, catalog: Catalog): void {
   const { containers, entities, drops } = catalog;
   for (const kind of ['metalake', 'catalog', 'schema'] as const) {
     const { list, create, get, alter, drop } = containerEndpoints[kind];
-    warden.handle(list, async ({ parent }, caller) => ({
-      items: (await listChildren(catalog, caller, kind, parent)).map((entity) => containerToWire(caller, entity)),
-    }));
+    warden.handle(list, async ({ parent, actions }, caller) => {
+      const children = await listChildren(catalog, caller, kind, parent);
+      const items = children.map(async (entity) => ({
+        ...containerToWire(caller, entity),
+        actions: actions ? { createInside: await containers.offerCreateIn(caller, entity) } : undefined,
+      }));
+      return { items: await Promise.all(items) };
+    });
     warden.handle(create, async ({ name: text, ifNotExists, ...rest }, caller) => {
       checkSafetyProperties(rest.properties);
       const name = parseName(kind, text);

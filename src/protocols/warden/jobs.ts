@@ -19,6 +19,7 @@ export function runToWire({ creator, ...run }: JobRun): RunReply {
     ...run,
     createdBy: creator,
     table: run.table?.name,
+    tableId: run.table?.id,
     command: run.command && [...run.command],
     queuedAt: toTime(run.queuedAt),
     startedAt: toTime(run.startedAt),
@@ -26,9 +27,9 @@ export function runToWire({ creator, ...run }: JobRun): RunReply {
   };
 }
 
-function templateToWire({ template, parameters, builtIn, audit }: ShownTemplate): TemplateReply {
+function templateToWire({ template, parameters, builtIn, mayDelete, audit }: ShownTemplate): TemplateReply {
   const times = { createdAt: toTime(audit.createdAt), modifiedAt: toTime(audit.modifiedAt) };
-  return { template, parameters: [...parameters], builtIn, ...audit, ...times };
+  return { template, parameters: [...parameters], builtIn, mayDelete, ...audit, ...times };
 }
 
 function tableIn(metalake: string, table: string | undefined): Name | undefined {

@@ -6,6 +6,7 @@ import { toTime } from '../../client/fields.js';
 import { DEFAULT_PROVIDER } from '../../ledger/providers/default-chain.js';
 import { contextOf } from '../../ledger/rows.js';
 import { type EntityKind, type Name, parseName } from '../../model/names.js';
+import { giveWay, pacer } from '../../support/pacing.js';
 import { cutPage } from '../../support/page-token.js';
 import type { Warden } from './warden.js';
 
@@ -27,6 +28,7 @@ function toWire(entry: LedgerEntry): LocationReply {
     endedBy: entry.ended_by ?? undefined,
     endedAt: toTime(entry.ended_at),
     phase: task?.phase,
+    activity: entry.activity,
     attempts: task?.attempts ?? 0,
     lastError: task?.lastError,
     nextTryAt: task?.running ? undefined : toTime(task?.dueAt),
@@ -44,10 +46,17 @@ export function handleLocations(
   { ledger, locationActions, pause, checkStorage }: Catalog,
   sizes: LedgerSizes,
 ): void {
-  warden.handle(api.listLocations, async ({ catalog, table, limit, pageToken, ...filter }, caller) => {
+  warden.handle(api.listLocations, async ({ catalog, table, actions, limit, pageToken, ...filter }, caller) => {
     const names = { catalog: optionalName('catalog', catalog), table: optionalName('table', table) };
     const entries = await ledger.list(caller, { ...filter, ...names, after: pageToken, limit: limit + 1 });
-    return cutPage(entries.map(toWire), limit, ({ id }) => id);
+    const page = cutPage(entries, limit, ({ id }) => id);
+    const items = [];
+    const giveOthersATurn = pacer(caller.signal, giveWay);
+    for (const entry of page.items) {
+      items.push({ ...toWire(entry), actions: actions ? await locationActions.offers(entry) : undefined });
+      await giveOthersATurn();
+    }
+    return { ...page, items };
   });
   warden.handle(api.getLocation, async ({ id }, caller) => toWire(await ledger.show(caller, id)));
   warden.handle(api.retryLocation, async ({ id }, caller) => toWire(await locationActions.retry(caller, id)));

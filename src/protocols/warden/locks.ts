@@ -1,5 +1,5 @@
 import { describeLock, type LockInfo, listHolders, listLocks } from '../../catalog/locks/admin.js';
-import { forceRelease, forceReleaseHolder } from '../../catalog/locks/force-release.js';
+import { forceRelease, forceReleaseHolder, offerForceRelease } from '../../catalog/locks/force-release.js';
 import type { LockAddress, LockPlanServices } from '../../catalog/locks/plans.js';
 import type { LockService } from '../../catalog/locks/service.js';
 import { lockEndpoints as api, type LockAddressFields, type LockReply } from '../../client/endpoints/locks.js';
@@ -45,10 +45,15 @@ export function handleLocks(warden: Warden, locks: LockService, services: LockPl
 
   warden.handle(api.releaseLock, async ({ id }, caller) => ({ released: await locks.release(caller, id) }));
 
-  warden.handle(api.listLocks, async (input, caller) => {
+  warden.handle(api.listLocks, async ({ actions, ...input }, caller) => {
     const all = Object.keys(input).length === 0;
     const found = await (all ? listLocks(services, caller) : listHolders(services, caller, addressOf(input)));
-    return { items: found.locks.map(summaryOf), warnings: found.warnings };
+    const items: LockReply[] = [];
+    for (const lock of found.locks) {
+      const offer = actions && (await offerForceRelease(services, caller, lock));
+      items.push({ ...summaryOf(lock), ...(offer && { isPath: lock.isPath, actions: { forceRelease: offer } }) });
+    }
+    return { items, warnings: found.warnings };
   });
 
   warden.handle(api.getLockKeys, async (input, caller) => {

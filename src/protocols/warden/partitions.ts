@@ -6,7 +6,8 @@ import type { Caller } from '../../model/caller.js';
 import { unavailable } from '../../model/errors.js';
 import { type Name, parseName } from '../../model/names.js';
 import type { Partitions, RepairOptions, RepairProgress, RepairResult, RepairRow } from '../../partitions/types.js';
-import { executeSql } from '../../sql/execute.js';
+import { executeSql, mayUnregister } from '../../sql/execute.js';
+import { idFromWire } from './entity-wire.js';
 import type { Warden } from './warden.js';
 
 type Event =
@@ -55,6 +56,8 @@ async function* repairEvents(
 export function handlePartitions(warden: Warden, partitions: Partitions): void {
   warden.handle(api.runSql, ({ statement }, caller) => executeSql(partitions, caller, statement));
 
+  warden.handle(api.checkSql, async ({ statement }) => ({ unregisters: mayUnregister(statement) }));
+
   warden.handle(api.listPartitions, async ({ name, ...options }, caller) => {
     const page = await partitions.list(caller, parseName('table', name), options);
     return {
@@ -72,11 +75,11 @@ export function handlePartitions(warden: Warden, partitions: Partitions): void {
     };
   });
 
-  warden.handle(api.repairPartitions, ({ name, ...options }, caller) =>
-    partitions.repair(caller, parseName('table', name), options),
+  warden.handle(api.repairPartitions, ({ name, id, ...options }, caller) =>
+    partitions.repair(caller, parseName('table', name), { ...options, id: idFromWire(id) }),
   );
 
-  warden.handle(api.streamPartitionRepair, ({ name, ...options }, caller) =>
-    repairEvents(partitions, caller, parseName('table', name), options),
+  warden.handle(api.streamPartitionRepair, ({ name, id, ...options }, caller) =>
+    repairEvents(partitions, caller, parseName('table', name), { ...options, id: idFromWire(id) }),
   );
 }

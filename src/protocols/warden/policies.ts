@@ -4,8 +4,10 @@ import { POLICY_KINDS } from '../../client/policy-content.js';
 import type { AttachedPolicy } from '../../maintenance/attachments.js';
 import type { Maintenance } from '../../maintenance/maintenance.js';
 import type { Policy } from '../../maintenance/policies.js';
+import { isScheduled, kindOf } from '../../maintenance/policy-kinds.js';
 import { notFound } from '../../model/errors.js';
-import { formatName, leafOf, parseName } from '../../model/names.js';
+import { formatName, identifierOf, leafOf, parseName } from '../../model/names.js';
+import { idFromWire } from './entity-wire.js';
 import { createOrShow } from './if-not-exists.js';
 import type { Warden } from './warden.js';
 
@@ -51,9 +53,20 @@ export function handlePolicies(warden: Warden, { policies, attachments, schedule
     if (!(await policies.delete(caller, metalake, name))) throw notFound('policy', name);
     return { deleted: true as const };
   });
-  warden.handle(api.changeAttachments, async ({ kind, name, attach, detach }, caller) => {
-    const attached = await attachments.change(caller, parseName(kind, name), attach, detach);
+  warden.handle(api.changeAttachments, async ({ kind, name, id, attach, detach }, caller) => {
+    const attached = await attachments.change(caller, parseName(kind, name), attach, detach, idFromWire(id));
     return { attached: attached.map((policy) => policy.name) };
+  });
+  warden.handle(api.getPolicyChoices, async ({ kind, name }, caller) => {
+    const target = parseName(kind, name);
+    const { id, actions, types, offerOf } = await attachments.choices(caller, target);
+    const all = await policies.list(caller, identifierOf(target).metalake);
+    const choices = all.map(async (policy) => ({
+      ...toWire(policy),
+      deletes: isScheduled(policy) && kindOf(policy).deletes === true,
+      attach: await offerOf(policy),
+    }));
+    return { id: String(id), actions, policies: await Promise.all(choices), types };
   });
 
   warden.handle(api.planMaintenance, async ({ kind, name }, caller) => ({

@@ -12,14 +12,16 @@ import type { Iceberg } from '../../iceberg/iceberg.js';
 import type { Caller } from '../../model/caller.js';
 import { parseColumns, parseKeys } from '../../model/column-text.js';
 import type { Partitioning } from '../../model/columns.js';
-import type { Entity, Table } from '../../model/entity.js';
-import { conflict, invalid } from '../../model/errors.js';
-import { formatName, leafOf, type Name, parseName } from '../../model/names.js';
+import type { Table } from '../../model/entity.js';
+import { invalid } from '../../model/errors.js';
+import { type Name, parseName } from '../../model/names.js';
 import type { Properties } from '../../model/properties.js';
 import { cutPage, decodePageToken, encodePageToken } from '../../support/page-token.js';
 import { changeProperties, dropToWire, idFromWire, sizeToWire, summaryToWire, tableToWire } from './entity-wire.js';
 import { createOrShow } from './if-not-exists.js';
 import { checkSafetyProperties } from './safety-properties.js';
+import { tableActions } from './table-actions.js';
+import { listTablePage } from './table-list.js';
 import type { Warden } from './warden.js';
 
 function scopeOf({ catalog, schema }: { catalog?: string; schema?: string }): Name | undefined {
@@ -51,43 +53,11 @@ export async function relationName({ entities }: Catalog, caller: Caller, text: 
   return (await entities.resolve(caller, view, 'read').catch(() => undefined)) ? view : parseName('table', text);
 }
 
-/** `sales.ord` finds `orders` in a schema whose name ends in `sales`, and elsewhere only a name that holds all of it. */
-function searchIn(schema: Entity, search: string): string {
-  const cut = search.lastIndexOf('.');
-  const qualifies = cut > 0 && formatName(schema.name).toLowerCase().endsWith(search.slice(0, cut).toLowerCase());
-  return qualifies ? search.slice(cut + 1) : search;
-}
-
-async function listPage(
-  { entities }: Catalog,
-  caller: Caller,
-  scope: Name | undefined,
-  { search, limit, pageToken }: { search?: string; limit: number; pageToken?: string },
-): Promise<Table[]> {
-  const top = scope && (await entities.resolveInUse(caller, scope, 'see'));
-  const schemas = (await entities.containersBelow(caller, top)).filter(({ name }) => name.kind === 'schema');
-  const [lastSchema, after] = pageToken === undefined ? [] : decodePageToken(pageToken, z.tuple([z.int(), z.string()]));
-  const start = lastSchema === undefined ? 0 : schemas.findIndex(({ id }) => id === lastSchema);
-  if (start < 0) throw conflict('The schema that this page starts in is gone. List from the start');
-  const tables: Table[] = [];
-  for (const [i, schema] of schemas.slice(start).entries()) {
-    if (tables.length >= limit) break;
-    const page = {
-      search: search && searchIn(schema, search),
-      after: i === 0 ? after : undefined,
-      limit: limit - tables.length,
-    };
-    tables.push(...(await entities.relationsIn(caller, schema, page)));
-  }
-  return tables;
-}
-
 export function handleTables(warden: Warden, catalog: Catalog, iceberg: Iceberg): void {
   const { tables, drops, dropped } = catalog;
 
   warden.handle(api.listTables, async (input, caller) => {
-    const found = await listPage(catalog, caller, scopeOf(input), { ...input, limit: input.limit + 1 });
-    const page = cutPage(found, input.limit, (last) => encodePageToken([last.parent.id, leafOf(last.name)]));
+    const page = await listTablePage(catalog, caller, scopeOf(input), input);
     const sizes = await tables.sizes(page.items);
     const items = page.items.map((table) => ({ ...summaryToWire(table), size: sizeToWire(sizes.get(table.id)) }));
     return { ...page, items };
@@ -118,6 +88,12 @@ export function handleTables(warden: Warden, catalog: Catalog, iceberg: Iceberg)
     const table = await tables.load(caller, await relationName(catalog, caller, name));
     const size = sizeToWire((await tables.sizes([table])).get(table.id));
     return { ...(await tableToWire(catalog, caller, table)), size };
+  });
+
+  warden.handle(api.getTableActions, async ({ name: text, id }, caller) => {
+    const name = await relationName(catalog, caller, text);
+    const table = await catalog.entities.resolveTable(caller, name, 'read', { id: idFromWire(id) });
+    return tableActions(catalog, caller, table);
   });
 
   warden.handle(api.alterTable, async ({ name: text, id, newName, set, unset, comment, location }, caller) => {
@@ -163,13 +139,15 @@ export function handleTables(warden: Warden, catalog: Catalog, iceberg: Iceberg)
     });
   }
 
-  warden.handle(api.listDroppedTables, async ({ name, limit, pageToken, ...scope }, caller) => {
+  warden.handle(api.listDroppedTables, async ({ name, actions, limit, pageToken, ...scope }, caller) => {
     const within = name === undefined ? scopeOf(scope) : parseName('table', name);
     const after = pageToken === undefined ? undefined : decodePageToken(pageToken, z.tuple([z.int(), z.int()]));
+    const paused = actions && (await catalog.pause.reason()) !== undefined;
     const found = [];
     for await (const { table, droppedBy, droppedAt, restorableUntil } of dropped.list(caller, within, after)) {
       const times = { droppedAt: toTime(droppedAt), restorableUntil: toTime(restorableUntil) };
-      if (found.push({ ...summaryToWire(table), droppedBy, ...times }) > (limit ?? Infinity)) break;
+      const outlook = actions ? { ...(await dropped.foresee(caller, table)), paused } : undefined;
+      if (found.push({ ...summaryToWire(table), droppedBy, ...times, ...outlook }) > (limit ?? Infinity)) break;
     }
     return cutPage(found, limit, (last) => encodePageToken([Date.parse(last.droppedAt), Number(last.id)]));
   });

@@ -1,0 +1,35 @@
+import { authorize } from '../../access/authorize.js';
+import type { Catalog } from '../../catalog/catalog.js';
+import { refuseIfProtected } from '../../catalog/protected-tables.js';
+import type { TableActions } from '../../client/endpoints/catalog.js';
+import { GC_DISABLED } from '../../maintenance/context.js';
+import type { Caller } from '../../model/caller.js';
+import { blocksDeletion, type Table } from '../../model/entity.js';
+import { type Offer, offerIf } from '../../model/offer.js';
+import { whyUnmanaged } from '../../partitions/managed.js';
+
+/** The first obstacle is the one that the caller would meet. */
+function unless(...obstacles: (string | false | undefined)[]): Offer {
+  return { obstacle: obstacles.find(Boolean) || undefined };
+}
+
+export async function tableActions({ drops, pause }: Catalog, caller: Caller, table: Table): Promise<TableActions> {
+  const write = await offerIf(() => authorize(caller, table, 'write'));
+  const paused = (await pause.reason()) !== undefined;
+  const { purge, ...terms } = await drops.foresee(table);
+  const protection = blocksDeletion(table) && GC_DISABLED;
+  return {
+    actions: {
+      write,
+      expire: unless(write.obstacle, protection),
+      deleteData: unless(write.obstacle, protection, paused && 'Deletions are paused'),
+      changePartitions: whyUnmanaged(table) ? undefined : write,
+      drop: await offerIf(() => {
+ authorize(caller, table, 'unlist');
+ refuseIfProtected(table);
+}),
+      dropWithFiles: unless(write.obstacle, protection, purge.obstacle),
+    },
+    drop: { ...terms, deletesByDefault: terms.deletesByDefault && !write.obstacle, paused },
+  };
+}
