@@ -30,7 +30,7 @@ export const UNGOVERNED_LIMIT = 40;
 
 export async function stuckReclaims(options: CallOptions): Promise<Found<LocationReply>> {
   const pages = await whereAllowed(await ledgerScopes(options), (catalog) =>
-    client.listLocations({ catalog, stuck: true, limit: MOST }, options),
+    client.listLocations({ catalog, stuck: true, actions: true, limit: MOST }, options),
   );
   const partial = pages.some((page) => page.nextPageToken);
   return { items: pages.flatMap(({ items }) => items), partial, closed: pages.length === 0 };

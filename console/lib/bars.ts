@@ -8,6 +8,7 @@ export interface Bar {
   /** Said in place of the value. */
   readonly text?: string;
   readonly detail?: string;
+  readonly averaged?: boolean;
   readonly warn?: boolean;
 }
 
@@ -27,7 +28,10 @@ export function describeSizes(partitions: readonly PartitionReply[]): string {
   )}`;
 }
 
-/** A bar for each value of a key, or for each run of values where there are too many. */
+/**
+ * A bar for each value of a key. Where there are too many, a bar is the average of a run of values: a sum would make
+ * the last run, which is shorter, look like a collapse.
+ */
 export function barsOf(partitions: readonly PartitionReply[], key: number): Bar[] {
   const groups = new Map<string, PartitionReply[]>();
   for (const partition of partitions) {
@@ -41,11 +45,17 @@ export function barsOf(partitions: readonly PartitionReply[], key: number): Bar[
   return Array.from({ length: Math.ceil(values.length / each) }, (_, i) => {
     const run = values.slice(i * each, (i + 1) * each);
     const inside = run.flatMap((value) => groups.get(value) ?? []);
+    const measured = run.filter((value) => groups.get(value)?.some((partition) => partition.bytes !== null));
+    const average = sum(inside, (partition) => partition.bytes) / Math.max(1, measured.length);
     return {
       label: run[0] ?? '',
-      value: sum(inside, (partition) => partition.bytes),
+      value: average,
       text: describeSizes(inside),
-      detail: run.length > 1 ? `up to ${run.at(-1)}` : undefined,
+      detail:
+        each > 1
+          ? `up to ${run.at(-1)}${measured.length > 0 ? `, ${bytes(Math.round(average))} on average` : ''}`
+          : undefined,
+      averaged: each > 1,
     };
   });
 }

@@ -1,5 +1,6 @@
 import type { Size } from '../../src/client/fields.js';
-import { DEFAULT_METALAKE } from '../../src/model/names.js';
+import { invalid } from '../../src/model/errors.js';
+import { DEFAULT_METALAKE, identifierOf, parseName, quote } from '../../src/model/names.js';
 import { formatBytes } from '../../src/support/bytes.js';
 import { shellWord } from '../../src/support/shell-word.js';
 
@@ -65,4 +66,25 @@ export function suggestName(location: string): string {
   );
   const folder = path.split('/').findLast((segment) => segment !== '' && !segment.includes('=')) ?? '';
   return folder.replace(/[^\p{L}\p{N}]+/gu, '_') || 'orders';
+}
+
+/** Reads `KEY=VALUE` lines. */
+export function parseProperties(text: string): Record<string, string> {
+  const pairs = text
+    .split('\n')
+    .filter((line) => line.trim() !== '')
+    .map((line) => {
+      const cut = line.indexOf('=');
+      if (cut < 1) throw invalid(`A property is written KEY=VALUE, not '${line}'`);
+      return [line.slice(0, cut).trim(), line.slice(cut + 1)];
+    });
+  return Object.fromEntries(pairs);
+}
+
+/** A table's name for a statement, where a hyphen or a leading digit needs backticks. */
+export function sqlName(table: string): string {
+  const { metalake, catalog, schema, table: leaf } = identifierOf(parseName('table', table));
+  const word = (part: string): string => (/^[a-z_]\w*$/i.test(part) ? part : quote(part));
+  const above = metalake === DEFAULT_METALAKE ? [catalog] : [metalake, catalog];
+  return [...above.map(word), schema.map(word).join(':'), word(leaf)].join('.');
 }

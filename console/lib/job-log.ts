@@ -1,6 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { RunReply } from '../../src/client/endpoints/jobs.js';
 import { hasType } from '../../src/model/errors.js';
+import { useRevision } from './load.js';
 import { client, signOutIfRefused } from './session.js';
 
 export interface FollowedRun {
@@ -25,6 +26,7 @@ export function plainText(log: string): string {
 /** Follows a run and its log to the end, through restarts of the server. */
 export function useFollowedRun(metalake: string | undefined, id: string): FollowedRun {
   const [state, setState] = useState<FollowedRun>({ text: '' });
+  const revision = useRevision();
   useEffect(() => {
     const controller = new AbortController();
     const { signal } = controller;
@@ -53,6 +55,6 @@ export function useFollowedRun(metalake: string | undefined, id: string): Follow
     };
     void follow();
     return () => controller.abort();
-  }, [metalake, id]);
+  }, [metalake, id, revision]);
   return state;
 }

@@ -11,41 +11,82 @@ export interface Loaded<T> {
 }
 
 const revision = new Store(0);
+/** Counts the moments at which a live page looks again. */
+const ticks = new Store(0);
+/** Counts the times that such a look found something new. */
+const changes = new Store(0);
 
 /** Loads everything on the page again, as is due after any change. */
 export function refresh(): void {
   revision.set(revision.value + 1);
 }
 
-/** Loads again whenever `inputs` change, and `every` so many milliseconds while the tab is visible. */
+/** Changes with each `refresh`. For what a page shows and does not get from `useLoad`. */
+export function useRevision(): number {
+  return useStore(revision);
+}
+
+/** Makes the whole page load again `every` so many milliseconds, while the tab is visible. */
+export function useLive(every: number): void {
+  useEffect(() => {
+    const tick = (): void => {
+      if (!document.hidden) ticks.set(ticks.value + 1);
+    };
+    const timer = setInterval(tick, every);
+    document.addEventListener('visibilitychange', tick);
+    return () => {
+      clearInterval(timer);
+      document.removeEventListener('visibilitychange', tick);
+    };
+  }, [every]);
+}
+
+/** How long a costly load rests on a live page, given how long it took. */
+function restAfter(took: number, pageHasChanged: boolean): number {
+  return pageHasChanged ? 3 * took : Math.max(60_000, 60 * took);
+}
+
+/**
+ * Loads again whenever `inputs` change, on `refresh`, and on a live page by itself. There a `costly` load, such as one
+ * that lists storage, is repeated when another part of the page has changed, and otherwise seldom.
+ */
 export function useLoad<T>(
   load: (options: { signal: AbortSignal }) => Promise<T>,
   inputs: readonly unknown[],
-  every?: number,
+  { costly = false } = {},
 ): Loaded<T> {
-  const key = JSON.stringify([useStore(revision), ...inputs]);
+  const key = JSON.stringify([useRevision(), ...inputs]);
   const [state, setState] = useState<{ key?: string; data?: T; error?: unknown }>({});
   useEffect(() => {
     const controller = new AbortController();
     const { signal } = controller;
-    let timer: number | undefined;
-    const again = (): void => {
-      if (every) timer = setTimeout(() => (document.hidden ? again() : run()), every);
-    };
+    /** Undefined while a load runs, and for good once it has been forbidden. */
+    let last: { reply: string; endedAt: number; took: number; changesSeen: number } | undefined;
     const run = async (): Promise<void> => {
-      const outcome = await load({ signal }).then(
-        (data) => ({ data, error: undefined }),
+      const [before, startedAt, changesSeen] = [last?.reply, performance.now(), changes.value];
+      last = undefined;
+      const outcome: { data?: T; error?: unknown } = await load({ signal }).then(
+        (data) => ({ data }),
         (error: unknown) => ({ error }),
       );
       if (signal.aborted) return;
       signOutIfRefused(outcome.error);
       setState({ key, ...outcome });
-      if (!hasType(outcome.error, 'forbidden')) again();
+      if (hasType(outcome.error, 'forbidden')) return;
+      const reply = costly ? '' : JSON.stringify([outcome.data]);
+      last = { reply, endedAt: performance.now(), took: performance.now() - startedAt, changesSeen };
+      if (before !== undefined && before !== reply) changes.set(changes.value + 1);
     };
+    const runIfDue = (): void => {
+      if (!last) return;
+      const rest = costly ? restAfter(last.took, last.changesSeen !== changes.value) : 0;
+      if (performance.now() - last.endedAt >= rest) void run();
+    };
+    const subscriptions = (costly ? [ticks, changes] : [ticks]).map((store) => store.subscribe(runIfDue));
     void run();
     return () => {
       controller.abort();
-      clearTimeout(timer);
+      for (const unsubscribe of subscriptions) unsubscribe();
     };
   }, [key]);
   return { data: state.data, error: state.error, loading: state.key !== key };
@@ -76,26 +117,4 @@ export function useAction(): Action {
     }
   };
   return { busy: state.busy, error: state.error, run };
-}
-
-export interface Paging {
-  readonly token: string | undefined;
-  /** From 0. */
-  readonly page: number;
-  next(token: string): void;
-  previous(): void;
-}
-
-/** Remembers the way back through a list that pages by token. It starts over when `inputs` change. */
-export function usePaging(inputs: readonly unknown[]): Paging {
-  const key = JSON.stringify(inputs);
-  const [state, setState] = useState<{ key: string; tokens: string[] }>({ key, tokens: [] });
-  if (state.key !== key) setState({ key, tokens: [] });
-  const tokens = state.key === key ? state.tokens : [];
-  return {
-    token: tokens.at(-1),
-    page: tokens.length,
-    next: (token) => token !== tokens.at(-1) && setState({ key, tokens: [...tokens, token] }),
-    previous: () => setState({ key, tokens: tokens.slice(0, -1) }),
-  };
 }

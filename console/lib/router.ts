@@ -1,3 +1,4 @@
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { Store } from './store.js';
 
 export type Query = Readonly<Record<string, string | undefined>>;
@@ -43,13 +44,29 @@ export function go(target: string): void {
   route.set(readRoute());
 }
 
-/** This page, with some of its query changed. */
-export function hrefWith(changes: Query): string {
+/** This page with a part of its query changed, and every list where it is. */
+export function hrefKeepingPlace(changes: Query): string {
   return href(route.value.path, { ...route.value.query, ...changes });
 }
 
-/** Keeps the address a deep link, without a step in the history for every key that is typed. */
-export function setQuery(changes: Query): void {
-  history.replaceState(null, '', hrefWith(changes));
+/** The keys that say where in a list the user is, such as `page` and `dropped.after`. */
+const PLACE_KEY = /(^|\.)(page|after|rows)$/;
+
+/** This page with another filter, under which its lists start from the top. */
+export function hrefWith(changes: Query): string {
+  const filters = Object.entries(route.value.query).filter(([key]) => !PLACE_KEY.test(key));
+  return href(route.value.path, { ...Object.fromEntries(filters), ...changes });
+}
+
+/** Like `go`, without a step in the history, as for every key that is typed. */
+export function replace(target: string): void {
+  history.replaceState(null, '', target);
   route.set(readRoute());
+}
+
+/** A text box whose value reaches the address when it is submitted. It follows the address, as on Back. */
+export function useDraft(value: string | undefined): [string, (text: string) => void] {
+  const [draft, setDraft] = useState(value ?? '');
+  useLayoutEffect(() => setDraft(value ?? ''), [value]);
+  return [draft, setDraft];
 }

@@ -1,14 +1,7 @@
 import type { TemplateReply } from '../../src/client/endpoints/jobs.js';
 
-/** The built-in templates that delete files or unregister partitions. */
-const DELETING = /^builtin-.*(expire|orphan|repair)/;
-
 export function needsSpark({ template }: TemplateReply): boolean {
   return template.jobType === 'spark';
-}
-
-export function mayDelete({ template }: TemplateReply): boolean {
-  return DELETING.test(template.name);
 }
 
 /** The user's own, then those that work on any server. No group is empty. */

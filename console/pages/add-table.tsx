@@ -1,12 +1,15 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { ADOPTED_FORMATS } from '../../src/client/endpoints/adopt.js';
+import { conflict } from '../../src/model/errors.js';
+import { formatName, parseName } from '../../src/model/names.js';
 import { plural } from '../../src/support/plural.js';
-import { number, shortName, suggestName } from '../lib/format.js';
-import { useAction } from '../lib/load.js';
-import { go, type Query, tableHref } from '../lib/router.js';
+import { number, parseProperties, shortName, suggestName } from '../lib/format.js';
+import { refresh, useAction, useLoad } from '../lib/load.js';
+import { go, hrefWith, type Query, replace, tableHref } from '../lib/router.js';
 import { client, type Reply } from '../lib/session.js';
-import { announce, Failure, Warnings } from '../ui/feedback.js';
-import { Field, Form } from '../ui/form.js';
+import { Await, announce, Failure, Warnings } from '../ui/feedback.js';
+import { Check, Field, Form, SelectField } from '../ui/form.js';
 import { type Column, Grid } from '../ui/grid.js';
 import { Card, Facts, Page } from '../ui/layout.js';
 import { Columns } from './table/summary.js';
@@ -44,36 +47,97 @@ function Findings({ preview, add }: { preview: Preview; add: VNode }): VNode {
   );
 }
 
-export function AddTable({ query }: { query: Query }): VNode {
-  const [form, setForm] = useState({ location: query.location ?? '', name: '', partitionBy: '', columns: '' });
-  const [found, setFound] = useState<{ form: typeof form; preview: Preview }>();
+const FORMATS = [
+  'parquet',
+  'orc',
+  'csv',
+  'json',
+  'text',
+  'lance',
+  'delta',
+  'hudi',
+  'iceberg',
+] as const satisfies typeof ADOPTED_FORMATS;
+
+type Request = Parameters<typeof client.addTable>[0];
+
+/** What the user agrees to by pressing Add. The number of partitions may grow meanwhile. */
+function termsOf({ name, format, location, columns, partitionedBy, properties, warnings }: Preview): string {
+  return JSON.stringify([name, format, location, columns, partitionedBy, properties, warnings]);
+}
+
+function Found({ request }: { request(): Request }): VNode {
+  const preview = useLoad(async (options) => client.addTable({ ...request(), dryRun: true }, options), []);
   const action = useAction();
-  const location = form.location.trim();
-  const suggested = suggestName(location);
-  const input = {
-    location,
-    name: form.name.trim() || suggested,
-    partitionBy: form.partitionBy.trim() || undefined,
-    columns: form.columns.trim() || undefined,
-  };
-  const bind = (key: keyof typeof form): { value: string; onInput(value: string): void } => ({
-    value: form[key],
-    onInput: (value) => setForm((before) => ({ ...before, [key]: value })),
-  });
-  const look = async (): Promise<void> =>
-    setFound({ form, preview: await client.addTable({ ...input, dryRun: true }) });
-  const add = async (): Promise<void> => {
-    const { name } = await client.addTable(input);
+  const add = async (shown: Preview): Promise<void> => {
+    if (termsOf(await client.addTable({ ...request(), dryRun: true })) !== termsOf(shown)) {
+      refresh();
+      throw conflict('The folder has changed since the preview, so nothing was added. Look at it again');
+    }
+    const { name } = await client.addTable(request());
     announce(`Added ${shortName(name)}`);
     go(tableHref(name));
   };
+  return (
+    <>
+      <Failure error={action.error} />
+      <Await of={preview}>
+        {(shown) => (
+          <Findings
+            preview={shown}
+            add={
+              <button
+                type="button"
+                class="primary"
+                disabled={action.busy || preview.loading}
+                onClick={() => action.run(() => add(shown))}
+              >
+                Add table
+              </button>
+            }
+          />
+        )}
+      </Await>
+    </>
+  );
+}
+
+/** The form is in the address, but for its properties, which may hold credentials. */
+export function AddTable({ query }: { query: Query }): VNode {
+  const [properties, setProperties] = useState('');
+  const text = (key: string): string | undefined => query[key]?.trim() || undefined;
+  const location = text('location') ?? '';
+  const suggested = `${query.schema ? `${shortName(query.schema)}.` : ''}${suggestName(location)}`;
+  const format = FORMATS.find((each) => each === query.format);
+  const flat = query.partitioned === 'no';
+  const request = (): Request => {
+    const typed = text('name');
+    const beside = query.schema
+      ? { kind: 'table' as const, path: [...parseName('schema', query.schema).path, ''] }
+      : undefined;
+    return {
+      location,
+      name: formatName(parseName('table', typed ?? suggested, beside)),
+      format,
+      partitionBy: flat ? '' : text('partitionBy'),
+      columns: text('columns'),
+      comment: text('comment'),
+      properties: parseProperties(properties),
+    };
+  };
+  const change = (changes: Query): void => replace(hrefWith({ ...changes, preview: undefined }));
+  const bind = (key: string): { value: string; onInput(value: string): void } => ({
+    value: query[key] ?? '',
+    onInput: (value) => change({ [key]: value }),
+  });
+  const previewing = query.preview !== undefined && location !== '';
   return (
     <Page
       title="Adopt a folder"
       above={<a href="#/tables">Tables</a>}
       about="Makes a table of Parquet, ORC, CSV, JSON, Delta, Hudi, Lance or Iceberg data where it lies. No file is changed."
     >
-      <Form look="form card" onSubmit={() => action.run(look)}>
+      <Form look="form card" onSubmit={() => (previewing ? refresh() : replace(hrefWith({ preview: 'yes' })))}>
         <div class="fields">
           <Field
             label="Location"
@@ -87,32 +151,57 @@ export function AddTable({ query }: { query: Query }): VNode {
             hint="table, schema.table or catalog.schema.table"
             {...bind('name')}
           />
+          <SelectField<string>
+            label="Format"
+            flag="--format"
+            value={format ?? ''}
+            options={[['', 'Detected'], ...FORMATS.map((each) => [each, each] as const)]}
+            onChange={(next) => change({ format: next })}
+          />
+          <Field label="Comment" {...bind('comment')} />
           <Field
             label="Partition keys"
-            placeholder="Detected"
+            flag="--partition-by"
+            placeholder={flat ? 'None' : 'Detected'}
             hint="Such as: dt date, region"
+            disabled={flat}
+            beside={
+              <Check
+                label="No partitions"
+                checked={flat}
+                onChange={(none) => change({ partitioned: none ? 'no' : undefined, partitionBy: undefined })}
+              >
+                none
+              </Check>
+            }
             {...bind('partitionBy')}
           />
-          <Field label="Columns" placeholder="Detected" hint="Such as: id long, name string" {...bind('columns')} />
+          <Field
+            label="Columns"
+            flag="--columns"
+            placeholder="Detected"
+            hint="Such as: id long, name string"
+            {...bind('columns')}
+          />
+          <Field
+            label="Properties"
+            flag="--property"
+            lines
+            hint="One KEY=VALUE on each line"
+            value={properties}
+            onInput={(value) => {
+              setProperties(value);
+              change({});
+            }}
+          />
         </div>
-        <Failure error={action.error} />
         <div class="row">
-          <button type="submit" class={found?.form === form ? undefined : 'primary'} disabled={action.busy}>
+          <button type="submit" class={previewing ? undefined : 'primary'}>
             Preview
           </button>
-          {action.busy && <span class="muted">Reading the folder…</span>}
         </div>
       </Form>
-      {found?.form === form && (
-        <Findings
-          preview={found.preview}
-          add={
-            <button type="button" class="primary" disabled={action.busy} onClick={() => action.run(add)}>
-              Add table
-            </button>
-          }
-        />
-      )}
+      {previewing && <Found key={hrefWith({})} request={request} />}
     </Page>
   );
 }

@@ -12,7 +12,7 @@ import {
   UNGOVERNED_LIMIT,
 } from '../lib/attention.js';
 import { bytes, number, readableTimes, sum } from '../lib/format.js';
-import { type Loaded, refresh, useLoad } from '../lib/load.js';
+import { type Loaded, refresh, useLive, useLoad } from '../lib/load.js';
 import { client, me } from '../lib/session.js';
 import { Await, Badge, type Tone } from '../ui/feedback.js';
 import { type Column, Grid } from '../ui/grid.js';
@@ -27,15 +27,19 @@ const EVERY = 15_000;
 
 const runColumns: Column<RunReply>[] = [
   ['Run', (run) => <RunLink run={run} />],
-  ['Template', (run) => run.template],
-  ['Why', (run) => run.reason],
+  ['Template', (run) => run.template, 'text'],
+  ['Why', (run) => run.reason, 'text'],
   ['Ended', (run) => <Time at={run.finishedAt} />],
 ];
 
 const needColumns: Column<Need>[] = [
-  ['Table', ({ table, type }) => <TableLink name={table} tab={type === 'partition-sync' ? 'repair' : 'files'} />],
+  [
+    'Table',
+    ({ table, type }) => <TableLink name={table} tab={type === 'partition-sync' ? 'repair' : 'files'} />,
+    'text',
+  ],
   ['Needs', ({ type }) => <Badge tone={type === 'unreadable' ? 'bad' : 'warn'}>{type}</Badge>],
-  ['Why', ({ reason }) => readableTimes(reason)],
+  ['Why', ({ reason }) => readableTimes(reason), 'text'],
   ['Policy', ({ policy }) => policy ?? <span class="muted">none</span>],
 ];
 
@@ -89,12 +93,12 @@ function Details<Item>({ title, note, found, columns, keyOf }: Concern<Item>): V
 }
 
 export function Overview(): VNode {
-  const tables = useLoad((options) => client.listTables({ limit: 1 }, options), [], EVERY);
-  const stuck = useLoad(stuckReclaims, [], EVERY);
-  const failed = useLoad(failedRuns, [], EVERY);
-  // These two read storage, so they are not repeated by themselves.
-  const needs = useLoad(maintenanceNeeds, []);
-  const findings = useLoad(storageFindings, []);
+  useLive(EVERY);
+  const tables = useLoad((options) => client.listTables({ limit: 1 }, options), []);
+  const stuck = useLoad(stuckReclaims, []);
+  const failed = useLoad(failedRuns, []);
+  const needs = useLoad(maintenanceNeeds, [], { costly: true });
+  const findings = useLoad(storageFindings, [], { costly: true });
   const having = (...problems: FindingReply['problem'][]): FindingReply[] =>
     findings.data?.items.filter(({ problem }) => problems.includes(problem)) ?? [];
   const unclaimed = having('unclaimed', 'kept');

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { SqlResult } from '../../src/client/endpoints/partitions.js';
-import { isFileFormat } from '../../src/formats/hive/scheme.js';
+import type { CallOptions } from '../../src/client/index.js';
 import { splitScript } from '../../src/sql/script.js';
 import { formatDuration } from '../../src/support/duration.js';
 import { plural } from '../../src/support/plural.js';
-import { shortName, sqlText } from '../lib/format.js';
+import { shortName, sqlName, sqlText } from '../lib/format.js';
 import { useAction, useLoad } from '../lib/load.js';
-import { type Query, setQuery } from '../lib/router.js';
+import { hrefWith, type Query, replace, useDraft } from '../lib/router.js';
 import { client } from '../lib/session.js';
 import { Confirm } from '../ui/dialog.js';
 import { Failure, Warnings } from '../ui/feedback.js';
@@ -20,23 +20,26 @@ interface Outcome extends SqlResult {
   readonly took: number;
 }
 
-/** Errs towards asking: the server's parser is not here. */
-function mayUnregister(statement: string): boolean {
-  const isDryRun = /^\s*call\b/i.test(statement) && !/false/i.test(statement);
-  return /\b(drop|sync)\b/i.test(statement) && !isDryRun;
-}
-
 function statementsOf(script: string): string[] {
   const { statements, unfinished } = splitScript(script);
   return [...statements, ...(unfinished ? [unfinished] : [])].map(({ text }) => text);
 }
 
-function examplesFor(table: string): [string, string][] {
+/** A table that the examples work on, and whether the user may change it. */
+async function findExample(options: CallOptions): Promise<{ name?: string; mayChange?: boolean }> {
+  const [table] = (await client.listTables({ managedPartitions: true, limit: 1 }, options)).items;
+  if (!table) return {};
+  const { actions } = await client.getTableActions({ name: table.name }, options);
+  return { name: table.name, mayChange: actions.write.obstacle === undefined };
+}
+
+function examplesFor(name: string, mayChange = false): (readonly [string, string])[] {
+  const argument = sqlText(shortName(name));
   return [
-    ['Show partitions', `SHOW PARTITIONS ${table}`],
-    ['List with sizes', `CALL sys.list_format_table_partitions(table => ${sqlText(table)}, limit => 100)`],
-    ['Preview a repair', `CALL sys.sync_format_table_metadata(table => ${sqlText(table)}, mode => 'SYNC')`],
-    ['Add new partitions', `MSCK REPAIR TABLE ${table}`],
+    ['Show partitions', `SHOW PARTITIONS ${sqlName(name)}`],
+    ['List with sizes', `CALL sys.list_format_table_partitions(table => ${argument}, limit => 100)`],
+    ['Preview a repair', `CALL sys.sync_format_table_metadata(table => ${argument}, mode => 'SYNC')`],
+    ...(mayChange ? [['Add new partitions', `MSCK REPAIR TABLE ${sqlName(name)}`] as const] : []),
   ];
 }
 
@@ -66,28 +69,35 @@ function Result({ statement, columns, rows, warnings, took }: Outcome): VNode {
 
 /** A link fills the box, and never runs anything. */
 export function Sql({ query }: { query: Query }): VNode {
-  const [script, setScript] = useState(query.q ?? '');
+  const [script, setScript] = useDraft(query.q);
   const [outcomes, setOutcomes] = useState<Outcome[]>([]);
-  const [asking, setAsking] = useState(false);
+  /** The script as it was checked, and those of its statements that the question is about. */
+  const [asking, setAsking] = useState<{ all: string[]; unregistering: string[] }>();
   const box = useRef<HTMLTextAreaElement>(null);
   const action = useAction();
-  useLayoutEffect(() => setScript(query.q ?? ''), [query.q]);
-  const tables = useLoad((options) => client.listTables({ limit: 200 }, options), []).data?.items;
-  const example = shortName(tables?.find(({ format }) => isFileFormat(format))?.name ?? 'orders');
+  const example = useLoad(findExample, []).data;
   const statements = statementsOf(script);
+  const remember = (text: string): void => replace(hrefWith({ q: text }));
 
-  const run = (): void =>
+  const run = async (all: readonly string[]): Promise<void> => {
+    for (const statement of all) {
+      const start = performance.now();
+      const result = await client.runSql({ statement });
+      const took = performance.now() - start;
+      setOutcomes((before) => [...before, { ...result, statement, took }]);
+    }
+  };
+  const submit = (): void =>
     action.run(async () => {
-      setQuery({ q: script });
+      remember(script);
       setOutcomes([]);
+      const unregistering = [];
       for (const statement of statements) {
-        const start = performance.now();
-        const result = await client.runSql({ statement });
-        const took = performance.now() - start;
-        setOutcomes((before) => [...before, { ...result, statement, took }]);
+        if ((await client.checkSql({ statement })).unregisters) unregistering.push(statement.trim());
       }
+      if (unregistering.length > 0) setAsking({ all: statements, unregistering });
+      else await run(statements);
     });
-  const submit = (): void => (statements.some(mayUnregister) ? setAsking(true) : run());
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
@@ -95,6 +105,7 @@ export function Sql({ query }: { query: Query }): VNode {
   };
   const fill = (statement: string): void => {
     setScript(statement);
+    remember(statement);
     box.current?.focus();
   };
   return (
@@ -106,9 +117,10 @@ export function Sql({ query }: { query: Query }): VNode {
           aria-label="SQL"
           rows={6}
           spellcheck={false}
-          placeholder={`SHOW PARTITIONS ${example}`}
+          placeholder={`SHOW PARTITIONS ${sqlName(example?.name ?? 'orders')}`}
           value={script}
           onInput={(event) => setScript(event.currentTarget.value)}
+          onChange={(event) => remember(event.currentTarget.value)}
           onKeyDown={onKeyDown}
         />
         <div class="row">
@@ -118,11 +130,15 @@ export function Sql({ query }: { query: Query }): VNode {
           <span class="grow">
             <kbd>Ctrl+Enter</kbd>
           </span>
-          {examplesFor(example).map(([label, statement]) => (
-            <button key={label} type="button" class="quiet" onClick={() => fill(statement)}>
-              {label}
-            </button>
-          ))}
+          {example && !example.name && (
+            <small>There are no examples, since no table has partitions in the catalog yet.</small>
+          )}
+          {example?.name &&
+            examplesFor(example.name, example.mayChange).map(([label, statement]) => (
+              <button key={label} type="button" class="quiet" onClick={() => fill(statement)}>
+                {label}
+              </button>
+            ))}
         </div>
       </Form>
       <Failure error={action.error} />
@@ -133,16 +149,11 @@ export function Sql({ query }: { query: Query }): VNode {
         <Confirm
           title="Unregister partitions?"
           verb="Run"
-          change={async () => void run()}
-          onClose={() => setAsking(false)}
+          change={async () => void action.run(() => run(asking.all))}
+          onClose={() => setAsking(undefined)}
         >
           <p>This may remove partitions from the catalog. No file is deleted.</p>
-          <code class="lines">
-            {statements
-              .filter(mayUnregister)
-              .map((each) => each.trim())
-              .join(';\n')}
-          </code>
+          <code class="lines">{asking.unregistering.join(';\n')}</code>
         </Confirm>
       )}
     </Page>

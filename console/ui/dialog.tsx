@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../src/model/errors.js';
 import { refresh, useAction } from '../lib/load.js';
-import { announce, Failure } from './feedback.js';
+import { announce, Failure, type Tone } from './feedback.js';
 import { Field, Form } from './form.js';
 import type { Parent } from './layout.js';
 
@@ -29,12 +29,14 @@ export function Dialog({ title, busy, onClose, children }: DialogProps): VNode {
   );
 }
 
-/** Resolves to what to tell the user, if anything. The page is then loaded again. */
-type Change = () => Promise<string | undefined>;
+/** Resolves to what to tell the user, if anything. Plain text is a success. The page is then loaded again. */
+export type Outcome = string | { readonly text: string; readonly tone: Tone } | undefined;
+type Change = () => Promise<Outcome>;
 
 async function perform(change: Change): Promise<void> {
   const outcome = await change();
-  if (outcome) announce(outcome);
+  if (typeof outcome === 'string') announce(outcome);
+  else if (outcome) announce(outcome.text, outcome.tone);
   refresh();
 }
 
@@ -87,16 +89,25 @@ export function ConfirmButton({ label, ...confirm }: ConfirmProps & { label: str
 }
 
 /** For a change that destroys nothing. */
-export function ActionButton({ label, change }: { label: string; change: Change }): VNode {
+export function ActionButton({
+  label,
+  working = 'Working…',
+  change,
+}: {
+  label: string;
+  working?: string;
+  change: Change;
+}): VNode {
   const action = useAction();
   const attempt = (): Promise<void> =>
     perform(change).catch((error) => {
       announce(messageOf(error), 'bad');
+      refresh();
       throw error;
     });
   return (
     <button type="button" disabled={action.busy} onClick={() => action.run(attempt)}>
-      {action.busy ? 'Working…' : label}
+      {action.busy ? working : label}
     </button>
   );
 }

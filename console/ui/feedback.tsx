@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { hasType, messageOf } from '../../src/model/errors.js';
+import type { Offer } from '../../src/model/offer.js';
 import { type Loaded, refresh } from '../lib/load.js';
 import { Store, useStore } from '../lib/store.js';
 import { Icon } from './icon.js';
@@ -51,6 +52,17 @@ export function Warnings({ of }: { of: readonly string[] }): VNode {
         </Notice>
       ))}
     </>
+  );
+}
+
+/** Shows a button if the server offers its action, or else the server's reason. With no offer, the action does not apply. */
+export function Offered({ offer, to, children }: Parent & { offer: Offer | undefined; to: string }): VNode | null {
+  if (!offer) return null;
+  if (offer.obstacle === undefined) return <>{children}</>;
+  return (
+    <small class="obstacle">
+      Cannot {to}: {offer.obstacle}
+    </small>
   );
 }
 

@@ -1,4 +1,4 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useId } from 'preact/hooks';
 import type { Parent } from './layout.js';
 
@@ -14,58 +14,124 @@ export function Form({ onSubmit, look = 'form', children }: Parent & { onSubmit(
   );
 }
 
-interface FieldProps {
+interface LabelProps {
   readonly label: string;
-  readonly value: string;
+  /** The command's flag for the same thing, by which the server's messages name it. */
+  readonly flag?: string;
   readonly hint?: string;
-  readonly placeholder?: string;
   readonly required?: boolean;
+  /** At the end of the label's line. */
+  readonly beside?: ComponentChildren;
+}
+
+function Labelled({ id, label, flag, hint, required, beside, children }: LabelProps & Parent & { id: string }): VNode {
+  return (
+    <div class="field">
+      <div class="row">
+        <label for={id}>{label}</label>
+        {flag && <code class="muted">{flag}</code>}
+        {required && <span class="required">required</span>}
+        {beside}
+      </div>
+      {children}
+      {hint && <small id={`${id}-hint`}>{hint}</small>}
+    </div>
+  );
+}
+
+interface FieldProps extends LabelProps {
+  readonly value: string;
+  readonly placeholder?: string;
   /** A required field that the browser lets through empty. */
   readonly mayBeEmpty?: boolean;
   readonly secret?: boolean;
+  /** It keeps line breaks, which the browser strips from a one-line box. */
+  readonly lines?: boolean;
+  readonly disabled?: boolean;
   onInput(value: string): void;
 }
 
-export function Field({ label, hint, secret, required, mayBeEmpty, onInput, ...input }: FieldProps): VNode {
+const MOST_LINES = 10;
+
+export function Field(props: FieldProps): VNode {
+  const { value, placeholder, disabled, hint, secret, lines, required, mayBeEmpty, onInput } = props;
   const id = useId();
+  const box = {
+    id,
+    value,
+    placeholder,
+    disabled,
+    required: required && !mayBeEmpty,
+    'aria-required': required,
+    'aria-describedby': hint && `${id}-hint`,
+    autocomplete: 'off',
+    spellcheck: false,
+    onInput: (event: { currentTarget: { value: string } }) => onInput(event.currentTarget.value),
+  };
   return (
-    <div class="field">
-      <div>
-        <label for={id}>{label}</label>
-        {required && <span class="required"> required</span>}
-      </div>
+    <Labelled {...props} id={id}>
+      {lines ? (
+        <textarea
+          {...box}
+          class={secret ? 'secret' : undefined}
+          rows={Math.min(value.split('\n').length, MOST_LINES)}
+        />
+      ) : (
+        <input {...box} {...(secret ? { type: 'password' } : { type: 'text' })} />
+      )}
+    </Labelled>
+  );
+}
+
+interface CheckProps extends Parent {
+  readonly checked: boolean;
+  /** For a box whose visible text says too little alone. */
+  readonly label?: string;
+  readonly disabled?: boolean;
+  onChange(checked: boolean): void;
+}
+
+export function Check({ checked, label, disabled, onChange, children }: CheckProps): VNode {
+  return (
+    <label class="choice">
       <input
-        {...input}
-        {...(secret ? { type: 'password' } : { type: 'text' })}
-        id={id}
-        required={required && !mayBeEmpty}
-        aria-required={required}
-        autocomplete="off"
-        spellcheck={false}
-        aria-describedby={hint && `${id}-hint`}
-        onInput={(event) => onInput(event.currentTarget.value)}
+        type="checkbox"
+        aria-label={label}
+        checked={checked}
+        disabled={disabled}
+        onChange={() => onChange(!checked)}
       />
-      {hint && <small id={`${id}-hint`}>{hint}</small>}
-    </div>
+      <span>{children}</span>
+    </label>
   );
 }
 
 interface SelectProps<Value extends string> {
   readonly label: string;
   readonly value: Value;
+  readonly id?: string;
   /** Each value with its label. */
   readonly options: readonly (readonly [Value, string])[];
   onChange(value: Value): void;
 }
 
-export function Select<Value extends string>({ label, value, options, onChange }: SelectProps<Value>): VNode {
+export function Select<Value extends string>({ id, label, value, options, onChange }: SelectProps<Value>): VNode {
   return (
-    <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value as Value)}>
+    <select id={id} aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value as Value)}>
       {options.map(([option, text]) => (
         <option key={option} value={option}>
           {text}
         </option>
       ))}
     </select>
+  );
+}
+
+export function SelectField<Value extends string>(props: SelectProps<Value> & LabelProps): VNode {
+  const id = useId();
+  return (
+    <Labelled {...props} id={id}>
+      <Select {...props} id={id} />
+    </Labelled>
   );
 }

@@ -1,10 +1,18 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext } from 'preact/hooks';
 import { number } from '../lib/format.js';
-import type { Paging } from '../lib/load.js';
+import type { Pages } from '../lib/pages.js';
+import { hrefKeepingPlace, replace, route } from '../lib/router.js';
+import { useStore } from '../lib/store.js';
+import { Await, Failure, Notice } from './feedback.js';
+import { CardTitle } from './layout.js';
 
-/** A heading, what to show for a row, and how to set it. */
-export type Column<Row> = readonly [string, (row: Row) => ComponentChildren, ('number' | 'code' | 'line' | 'actions')?];
+/** A heading, what to show for a row, and how to set it. `text` and `code` break anywhere, as long names must. */
+export type Column<Row> = readonly [
+  string,
+  (row: Row) => ComponentChildren,
+  ('number' | 'text' | 'code' | 'line' | 'actions')?,
+];
 
 interface GridProps<Row> {
   readonly rows: readonly Row[];
@@ -19,12 +27,13 @@ interface GridProps<Row> {
 const MORE_ROWS = 200;
 
 export function Grid<Row>({ rows, columns, keyOf, empty, first = MORE_ROWS }: GridProps<Row>): VNode {
-  const [shown, setShown] = useState(first);
+  const rowsKey = `${useContext(CardTitle).toLowerCase().replace(/\W+/g, '-')}.rows`;
+  const shown = Math.max(first, Number(useStore(route).query[rowsKey]) || 0);
   if (rows.length === 0 && empty) return empty;
   return (
     <>
       <div class="scroll">
-        <table>
+        <table class={columns.some(([, , look]) => look === 'actions') ? 'with-actions' : undefined}>
           <thead>
             <tr>
               {columns.map(([heading, , look]) => (
@@ -38,7 +47,7 @@ export function Grid<Row>({ rows, columns, keyOf, empty, first = MORE_ROWS }: Gr
             {rows.slice(0, shown).map((row, i) => (
               <tr key={keyOf?.(row) ?? i}>
                 {columns.map(([heading, cell, look]) => (
-                  <td key={heading} class={look}>
+                  <td key={heading} class={look} data-label={heading}>
                     {cell(row)}
                   </td>
                 ))}
@@ -52,7 +61,7 @@ export function Grid<Row>({ rows, columns, keyOf, empty, first = MORE_ROWS }: Gr
           <span class="muted grow">
             {number(shown)} of {number(rows.length)}
           </span>
-          <button type="button" onClick={() => setShown(shown + MORE_ROWS)}>
+          <button type="button" onClick={() => replace(hrefKeepingPlace({ [rowsKey]: String(shown + MORE_ROWS) }))}>
             Show more
           </button>
         </footer>
@@ -61,17 +70,33 @@ export function Grid<Row>({ rows, columns, keyOf, empty, first = MORE_ROWS }: Gr
   );
 }
 
-export function Pager({ paging, next }: { paging: Paging; next: string | undefined }): VNode | null {
-  if (paging.page === 0 && !next) return null;
+function Pager<Row>({ pages: { number, data, walk, next, previous } }: { pages: Pages<Row> }): VNode | null {
+  if (number === 1 && !data?.nextPageToken) return null;
   return (
     <footer>
-      <span class="muted grow">Page {paging.page + 1}</span>
-      <button type="button" disabled={paging.page === 0} onClick={paging.previous}>
+      <span class="muted grow">Page {number}</span>
+      <button type="button" disabled={number === 1 || walk.busy} onClick={previous}>
         Previous
       </button>
-      <button type="button" disabled={!next} onClick={() => next && paging.next(next)}>
+      <button type="button" disabled={!data?.nextPageToken} onClick={next}>
         Next
       </button>
     </footer>
+  );
+}
+
+/** A list that the server gives a page at a time. */
+export function PagedGrid<Row>({ pages, ...grid }: Omit<GridProps<Row>, 'rows'> & { pages: Pages<Row> }): VNode {
+  return (
+    <Await of={pages}>
+      {({ items }) => (
+        <>
+          {pages.lost && <Notice tone="info">{pages.lost}</Notice>}
+          <Grid rows={items} {...grid} />
+          <Failure error={pages.walk.error} />
+          <Pager pages={pages} />
+        </>
+      )}
+    </Await>
   );
 }

@@ -1,4 +1,4 @@
-import type { ComponentChildren, VNode } from 'preact';
+import { type ComponentChildren, createContext, type VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 
 export interface Parent {
@@ -41,6 +41,9 @@ interface CardProps extends Parent {
   readonly actions?: ComponentChildren;
 }
 
+/** A list in a card takes its key in the address from this. */
+export const CardTitle = createContext('list');
+
 export function Card({ title, note, actions, children }: CardProps): VNode {
   return (
     <section class="card" aria-label={title} tabIndex={-1}>
@@ -49,7 +52,7 @@ export function Card({ title, note, actions, children }: CardProps): VNode {
         <span class="muted grow">{note}</span>
         {actions}
       </header>
-      {children}
+      <CardTitle.Provider value={title}>{children}</CardTitle.Provider>
     </section>
   );
 }

@@ -48,8 +48,8 @@ export function durationOf({ startedAt, finishedAt }: RunReply): string | undefi
 export const runColumns: Column<RunReply>[] = [
   ['Run', (run) => <RunLink run={run} />],
   ['Status', (run) => <Status run={run} />],
-  ['Template', ({ template }) => template],
-  ['Table', ({ table }) => table && <TableLink name={table} />],
+  ['Template', ({ template }) => template, 'text'],
+  ['Table', ({ table }) => table && <TableLink name={table} />, 'text'],
   ['By', ({ createdBy }) => createdBy],
   ['Queued', ({ queuedAt }) => <Time at={queuedAt} />],
   ['Took', durationOf, 'number'],

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
+import { formatDuration } from '../../../src/support/duration.js';
 import { commandLine } from '../../lib/format.js';
 import { type FollowedRun, plainText, useFollowedRun } from '../../lib/job-log.js';
 import { client } from '../../lib/session.js';
@@ -77,6 +78,7 @@ export function RunPage({ id, metalake }: { id: string; metalake?: string }): VN
               ['Started by', run.labels.policy ? `the policy ${run.labels.policy}` : run.createdBy],
               ['Queued', <Time key="queued" at={run.queuedAt} />],
               [run.finishedAt ? 'Took' : 'Running for', durationOf(run)],
+              ['Time limit', run.timeoutMs && formatDuration(run.timeoutMs)],
               ['Exit code', run.exitCode],
               ['Command', command && <Copyable inline text={commandLine(command)} />],
             ]}

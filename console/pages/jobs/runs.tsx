@@ -2,13 +2,13 @@ import type { VNode } from 'preact';
 import type { RunReply } from '../../../src/client/endpoints/jobs.js';
 import { capitalize } from '../../../src/model/errors.js';
 import { DEFAULT_METALAKE } from '../../../src/model/names.js';
-import { useLoad, usePaging } from '../../lib/load.js';
+import { useLive, useLoad } from '../../lib/load.js';
+import { usePages } from '../../lib/pages.js';
 import { go, hrefWith, type Query } from '../../lib/router.js';
 import { jobMetalakes } from '../../lib/scopes.js';
 import { client } from '../../lib/session.js';
-import { Await } from '../../ui/feedback.js';
 import { Select } from '../../ui/form.js';
-import { Grid, Pager } from '../../ui/grid.js';
+import { PagedGrid } from '../../ui/grid.js';
 import { Card, Empty, Page } from '../../ui/layout.js';
 import { jobsHref, runColumns, STATUS_TONES } from './run-parts.js';
 
@@ -18,11 +18,14 @@ const STATUSES = Object.keys(STATUS_TONES) as RunReply['status'][];
 export function Runs({ query }: { query: Query }): VNode {
   const { metalake = DEFAULT_METALAKE, template } = query;
   const status = STATUSES.find((each) => each === query.status);
-  const paging = usePaging([status, template]);
-  const input = { metalake, status, template, limit: PAGE_SIZE, pageToken: paging.token };
-  const page = useLoad((options) => client.listJobs(input, options), [input], 2000);
-  const metalakes = useLoad(jobMetalakes, []).data ?? [];
-  const templates = useLoad((options) => client.listTemplates({ metalake }, options), []).data?.items;
+  useLive(2000);
+  const filter = { metalake, status, template };
+  const page = usePages(
+    (pageToken, options) => client.listJobs({ ...filter, limit: PAGE_SIZE, pageToken }, options),
+    [filter],
+  );
+  const metalakes = useLoad(jobMetalakes, [], { costly: true }).data ?? [];
+  const templates = useLoad((options) => client.listTemplates({ metalake }, options), [], { costly: true }).data?.items;
   const empty =
     status || template ? (
       <Empty title="No run matches">
@@ -76,14 +79,7 @@ export function Runs({ query }: { query: Query }): VNode {
           )
         }
       >
-        <Await of={page}>
-          {({ items, nextPageToken }) => (
-            <>
-              <Grid rows={items} columns={runColumns} keyOf={({ id }) => id} empty={empty} />
-              <Pager paging={paging} next={nextPageToken} />
-            </>
-          )}
-        </Await>
+        <PagedGrid pages={page} columns={runColumns} keyOf={({ id }) => id} empty={empty} />
       </Card>
     </Page>
   );

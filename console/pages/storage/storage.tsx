@@ -1,18 +1,19 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import type { LocationReply } from '../../../src/client/endpoints/locations.js';
 import type { Size } from '../../../src/client/fields.js';
-import { capitalize } from '../../../src/model/errors.js';
+import { capitalize, messageOf } from '../../../src/model/errors.js';
 import { plural } from '../../../src/support/plural.js';
 import { shortName, size } from '../../lib/format.js';
-import { type Loaded, useLoad, usePaging } from '../../lib/load.js';
-import { go, hrefWith, type Query } from '../../lib/router.js';
+import { type Loaded, useLive, useLoad, useRevision } from '../../lib/load.js';
+import { usePages } from '../../lib/pages.js';
+import { go, hrefWith, type Query, useDraft } from '../../lib/router.js';
 import { administeredCatalogs } from '../../lib/scopes.js';
 import { client, me, type Reply } from '../../lib/session.js';
 import { ActionButton } from '../../ui/dialog.js';
-import { Await, Badge, Failure, type Tone } from '../../ui/feedback.js';
+import { Await, announce, Badge, Failure, type Tone } from '../../ui/feedback.js';
 import { Form, Select } from '../../ui/form.js';
-import { type Column, Grid, Pager } from '../../ui/grid.js';
+import { type Column, PagedGrid } from '../../ui/grid.js';
 import { Card, Empty, Page } from '../../ui/layout.js';
 import { TableLink } from '../../ui/text.js';
 import { DroppedTables } from './dropped.js';
@@ -22,6 +23,7 @@ type State = LocationReply['state'];
 type Totals = Loaded<Reply<'measureLedger'>>;
 
 const PAGE_SIZE = 50;
+const EVERY = 3000;
 
 const STATES: Record<State, { readonly tone: Tone; readonly means: string }> = {
   live: { tone: 'good', means: 'A table uses them' },
@@ -59,13 +61,14 @@ function StateTiles({ totals, current }: { totals: Totals; current?: State }): V
 /** A location that the totals had no time for is measured on request. */
 function RowSize({ row: { id, state }, totals }: { row: LocationReply; totals: Totals }): VNode {
   const [measured, setMeasured] = useState<Size | 'measuring'>();
+  useLayoutEffect(() => setMeasured(undefined), [useRevision(), state]);
   if (measured === 'measuring') return <span class="muted">Measuring…</span>;
   const known = measured ?? totals.data?.sizes[id];
   const shown = <span title={known && plural(known.files, 'file')}>{size(known)}</span>;
   if (measured || known?.complete || !totals.data || state === 'released') return shown;
   const measure = async (): Promise<void> => {
     setMeasured('measuring');
-    setMeasured(await client.measureLocation({ id }).catch(() => undefined));
+    setMeasured(await client.measureLocation({ id }).catch((error) => void announce(messageOf(error), 'bad')));
   };
   return (
     <button type="button" onClick={measure}>
@@ -77,7 +80,7 @@ function RowSize({ row: { id, state }, totals }: { row: LocationReply; totals: T
 function columnsOf(totals: Totals): Column<LocationReply>[] {
   return [
     ['State', ({ state }) => <Badge tone={STATES[state].tone}>{state}</Badge>],
-    ['Table', ({ state, table }) => (state === 'live' ? <TableLink name={table} /> : shortName(table))],
+    ['Table', ({ state, table }) => (state === 'live' ? <TableLink name={table} /> : shortName(table)), 'text'],
     [
       'Location',
       (row) => (
@@ -94,17 +97,17 @@ function columnsOf(totals: Totals): Column<LocationReply>[] {
 
 function Ledger({ catalog, query }: { catalog?: string; query: Query }): VNode {
   const state = ALL_STATES.find((each) => each === query.state);
-  const [path, setPath] = useState(query.path ?? '');
-  const paging = usePaging([catalog, state, query.path]);
-  const input = { catalog, state, path: query.path, limit: PAGE_SIZE, pageToken: paging.token };
-  const rows = useLoad((options) => client.listLocations(input, options), [input], 5000);
-  const totals = useLoad((options) => client.measureLedger({ catalog }, options), [catalog]);
+  const [path, setPath] = useDraft(query.path);
+  const filter = { catalog, state, path: query.path };
+  const rows = usePages(
+    (pageToken, options) => client.listLocations({ ...filter, actions: true, limit: PAGE_SIZE, pageToken }, options),
+    [filter],
+  );
+  const totals = useLoad((options) => client.measureLedger({ catalog }, options), [catalog], { costly: true });
   const empty = (
     <Empty title={state || query.path ? 'No location matches' : 'The ledger is empty'}>
       {state || query.path ? (
-        <a href={hrefWith({ state: undefined, path: undefined })} onClick={() => setPath('')}>
-          Show all locations
-        </a>
+        <a href={hrefWith({ state: undefined, path: undefined })}>Show all locations</a>
       ) : (
         'Every table gets a row here, from its creation until its files are gone.'
       )}
@@ -130,14 +133,7 @@ function Ledger({ catalog, query }: { catalog?: string; query: Query }): VNode {
           </Form>
         }
       >
-        <Await of={rows}>
-          {({ items, nextPageToken }) => (
-            <>
-              <Grid rows={items} columns={columnsOf(totals)} keyOf={({ id }) => id} empty={empty} />
-              <Pager paging={paging} next={nextPageToken} />
-            </>
-          )}
-        </Await>
+        <PagedGrid pages={rows} columns={columnsOf(totals)} keyOf={({ id }) => id} empty={empty} />
       </Card>
     </>
   );
@@ -145,7 +141,8 @@ function Ledger({ catalog, query }: { catalog?: string; query: Query }): VNode {
 
 export function StoragePage({ query }: { query: Query }): VNode {
   const { admin } = me();
-  const catalogs = useLoad(administeredCatalogs, []);
+  useLive(EVERY);
+  const catalogs = useLoad(administeredCatalogs, [], { costly: true });
   const paused = useLoad((options) => client.getDeletions({}, options), []).data?.paused;
   const catalog = query.catalog ?? (admin ? undefined : catalogs.data?.[0]);
   const options = [...(admin ? [''] : []), ...(catalogs.data ?? [])].map(

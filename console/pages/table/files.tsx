@@ -1,19 +1,21 @@
 import type { VNode } from 'preact';
-import type { TableReply } from '../../../src/client/endpoints/catalog.js';
+import { useState } from 'preact/hooks';
 import type { TableHealth } from '../../../src/client/endpoints/maintenance.js';
 import { capitalize } from '../../../src/model/errors.js';
 import { plural } from '../../../src/support/plural.js';
 import type { Bar } from '../../lib/bars.js';
 import { bytes, number, readableTimes, shortName } from '../../lib/format.js';
 import { useLoad } from '../../lib/load.js';
-import { type Query, setQuery } from '../../lib/router.js';
+import { hrefWith, replace } from '../../lib/router.js';
 import { client } from '../../lib/session.js';
 import { BarChart } from '../../ui/chart.js';
 import { ConfirmButton } from '../../ui/dialog.js';
-import { Await, Notice } from '../../ui/feedback.js';
+import { Await, Notice, Offered } from '../../ui/feedback.js';
+import { SelectField } from '../../ui/form.js';
 import { type Column, Grid } from '../../ui/grid.js';
 import { Card, Empty, Facts } from '../../ui/layout.js';
 import { showRun } from '../jobs/run-parts.js';
+import type { ShownTable, TabProps } from './shown.js';
 import { ExpireButton } from './snapshots.js';
 
 type Partition = TableHealth['partitions'][number];
@@ -31,20 +33,36 @@ const columns: Column<Partition>[] = [
   ['Size', (each) => bytes(each.bytes), 'number'],
 ];
 
-function CompactButton({ name }: { name: string }): VNode {
+const ENGINES = [
+  ['auto', 'The server where it can, and otherwise Spark'],
+  ['server', 'The server'],
+  ['spark', 'Spark'],
+] as const;
+
+function CompactButton({ table: { name, id, actions } }: { table: ShownTable }): VNode {
+  const [engine, setEngine] = useState<(typeof ENGINES)[number][0]>('auto');
   return (
-    <ConfirmButton
-      label="Compact…"
-      title={`Compact ${shortName(name)}?`}
-      verb="Start the run"
-      harmless
-      change={async () => showRun(await client.compactTable({ name }))}
-    >
-      <p>
-        A run rewrites small files into large ones, under the table's lock. The old files stay until their snapshots
-        expire.
-      </p>
-    </ConfirmButton>
+    <Offered offer={actions.write} to="compact">
+      <ConfirmButton
+        label="Compact…"
+        title={`Compact ${shortName(name)}?`}
+        verb="Start the run"
+        harmless
+        change={async () => showRun(await client.compactTable({ name, id, engine }))}
+      >
+        <p>
+          A run rewrites small files into large ones, under the table's lock. The old files stay until their snapshots
+          expire.
+        </p>
+        <SelectField
+          label="Engine"
+          flag="--engine"
+          value={engine}
+          options={ENGINES}
+          onChange={(next) => setEngine(next)}
+        />
+      </ConfirmButton>
+    </Offered>
   );
 }
 
@@ -55,7 +73,7 @@ function remedyOf(needed: boolean, policy: string | undefined, obstacle: string 
   return obstacle ? `It cannot run: ${obstacle}.` : 'No policy sees to it.';
 }
 
-function Advice({ table, advice }: TableHealth): VNode {
+function Advice({ table, advice }: { table: ShownTable; advice: TableHealth['advice'] }): VNode {
   return (
     <Card title="Maintenance">
       {advice.map(({ type, needed, reason, policy, obstacle }) => (
@@ -63,7 +81,11 @@ function Advice({ table, advice }: TableHealth): VNode {
           key={type}
           tone={needed ? 'warn' : 'good'}
           action={
-            type === 'compaction' ? <CompactButton name={table} /> : type === 'expiry' && <ExpireButton name={table} />
+            type === 'compaction' ? (
+              <CompactButton table={table} />
+            ) : (
+              type === 'expiry' && <ExpireButton table={table} />
+            )
           }
         >
           <strong>
@@ -123,7 +145,7 @@ function PartitionList({ health, filter }: { health: TableHealth; filter: string
           aria-label="Filter partitions"
           placeholder="Filter"
           value={filter}
-          onInput={(event) => setQuery({ q: event.currentTarget.value })}
+          onInput={(event) => replace(hrefWith({ q: event.currentTarget.value }))}
         />
       }
     >
@@ -137,7 +159,8 @@ function PartitionList({ health, filter }: { health: TableHealth; filter: string
   );
 }
 
-export function Files({ table: { name }, query }: { table: TableReply; query: Query }): VNode {
+export function Files({ table, query }: TabProps): VNode {
+  const { name } = table;
   const loaded = useLoad((options) => client.getTableHealth({ name, limit: MOST_PARTITIONS }, options), [name]);
   const show = (health: TableHealth): VNode => {
     const { total, partitions } = health;
@@ -163,7 +186,7 @@ export function Files({ table: { name }, query }: { table: TableReply; query: Qu
           <FileSizes name={name} />
           {partitions.length > 0 && <PartitionSizes partitions={partitions} />}
         </div>
-        <Advice {...health} />
+        <Advice table={table} advice={health.advice} />
         {partitions.length > 0 && <PartitionList health={health} filter={query.q ?? ''} />}
       </>
     );

@@ -1,17 +1,18 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
-import type { TableReply } from '../../../src/client/endpoints/catalog.js';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { RepairEvent } from '../../../src/client/endpoints/partitions.js';
-import { unavailable } from '../../../src/model/errors.js';
+import { hasType, unavailable } from '../../../src/model/errors.js';
 import { plural } from '../../../src/support/plural.js';
 import { number } from '../../lib/format.js';
-import { tableHref } from '../../lib/router.js';
+import { refresh, useRevision } from '../../lib/load.js';
+import { go, hrefWith, tableHref, useDraft } from '../../lib/router.js';
 import { client, type Reply, signOutIfRefused } from '../../lib/session.js';
 import { ConfirmButton } from '../../ui/dialog.js';
-import { Badge, Failure, Notice, type Tone, Warnings } from '../../ui/feedback.js';
+import { Badge, Failure, Notice, Offered, type Tone, Warnings } from '../../ui/feedback.js';
 import { Form, Select } from '../../ui/form.js';
 import { type Column, Grid } from '../../ui/grid.js';
 import { Card, Empty, Facts } from '../../ui/layout.js';
+import type { ShownTable, TabProps } from './shown.js';
 
 type Result = Reply<'repairPartitions'>;
 type Row = Result['rows'][number];
@@ -20,6 +21,7 @@ interface Request {
   readonly mode: 'SYNC' | 'ADD' | 'DROP';
   readonly scope: string;
   readonly dryRun: boolean;
+  readonly plan?: string;
 }
 
 interface State {
@@ -27,6 +29,8 @@ interface State {
   readonly progress?: Extract<RepairEvent, { event: 'progress' }>;
   readonly result?: Result;
   readonly error?: unknown;
+  /** Why the last Apply was refused. */
+  readonly refusal?: string;
 }
 
 const MODES = [
@@ -48,37 +52,60 @@ const columns: Column<Row>[] = [
     ({ action, status }) => <Badge tone={ACTIONS[action][0]}>{ACTIONS[action][status === 'DRY_RUN' ? 1 : 2]}</Badge>,
   ],
   ['Partition', ({ partition }) => partition, 'code'],
-  ['Detail', ({ detail }) => detail],
+  ['Detail', ({ detail }) => detail, 'text'],
 ];
 
-const FIRST: Request = { mode: 'SYNC', scope: '', dryRun: true };
-
-/** Starts with a dry run. Leaving the page ends a dry run, and lets a real one finish. */
-function useRepair(name: string): [State, (request: Request) => void] {
-  const [state, setState] = useState<State>({ request: FIRST });
-  const preview = useRef<AbortController>(null);
-  const start = async (request: Request): Promise<void> => {
-    preview.current?.abort();
-    preview.current = request.dryRun ? new AbortController() : null;
-    const signal = preview.current?.signal;
-    setState({ request });
-    try {
-      const input = { name, ...request, scope: request.scope.trim() || undefined };
-      for await (const event of client.streamPartitionRepair(input, { signal })) {
-        if (event.event === 'progress') setState({ request, progress: event });
-        if (event.event === 'result') return setState({ request, result: event });
-      }
-      throw unavailable('The server went away before the repair ended. Compare again to see what is left');
-    } catch (error) {
-      signOutIfRefused(error);
-      if (!signal?.aborted) setState({ request, error });
-    }
+/**
+ * Compares whenever the request changes or the page refreshes, and gives a function that applies a preview's plan.
+ * Leaving the page ends a comparison, and lets a real repair finish.
+ */
+function useRepair(
+  { name, id }: ShownTable,
+  { mode, scope }: Omit<Request, 'dryRun'>,
+): [State, (preview: Result) => void] {
+  const comparison = { mode, scope, dryRun: true };
+  const [state, setState] = useState<State>({ request: comparison });
+  const running = useRef<AbortController | 'applying'>(null);
+  const stopComparing = (): void => {
+    if (running.current !== 'applying') running.current?.abort();
   };
-  useEffect(() => {
-    void start(FIRST);
-    return () => preview.current?.abort();
-  }, []);
-  return [state, start];
+  const start = async (request: Request, refusal?: string): Promise<void> => {
+    if (running.current === 'applying') return;
+    stopComparing();
+    const controller = request.dryRun ? new AbortController() : undefined;
+    const signal = controller?.signal;
+    running.current = controller ?? 'applying';
+    const show = (news: Omit<State, 'request'>): void => {
+      if (!signal?.aborted) setState({ request, refusal, ...news });
+    };
+    show({});
+    let error: unknown = unavailable('The server went away before the repair ended. Compare again to see what is left');
+    try {
+      const input = { name, id, ...request, scope: request.scope || undefined };
+      for await (const event of client.streamPartitionRepair(input, { signal })) {
+        if (event.event === 'progress') show({ progress: event });
+        if (event.event !== 'result') continue;
+        error = undefined;
+        show({ result: event });
+      }
+    } catch (failure) {
+      error = failure;
+    }
+    if (!controller) running.current = null;
+    signOutIfRefused(error);
+    // The plan no longer holds, so the user is shown the new one.
+    if (!controller && hasType(error, 'conflict')) await start(comparison, error.message);
+    else if (error) show({ error });
+  };
+  // At once, so that the refresh which follows a confirmed Apply finds it still running and leaves its result alone.
+  useLayoutEffect(() => {
+    void start(comparison);
+    return stopComparing;
+  }, [mode, scope, useRevision()]);
+  // A folder that has gone since a preview which unregistered nothing is no reason to refuse.
+  const apply = ({ plan, totals }: Result): void =>
+    void start({ ...state.request, mode: totals.dropped > 0 ? state.request.mode : 'ADD', plan, dryRun: false });
+  return [state, apply];
 }
 
 function Progress({ request, progress }: State): VNode {
@@ -91,8 +118,12 @@ function Progress({ request, progress }: State): VNode {
   );
 }
 
-function Apply({ totals: { added, dropped }, apply }: Pick<Result, 'totals'> & { apply(): void }): VNode {
-  const label = `Apply ${plural(added + dropped, 'change')}`;
+function Apply({
+  totals: { added, dropped, updated },
+  scope,
+  apply,
+}: Pick<Result, 'totals'> & { scope: string; apply(): void }): VNode {
+  const label = `Apply ${plural(added + dropped + updated, 'change')}`;
   if (dropped === 0) {
     return (
       <button type="button" class="primary" onClick={apply}>
@@ -103,7 +134,7 @@ function Apply({ totals: { added, dropped }, apply }: Pick<Result, 'totals'> & {
   return (
     <ConfirmButton
       label={`${label}…`}
-      title={`Unregister ${plural(dropped, 'partition')}?`}
+      title={`Unregister ${plural(dropped, 'partition')}${scope && ` in ${scope}`}?`}
       verb="Apply"
       change={async () => void apply()}
     >
@@ -112,14 +143,14 @@ function Apply({ totals: { added, dropped }, apply }: Pick<Result, 'totals'> & {
   );
 }
 
-function Outcome({ name, result, apply }: { name: string; result: Result; apply(): void }): VNode {
+function Outcome({ name, result, action }: { name: string; result: Result; action: VNode }): VNode {
   const { dryRun, totals, rows, warnings } = result;
-  const changes = totals.added + totals.dropped;
+  const changes = totals.added + totals.dropped + totals.updated;
   return (
     <Card
       title={dryRun ? 'Difference' : 'Result'}
       note={dryRun && changes > 0 && 'Nothing has changed yet'}
-      actions={dryRun && changes > 0 && <Apply totals={totals} apply={apply} />}
+      actions={dryRun && changes > 0 && action}
     >
       {!dryRun && (
         <Notice tone="good" action={<a href={tableHref(name, 'partitions')}>See the partitions</a>}>
@@ -141,18 +172,25 @@ function Outcome({ name, result, apply }: { name: string; result: Result; apply(
   );
 }
 
-export function Repair({ table }: { table: TableReply }): VNode {
-  const [state, start] = useRepair(table.name);
-  const [scope, setScope] = useState('');
-  const [mode, setMode] = useState(FIRST.mode);
-  const { request, result, error } = state;
+export function Repair({ table, query }: TabProps): VNode {
+  const mode = MODES.find(([each]) => each === query.mode)?.[0] ?? 'SYNC';
+  const scope = query.scope ?? '';
+  const [state, apply] = useRepair(table, { mode, scope });
+  const [draft, setDraft] = useDraft(scope);
+  const { request, result, error, refusal } = state;
   const running = !result && !error;
   const compare = (chosen: Request['mode']): void => {
-    setMode(chosen);
-    start({ mode: chosen, scope, dryRun: true });
+    if (chosen === mode && draft.trim() === scope) refresh();
+    else go(hrefWith({ mode: chosen === 'SYNC' ? undefined : chosen, scope: draft.trim() }));
   };
-  // Applying lists storage again. It may unregister only if the user has agreed to that.
-  const apply = (): void => start({ ...request, mode: result?.totals.dropped ? request.mode : 'ADD', dryRun: false });
+  const action = (preview: Result): VNode =>
+    draft.trim() === request.scope ? (
+      <Offered offer={table.actions.changePartitions} to="apply">
+        <Apply totals={preview.totals} scope={request.scope} apply={() => apply(preview)} />
+      </Offered>
+    ) : (
+      <small class="obstacle">The scope has been edited. Compare again before you apply</small>
+    );
   return (
     <>
       <Form look="" onSubmit={() => compare(mode)}>
@@ -163,15 +201,16 @@ export function Repair({ table }: { table: TableReply }): VNode {
             class="grow code"
             aria-label="Scope"
             placeholder={`The whole table, or a part such as ${table.partitionedBy[0]}=value`}
-            value={scope}
-            onInput={(event) => setScope(event.currentTarget.value)}
+            value={draft}
+            onInput={(event) => setDraft(event.currentTarget.value)}
           />
           <button type="submit">Compare again</button>
         </fieldset>
       </Form>
+      {refusal && <Notice tone="warn">{refusal}. Below is the difference as it is now.</Notice>}
       <Failure error={error} />
       {running && <Progress {...state} />}
-      {result && <Outcome name={table.name} result={result} apply={apply} />}
+      {result && <Outcome name={table.name} result={result} action={action(result)} />}
     </>
   );
 }

@@ -9,6 +9,7 @@ import { type Column, Grid } from '../../ui/grid.js';
 import { Card, Empty, Facts, Properties } from '../../ui/layout.js';
 import { Copyable, Time } from '../../ui/text.js';
 import { runColumns } from '../jobs/run-parts.js';
+import { Policies } from '../policies/policies.js';
 
 export function Columns({ columns, keys }: { columns: TableReply['columns']; keys: readonly string[] }): VNode {
   const shown: Column<TableReply['columns'][number]>[] = [
@@ -19,6 +20,7 @@ export function Columns({ columns, keys }: { columns: TableReply['columns']; key
           <span class="name">{name}</span> {keys.includes(name) && <Badge tone="info">partition key</Badge>}
         </>
       ),
+      'text',
     ],
     ['Type', ({ type, nullable }) => (nullable ? type : `${type} not null`), 'code'],
   ];
@@ -37,9 +39,8 @@ function Change({ at, by }: { at: string; by?: string }): VNode {
 export function Summary({ table }: { table: TableReply }): VNode {
   const { name, columns, partitionedBy, properties, modifiedAt } = table;
   const { metalake } = identifierOf(parseName('table', name));
-  // Extras: a user who may not see them gets the page without.
+  // A user who may not see runs gets the page without.
   const runs = useLoad((options) => client.listJobs({ metalake, table: name, limit: 5 }, options), [name]).data?.items;
-  const policies = useLoad((options) => client.listPolicies({ kind: 'table', name }, options), [name]).data?.items;
   return (
     <>
       <div class="halves">
@@ -59,10 +60,6 @@ export function Summary({ table }: { table: TableReply }): VNode {
                     : 'Adopted: they were there before the table',
                 ],
                 ['Partitioned by', partitionedBy.join(', ') || undefined],
-                [
-                  'Policies',
-                  policies?.map((each) => each.name + (each.enabled ? '' : ' (disabled)')).join(', ') || undefined,
-                ],
                 ['Created', <Change key="created" at={table.createdAt} by={table.createdBy} />],
                 ['Changed', modifiedAt && <Change at={modifiedAt} by={table.modifiedBy} />],
               ]}
@@ -75,6 +72,7 @@ export function Summary({ table }: { table: TableReply }): VNode {
           )}
         </div>
       </div>
+      {table.kind === 'table' && <Policies kind="table" name={name} id={table.id} />}
       {runs && runs.length > 0 && (
         <Card title="Latest runs">
           <Grid rows={runs} columns={runColumns.filter(([heading]) => heading !== 'Table')} />

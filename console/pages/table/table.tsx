@@ -1,12 +1,9 @@
 import type { VNode } from 'preact';
-import type { TableReply } from '../../../src/client/endpoints/catalog.js';
-import { isManaged, PARTITIONED_FORMATS } from '../../../src/formats/hive/scheme.js';
 import { hasType } from '../../../src/model/errors.js';
 import { containerName, formatName, leafOf, parseName } from '../../../src/model/names.js';
 import { shortName } from '../../lib/format.js';
 import { useLoad } from '../../lib/load.js';
 import { href, type Query, tableHref } from '../../lib/router.js';
-import { client } from '../../lib/session.js';
 import { Await, Badge } from '../../ui/feedback.js';
 import { Page, Tabs } from '../../ui/layout.js';
 import { IfDropped } from '../storage/dropped.js';
@@ -15,19 +12,19 @@ import { DropButton } from './drop.js';
 import { Files } from './files.js';
 import { Partitions } from './partitions.js';
 import { Repair } from './repair.js';
+import { loadTable, type ShownTable, type TabProps } from './shown.js';
 import { Snapshots } from './snapshots.js';
 import { Summary } from './summary.js';
 
 interface TableTab {
   readonly id: string | undefined;
   readonly label: string;
-  readonly View: (props: { table: TableReply; query: Query }) => VNode;
-  readonly applies?: (table: TableReply) => boolean;
+  readonly View: (props: TabProps) => VNode;
+  readonly applies?: (table: ShownTable) => boolean;
 }
 
-const isIceberg = ({ kind, format }: TableReply): boolean => kind === 'table' && format === 'iceberg';
-const hasPartitions = ({ format, partitionedBy, properties }: TableReply): boolean =>
-  PARTITIONED_FORMATS.includes(format) && partitionedBy.length > 0 && isManaged(properties);
+const isIceberg = ({ kind, format }: ShownTable): boolean => kind === 'table' && format === 'iceberg';
+const hasPartitions = ({ actions }: ShownTable): boolean => actions.changePartitions !== undefined;
 
 const TABS: readonly TableTab[] = [
   { id: undefined, label: 'Summary', View: Summary },
@@ -53,7 +50,7 @@ function Crumbs({ path }: { path: readonly string[] }): VNode {
 }
 
 export function TablePage({ name, tab, query }: { name: string; tab?: string; query: Query }): VNode {
-  const loaded = useLoad((options) => client.getTable({ name }, options), [name]);
+  const loaded = useLoad((options) => loadTable(name, options), [name]);
   const table = loaded.data;
   if (!table) {
     const state = <Await of={loaded}>{() => null}</Await>;
@@ -79,7 +76,7 @@ export function TablePage({ name, tab, query }: { name: string; tab?: string; qu
         label="Table"
         tabs={tabs.map(({ id, label }) => ({ label, href: tableHref(table.name, id), current: id === current?.id }))}
       />
-      <View table={table} query={query} />
+      <View key={table.id} table={table} query={query} />
     </Page>
   );
 }

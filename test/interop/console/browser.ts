@@ -38,6 +38,8 @@ export function useBrowser() {
       await context.close();
       expect(faults).toEqual([]);
     });
+    if (server.token)
+      await page.addInitScript((token) => sessionStorage.setItem('lakewarden.token', token), server.token);
     await page.goto(`${server.url}/${hash}`);
     const card = (name) => page.getByRole('region', { name, exact: true });
     return {
@@ -49,6 +51,32 @@ export function useBrowser() {
       follow: (name, within = page) => within.getByRole('link', { name, exact: true }).click(),
       fill: (label, text) => page.getByLabel(label, { exact: true }).fill(text),
       sees: (text, within = page.locator('body')) => expect.poll(() => within.innerText()).toContain(text),
+      /** Nothing has to be scrolled to sideways, so no column lies out of sight or under another. */
+      expectReadable: () =>
+        expect
+          .poll(() =>
+            page
+              .locator('html, .scroll')
+              .evaluateAll((boxes) =>
+                boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.textContent),
+              ),
+          )
+          .toEqual([]),
+      /** With SCREENSHOTS set to a folder, saves the page there, wide in light colours and narrow in dark ones. */
+      async look(name) {
+        const folder = process.env.SCREENSHOTS;
+        if (!folder) return;
+        const before = page.viewportSize();
+        for (const [width, colorScheme] of [
+          [1280, 'light'],
+          [390, 'dark'],
+        ]) {
+          await page.setViewportSize({ width, height: 800 });
+          await page.emulateMedia({ colorScheme });
+          await page.screenshot({ path: join(folder, `${name}-${width}.png`), fullPage: true });
+        }
+        await page.setViewportSize(before);
+      },
       /** Polls the cells of a card's table. */
       rows: (within) =>
         expect.poll(() =>
@@ -58,6 +86,11 @@ export function useBrowser() {
         ),
     };
   };
+}
+
+/** Partition folders, from `dt=2026-01-01` on. */
+export function days(count) {
+  return Array.from({ length: count }, (_, i) => `dt=${new Date(Date.UTC(2026, 0, i + 1)).toISOString().slice(0, 10)}`);
 }
 
 /** A CSV file of 100 bytes in each partition. */

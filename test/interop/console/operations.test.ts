@@ -23,7 +23,7 @@ test('a drop is refused when the name of the open table has passed to another', 
   await press('Drop…');
   await fill('Type orders to confirm', 'orders');
   for (const _attempt of ['first', 'after the page may have reloaded']) {
-    const refusal = dialog.page().waitForResponse((response) => response.request().method() === 'DELETE');
+    const refusal = dialog.page().waitForResponse(/\/actions\?id=/);
     await press('Drop and delete files');
     expect((await refusal).status()).toBe(409);
     await sees('belongs to another table', dialog);
@@ -104,7 +104,7 @@ test('the overview shows stuck reclaims, failed runs and unclaimed storage', asy
   await sees('out of luck', page.getByRole('log'));
   await page.goBack();
   await press('Retry');
-  await sees('It is still failing');
+  await sees('It is still failing', page.getByRole('status'));
   await press('Give up…');
   await press('Give up', dialog);
   await sees('No deletion is failing');
@@ -130,9 +130,6 @@ test('a run starts from a generated form, shows its log live, and can be cancell
   await server.client.registerTemplate({ template: shellTemplate('greet', script, '{{greeting:-Hello}}', '{{who}}') });
   await page.keyboard.press('r');
   expect(await page.getByLabel('greeting').getAttribute('placeholder')).toBe('Hello');
-  await press('Run');
-  await sees('No value is given for who', dialog);
-  await press('Cancel');
   await fill('who', '<b>you</b>');
   await press('Preview');
   await sees("Hello '<b>you</b>'", card('What would run'));
@@ -177,7 +174,7 @@ test('a reader signs in, lands on the link, and sees only what its role covers',
   await createFilled(server.admin, 'hr.salaries');
   await createFilled(server.admin, 'orders');
   const { token } = await server.user('ana', 'reader schema main.default');
-  const { page, dialog, fill, follow, press, rows, sees } = await open(server, '#/tables/orders/connect');
+  const { page, fill, follow, press, rows, sees } = await open(server, '#/tables/orders/connect');
   await fill('Token', 'wrong');
   await press('Sign in');
   await page.getByRole('alert').waitFor();
@@ -185,15 +182,11 @@ test('a reader signs in, lands on the link, and sees only what its role covers',
   await press('Sign in');
   await sees('os.environ["LAKEWARDEN_TOKEN"]');
   await page.reload();
-  await press('Drop…');
+  await sees('Cannot drop: ana lacks the role writer');
   expect(await page.content()).not.toContain(token);
   expect(await page.evaluate(() => JSON.stringify(localStorage) + document.cookie + location.href)).not.toContain(
     token,
   );
-  await dialog.getByLabel('Keep the files').check();
-  await press('Drop', dialog);
-  await sees('lacks the role writer', dialog);
-  await press('Cancel');
 
   const sections = page.getByRole('navigation', { name: 'Sections' });
   const main = page.getByRole('main');

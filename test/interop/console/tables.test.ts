@@ -5,10 +5,9 @@ import { tree } from '../../adopt/support.js';
 import { TableBuilder } from '../../maintenance/table-builder.js';
 import { startTestServer } from '../../support/server.js';
 import { inDuckDb } from '../adopt/support.js';
-import { useBrowser, writePartitions } from './browser.js';
+import { days, useBrowser, writePartitions } from './browser.js';
 
 const open = useBrowser();
-const days = (count) => Array.from({ length: count }, (_, i) => `dt=2026-01-${String(i + 1).padStart(2, '0')}`);
 const inEurope = (folders) => folders.map((folder) => `${folder}/region=eu`);
 const firstCells = (rows) => rows.map(([first]) => first);
 
@@ -88,7 +87,7 @@ test('an adopted table is dropped without its files, leaves no warning, and is r
   await sees('Not possible: the folder was adopted', dialog);
   expect(await dialog.getByLabel('Delete the files').isDisabled()).toBe(true);
   await press('Drop', dialog);
-  await sees('Yours, left alone', card('Ledger'));
+  await sees('Cannot reclaim: It was adopted', card('Ledger'));
   const restore = await page.getByRole('button', { name: 'Restore…' }).boundingBox();
   expect(restore.x + restore.width).toBeLessThan(390);
   expect((await page.getByText('Oldest first').boundingBox()).height).toBeLessThan(30);
