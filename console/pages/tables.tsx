@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { TableSummary } from '../../src/client/endpoints/catalog.js';
 import type { CallOptions } from '../../src/client/index.js';
-import { formatName, leafOf, parentName, parseName } from '../../src/model/names.js';
+import { DEFAULT_CATALOG, formatName, leafOf, parentName, parseName } from '../../src/model/names.js';
 import type { Offer } from '../../src/model/offer.js';
 import { shortName } from '../lib/format.js';
 import { type Loaded, useLoad } from '../lib/load.js';
@@ -160,7 +160,10 @@ export function Tables({ query }: { query: Query }): VNode {
       actions={
         <>
           {openCatalogs.length > 0 && (
-            <NewSchemaButton catalogs={openCatalogs.map(({ name }) => name)} preferred={current?.catalog.name} />
+            <NewSchemaButton
+              catalogs={openCatalogs.map(({ name }) => name)}
+              preferred={current?.catalog.name ?? fullName('catalog', DEFAULT_CATALOG)}
+            />
           )}
           <AdoptLink tree={tree.data} schema={schema} />
         </>

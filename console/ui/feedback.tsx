@@ -19,7 +19,8 @@ export function announce(text: string, tone: Tone = 'good'): void {
 export function Toast(): VNode {
   const shown = useStore(toast);
   useEffect(() => {
-    const timer = setTimeout(() => toast.set(undefined), TOAST_MS);
+    // A newer message may have come before this effect is cleaned up.
+    const timer = setTimeout(() => toast.value === shown && toast.set(undefined), TOAST_MS);
     return () => clearTimeout(timer);
   }, [shown]);
   return (

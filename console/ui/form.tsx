@@ -47,6 +47,8 @@ interface FieldProps extends LabelProps {
   readonly secret?: boolean;
   /** It keeps line breaks, which the browser strips from a one-line box. */
   readonly lines?: boolean;
+  /** With `lines`: while it has only one, Enter submits the form and Shift+Enter adds a line. */
+  readonly usuallyOneLine?: boolean;
   readonly disabled?: boolean;
   onInput(value: string): void;
 }
@@ -56,6 +58,12 @@ const MOST_LINES = 10;
 export function Field(props: FieldProps): VNode {
   const { value, placeholder, disabled, hint, secret, lines, required, mayBeEmpty, onInput } = props;
   const id = useId();
+  const onKeyDown = (event: KeyboardEvent & { currentTarget: HTMLTextAreaElement }): void => {
+    if (!props.usuallyOneLine || event.key !== 'Enter' || event.shiftKey || event.isComposing || value.includes('\n'))
+      return;
+    event.preventDefault();
+    event.currentTarget.form?.requestSubmit();
+  };
   const box = {
     id,
     value,
@@ -73,6 +81,7 @@ export function Field(props: FieldProps): VNode {
       {lines ? (
         <textarea
           {...box}
+          onKeyDown={onKeyDown}
           class={secret ? 'secret' : undefined}
           rows={Math.min(value.split('\n').length, MOST_LINES)}
         />

@@ -44,7 +44,8 @@ export class DroppedTables {
       authorize(caller, table, 'unlist');
       const horizon = await expiryHorizon(db);
       for (const row of await rowsOfTable(db, table.id)) {
-        checkRestorable(row, horizon);
+        const lost = whyLost(row, horizon);
+        if (lost) throw conflict(`Its location ${lost}`);
         if (row.state === 'kept' && row.resolved) await foreseeClaim(db, boundaries, row.id, row.resolved);
       }
       const schema = await entities.find(system, table.parent.name, 'see');
@@ -185,7 +186,8 @@ export class DroppedTables {
 
   async #restoreLocation(tx: Transaction, row: LedgerRow, name: Name): Promise<void> {
     const { boundaries, reclaimer } = this.#services;
-    checkRestorable(row, await expiryHorizon(tx));
+    const lost = whyLost(row, await expiryHorizon(tx));
+    if (lost) throw locationRefusal(row, lost);
     if (row.state === 'kept' && row.resolved) await checkClaim(tx, boundaries, row.id, row.resolved);
     if (!(await markRestored(tx, reclaimer, row, name))) throw locationRefusal(row, RECLAIMED);
   }
@@ -195,11 +197,11 @@ function locationRefusal(row: LedgerRow, why: string): LakewardenError {
   return conflict(`${row.table_name} cannot be restored: its location ${row.location} ${why}`);
 }
 
-function checkRestorable(row: LedgerRow, horizon: number): void {
-  if (row.state === 'released' && !row.purge) throw locationRefusal(row, 'has been given to another table');
-  if ((row.state !== 'restorable' && row.state !== 'kept') || row.told || (row.due_at ?? 0) <= horizon) {
-    throw locationRefusal(row, RECLAIMED);
-  }
+/** What has become of a location that its table can no longer have back. */
+function whyLost(row: LedgerRow, horizon: number): string | undefined {
+  if (row.state === 'released' && !row.purge) return 'has been given to another table';
+  const waits = (row.state === 'restorable' || row.state === 'kept') && !row.told && (row.due_at ?? 0) > horizon;
+  return waits ? undefined : RECLAIMED;
 }
 
 function notRestorable(name: Name): LakewardenError {

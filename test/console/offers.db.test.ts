@@ -64,7 +64,7 @@ test('a restore is offered just where it works', async () => {
       () => undefined,
       (error) => error.message,
     );
-    expect(actions.restore.obstacle).toBe(refusal);
+    expect(actions.restore.obstacle).toBe(refusal && 'Its location has been given to another table');
     outcomes.push([name.split('.').at(-1), nameTaken, !refusal]);
   }
   expect(outcomes.sort()).toEqual([

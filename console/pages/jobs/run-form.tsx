@@ -50,6 +50,7 @@ function ParameterField({ parameter: { name, default: fallback }, value, onChang
       required={fallback === undefined}
       mayBeEmpty
       lines
+      usuallyOneLine
       secret={SECRET_NAME.test(name)}
       placeholder={value === '' ? undefined : fallback}
       beside={empty}

@@ -10,21 +10,17 @@ import { type Offer, offerIf } from '../../model/offer.js';
 import type { CatalogServices } from '../services.js';
 import type { LedgerEntry, LedgerReader } from './reader.js';
 
-function subjectOf(row: LedgerRow): string {
-  return `The location ${row.location ?? row.id} of ${row.table_name}`;
-}
-
 function refusal(row: LedgerRow, why: string): Error {
-  return conflict(`${subjectOf(row)} ${why}`);
+  return conflict(`The location ${row.location ?? row.id} of ${row.table_name} ${why}`);
 }
 
-/** The path of a kept row, if Lakewarden may delete all that lies there. */
-function deletablePath(row: LedgerRow): string {
+/** The path of a kept row, if Lakewarden may delete all that lies there. `refuse` words the error. */
+function deletablePath(row: LedgerRow, refuse = (why: string): Error => refusal(row, why)): string {
   if (!row.owned || row.resolved === null) {
-    throw refusal(row, "was adopted, so nothing proves that its files are the table's. Delete them by hand");
+    throw refuse("was adopted, so nothing proves that its files are the table's. Delete them by hand");
   }
   if (contextOf(row).deletionBlocked) {
-    throw refusal(row, 'was protected by gc.enabled=false when it was dropped. Delete its files by hand');
+    throw refuse('was protected by gc.enabled=false when it was dropped. Delete its files by hand');
   }
   return row.resolved;
 }
@@ -49,16 +45,17 @@ export class LocationActions {
   async offers(row: LedgerEntry): Promise<Partial<Record<'retry' | 'abandon' | 'reclaim', Offer>>> {
     const { db, boundaries } = this.#services;
     const stuck = (row.task?.attempts ?? 0) > 0;
+    // Beside the row, its path and its table need not be named again.
+    const briefly = (why: string): Error => conflict(`It ${why}`);
     const checkReclaim = async (): Promise<void> => {
-      if (row.state === 'kept') await foreseeClaim(db, boundaries, row.id, deletablePath(row));
+      if (row.state === 'kept') await foreseeClaim(db, boundaries, row.id, deletablePath(row, briefly));
       await refuseIfProtected(db, row);
     };
     const reclaim = row.state === 'restorable' || row.state === 'kept' ? await offerIf(checkReclaim) : undefined;
     return {
       retry: stuck ? { obstacle: row.activity === 'paused' ? 'Deletions are paused' : undefined } : undefined,
       abandon: stuck || row.state === 'pending' ? {} : undefined,
-      // Beside the row, its path and its table need not be named again.
-      reclaim: reclaim?.obstacle ? { obstacle: reclaim.obstacle.replace(subjectOf(row), 'It') } : reclaim,
+      reclaim,
     };
   }
 

@@ -142,7 +142,7 @@ describe('what was confirmed', () => {
     await sees('for good', dialog);
     await press('Cancel');
     await fill('dry_run', 'true');
-    await press('Run');
+    await page.keyboard.press('Enter');
     await sees('succeeded', page.locator('.page-head'));
   });
 });
@@ -225,6 +225,10 @@ describe('what the server offers', () => {
     await fill('Location', location);
     await press('Preview');
     await sees('kept for the dropped table default.taken.s.first', card('What was found'));
+    put(location, 'part-0.csv', 'id,other\n1,x\n');
+    await press('Add table');
+    await sees('The folder has changed since the preview');
+    await sees('other', card('What was found'));
     await press('Add table');
     await sees('Added taken.s.files');
     await visit('#/tables/taken.s.first');
@@ -286,7 +290,7 @@ describe('what the server offers', () => {
 
   test('a form has the field that a message names', async () => {
     const folder = join(await server.catalog('flags', { 'drop-retention': '7d' }), 'mixed');
-    put(folder, 'a.csv', 'Report\nid,note\n1,x\n2,y\n');
+    put(folder, 'a.csv', '2025,2026\n1,2\n');
     put(folder, 'b.json', '{"id": 1}\n');
     const { page, card, dialog, fill, press, rows, sees, visit, look } = await open(server, '#/add?name=flags.s.t');
     const fieldOf = (flag) => page.locator('.field', { hasText: flag }).locator('input[type=text], select, textarea');
@@ -296,8 +300,8 @@ describe('what the server offers', () => {
     await look('add');
     await fieldOf('--format').selectOption('csv');
     await press('Preview');
-    const [, property] = /--property (\S+)=N/.exec(await page.getByRole('alert').innerText());
-    await fieldOf('--property').fill(`${property}=1`);
+    const [, property] = /--property (\S+=true)/.exec(await page.getByRole('alert').innerText());
+    await fieldOf('--property').fill(property);
     await press('Preview');
     await rows(card('What was found')).toHaveLength(2);
     await press('Add table');
