@@ -34,12 +34,7 @@ function ReleaseButton({ table, keys, holder, purpose, actions }: LockReply): VN
   };
   return (
     <Offered offer={actions?.forceRelease} to="release">
-      <ConfirmButton
-        label="Force release…"
-        title={`Take the lock of ${what}?`}
-        verb="Force release"
-        change={release}
-      >
+      <ConfirmButton label="Force release…" title={`Take the lock of ${what}?`} verb="Force release" change={release}>
         <Notice tone="warn">
           If {who} is still at work, it may go on writing beside the next holder until it notices. A holder that has
           died loses the lock by itself when its lease ends.

@@ -122,12 +122,12 @@ test('a stray beside CSV data is not measured, and CSV in files of other names i
   expect((await client.listPartitions({ name: 't' })).items.map(({ files }) => files)).toEqual([2, 2]);
 });
 
-test('a lock is released by force only from the holder that was named', async () => {
+test('a protected table is offered no drop, in the words of the refusal', async () => {
   const { client } = await startTestServer();
   await client.createTable({ name: 't', format: 'csv', columns: 'id long' });
-  const { holder } = await client.acquireLock({ table: 't' });
-  expect((await client.forceReleaseLock({ table: 't', holder: 'someone/else' })).released).toEqual([]);
-  expect((await client.forceReleaseLock({ table: 't', holder })).released).toHaveLength(1);
+  await client.protectTable({ name: 't' });
+  const { obstacle } = (await client.getTableActions({ name: 't' })).actions.drop;
+  await expect(client.dropTable({ name: 't' })).rejects.toMatchObject({ message: obstacle });
 });
 
 test('the parser says which statements unregister partitions', async () => {

@@ -100,7 +100,11 @@ export async function forceRelease(
 }
 
 /** Whether `forceReleaseHolder` would accept a holder that is in the caller's list. */
-export function offerForceRelease(services: LockPlanServices, caller: Caller, { holder, name }: LockInfo): Promise<Offer> {
+export function offerForceRelease(
+  services: LockPlanServices,
+  caller: Caller,
+  { holder, name }: LockInfo,
+): Promise<Offer> {
   return offerIf(async () => {
     const lock = await readLockRecord(services.db, 'owner', holder.owner);
     if (lock) await ofRecord(services, caller, lock, name ?? lock.name);

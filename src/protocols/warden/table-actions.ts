@@ -25,9 +25,9 @@ export async function tableActions({ drops, pause }: Catalog, caller: Caller, ta
       deleteData: unless(write.obstacle, protection, paused && 'Deletions are paused'),
       changePartitions: whyUnmanaged(table) ? undefined : write,
       drop: await offerIf(() => {
- authorize(caller, table, 'unlist');
- refuseIfProtected(table);
-}),
+        authorize(caller, table, 'unlist');
+        refuseIfProtected(table);
+      }),
       dropWithFiles: unless(write.obstacle, protection, purge.obstacle),
     },
     drop: { ...terms, deletesByDefault: terms.deletesByDefault && !write.obstacle, paused },
