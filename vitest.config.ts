@@ -5,7 +5,14 @@ const common = {
   testTimeout: 60_000,
   hookTimeout: 60_000,
   expect: { poll: { timeout: 30_000, interval: 25 } },
-  env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
+  // No credential chain may look for a metadata server.
+  env: {
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential',
+    METADATA_SERVER_DETECTION: 'none',
+    NO_GCE_CHECK: 'true',
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+  },
 };
 
 // Loading the server anew for each file would take a third of the run. A test undoes whatever it changes in the process.

@@ -65,6 +65,12 @@ export function parseLocation(location: string): ParsedLocation {
   return { scheme: 'file', path };
 }
 
+export function objectOf(location: string): ObjectLocation {
+  const parsed = parseLocation(location);
+  if (parsed.scheme === 'file') throw invalid(`The location '${location}' is not in an object store`);
+  return parsed;
+}
+
 /** The normalized location of an object's bucket or container. */
 export function bucketLocation({ scheme, bucket }: ObjectLocation): string {
   return `${scheme}://${bucket.toLowerCase()}`;

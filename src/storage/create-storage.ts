@@ -1,5 +1,5 @@
 import { hasType, invalid } from '../model/errors.js';
-import { parentLocation, parseLocation } from '../model/location.js';
+import { normalizeLocation, objectSchemeOf, parentLocation, parseLocation } from '../model/location.js';
 import type { DeletingStorage, Store } from './deleting.js';
 import type { Stores } from './store-access.js';
 import { type StorageSettings, StoreRouter } from './stores.js';
@@ -11,7 +11,9 @@ export function createStorage(settings: StorageSettings = {}): DeletingStorage &
   // Each method is async, so that a bad location rejects like any other failure.
   return {
     stores,
-    resolve: async (location) => at(location).resolve(location),
+    // An object store has no links, so its locations resolve even where no store serves them.
+    resolve: async (location) =>
+      objectSchemeOf(location) ? normalizeLocation(location) : at(location).resolve(location),
     findRoot: async (resolved, options) => at(resolved).findRoot(resolved, options),
     async rootExists(resolved, root, options) {
       if (parseLocation(root).scheme === 'file') return at(root).directoryExists(root, options);
@@ -30,9 +32,9 @@ export function createStorage(settings: StorageSettings = {}): DeletingStorage &
     },
     async findChange({ identity, ...claim }) {
       const { resolved, root } = claim;
-      const [store, fallback] = [at(resolved), stores.defaultFor(resolved).files];
+      const [store, fallback] = [at(resolved), stores.defaultFor(resolved)?.files];
       // Release 0.1.0 recorded no identity. It had only the default stores, so that is where its claims were made.
-      const claimed = identity ?? (store === fallback ? undefined : await fallback.identify(resolved, root));
+      const claimed = identity ?? (store === fallback ? undefined : await fallback?.identify(resolved, root));
       if (claimed === undefined) return stores.describeSplit(resolved);
       return stores.describeSplit(resolved) ?? store.findChange({ ...claim, identity: claimed });
     },

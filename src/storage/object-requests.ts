@@ -1,12 +1,10 @@
 // How every object store is asked: within a time limit, and with errors that name the location.
 import { setMaxListeners } from 'node:events';
 import { invalid, LakewardenError, notFound, unavailable } from '../model/errors.js';
-import { backOff, sleep } from '../support/back-off.js';
 import { formatDuration } from '../support/duration.js';
 import { withTimeLimit } from '../support/time-limit.js';
 
 const DEFAULT_TIMEOUT = 60_000;
-const ATTEMPTS = 3;
 
 export interface ObjectRequest {
   /** A verb for the error message, such as "list". */
@@ -54,31 +52,6 @@ export async function sendRequest<T>(
     if (kind === 'no-bucket') throw notFound('bucket', bucket);
     const message = `Cannot ${action} ${location}: ${reason}`;
     throw kind === 'bad-name' ? invalid(message) : unavailable(message, error);
-  }
-}
-
-/** Whether a store that answers with this HTTP status may do better in a moment. */
-export function isPassingStatus(status: number): boolean {
-  return [408, 429, 500, 502, 503, 504].includes(status);
-}
-
-/**
- * For clients whose own retries do not tell a write that it is being repeated. It needs to know: when a reply is
- * lost, the next attempt meets the file that the first one wrote.
- */
-export async function withRetries<T>(
-  signal: AbortSignal,
-  isPassing: (error: unknown) => boolean,
-  send: (retried: boolean) => Promise<T>,
-): Promise<T> {
-  for (let attempt = 0; ; attempt++) {
-    signal.throwIfAborted();
-    try {
-      return await send(attempt > 0);
-    } catch (error) {
-      if (attempt === ATTEMPTS - 1 || !isPassing(error)) throw error;
-    }
-    await sleep(backOff(attempt, 200, 2000), signal);
   }
 }
 

@@ -1,12 +1,6 @@
 // What S3, Azure and Google Cloud Storage have in common. The import rules keep this file from code that must not delete.
 import { alreadyExists, hasType, invalid, notFound } from '../model/errors.js';
-import {
-  bucketLocation,
-  joinLocation,
-  normalizeLocation,
-  type ObjectLocation,
-  parseLocation,
-} from '../model/location.js';
+import { bucketLocation, joinLocation, normalizeLocation, objectOf } from '../model/location.js';
 import { chunks } from '../support/chunks.js';
 import { BATCH_SIZE } from './batches.js';
 import { checkWithin } from './containment.js';
@@ -32,12 +26,6 @@ export interface Download {
   readonly bytes: Buffer;
   /** False if the store sent the whole file, as it may even when asked for a range. */
   readonly isPartial: boolean;
-}
-
-export function objectOf(location: string): ObjectLocation {
-  const parsed = parseLocation(location);
-  if (parsed.scheme === 'file') throw invalid(`The location '${location}' is not in an object store`);
-  return parsed;
 }
 
 /** A file's key is used as it is spelled, since `a//b` and `a/b` are two objects. */
@@ -88,8 +76,8 @@ export abstract class ObjectStorage implements Store {
   protected abstract deleteObjects(request: ObjectRequest, keys: readonly string[]): Promise<void>;
   abstract close(): void;
 
-  /** Whether a directory exists in its own right, with no key below it. */
-  protected async isEmptyDirectory(_listing: Listing): Promise<boolean> {
+  /** Whether a directory exists in its own right, whatever lies below it. */
+  protected async hasDirectoryObject(_listing: Listing): Promise<boolean> {
     return false;
   }
 
@@ -131,7 +119,7 @@ export abstract class ObjectStorage implements Store {
       for await (const page of this.pages({ ...listing, firstPageSize: 1 })) {
         if (page.objects.length + page.directories.length > 0 || listing.prefix === '') return true;
       }
-      return await this.isEmptyDirectory(listing);
+      return await this.hasDirectoryObject(listing);
     } catch (error) {
       if (hasType(error, 'not-found')) return false;
       throw error;
@@ -159,7 +147,7 @@ export abstract class ObjectStorage implements Store {
       }
     }
     const isBare = files.length + directories.size === 0 && listing.prefix !== '';
-    if (isBare && !(await this.isEmptyDirectory(listing))) throw notFound('directory', directory);
+    if (isBare && !(await this.hasDirectoryObject(listing))) throw notFound('directory', directory);
     // These three names would lead a caller back here, or up. A walk still finds what lies below them.
     return [...directories]
       .map((name): DirectoryEntry => ({ name, kind: 'directory' }))

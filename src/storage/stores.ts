@@ -1,23 +1,32 @@
 // Which store serves a location. The import rules keep this file from code that must not delete.
 import { invalid } from '../model/errors.js';
-import { contains, normalizeLocation, parseLocation } from '../model/location.js';
+import { contains, normalizeLocation, objectOf, parseLocation } from '../model/location.js';
 import type { Properties } from '../model/properties.js';
+import { AzureAccess, type SasSettings } from './azure/azure-access.js';
+import { AzureConnection, type AzureSettings, containerOf } from './azure/azure-connection.js';
+import { AzureStorage } from './azure/azure-storage.js';
 import type { Store } from './deleting.js';
+import { type DownscopingSettings, GoogleAccess } from './google/google-access.js';
+import { GoogleConnection, type GoogleSettings } from './google/google-connection.js';
+import { GoogleStorage } from './google/google-storage.js';
 import { LocalStorage } from './local-storage.js';
 import { type OptionalSts, S3Access, s3ClientSettings } from './s3-access.js';
 import { S3Storage } from './s3-storage.js';
 import type { S3Settings } from './storage.js';
 import type { StoreAccess, Stores } from './store-access.js';
 
-export interface StoreSettings extends S3Settings {
+export interface StoreSettings extends S3Settings, AzureSettings, GoogleSettings {
+  /** They have one scheme, and on Azure one account. No two stores share one. */
+  readonly prefixes: readonly string[];
   readonly sts?: OptionalSts;
+  readonly sas?: SasSettings;
+  readonly downscoping?: DownscopingSettings;
 }
 
 export interface StorageSettings {
   readonly s3?: S3Settings;
   readonly sts?: OptionalSts;
-  /** The prefixes of one store have one scheme, and no two stores share one. */
-  readonly stores?: Readonly<Record<string, StoreSettings & { readonly prefixes: readonly string[] }>>;
+  readonly stores?: Readonly<Record<string, StoreSettings>>;
 }
 
 export interface OpenStore {
@@ -28,35 +37,38 @@ export interface OpenStore {
 type Scheme = ReturnType<typeof parseLocation>['scheme'];
 
 /** Opening a store loads no library and sends no request. */
-const KINDS: Partial<Record<Scheme, (name: string, settings: StoreSettings) => OpenStore>> = {
+const KINDS: Record<Scheme, (name: string, settings: StoreSettings) => OpenStore> = {
   file: (name) => ({ files: new LocalStorage(), access: { name, clientSettings: async () => ({}) } }),
   s3: (name, settings) => ({ files: new S3Storage(settings), access: new S3Access(name, settings, settings.sts) }),
+  abfss(name, settings) {
+    const connection = new AzureConnection(containerOf(objectOf(settings.prefixes[0] ?? '').bucket), settings);
+    return { files: new AzureStorage(connection), access: new AzureAccess(name, connection, settings.sas) };
+  },
+  gs: (name, settings) => ({
+    files: new GoogleStorage(new GoogleConnection(settings)),
+    access: new GoogleAccess(name, settings, settings.downscoping),
+  }),
 };
-
-function unserved(scheme: Scheme): never {
-  throw invalid(`No store serves ${scheme}:// locations`);
-}
 
 export class StoreRouter implements Stores {
   readonly all: readonly StoreAccess[];
   readonly clientDefaults: Properties;
   readonly #opened: OpenStore[] = [];
-  readonly #defaults: Record<Scheme, OpenStore>;
+  /** Azure and Google have none, so that no location makes the server look for credentials that nobody gave it. */
+  readonly #defaults: Partial<Record<Scheme, OpenStore>>;
   /** The longest first, so that the first match is the nearest. */
   readonly #prefixes: { readonly prefix: string; readonly store: OpenStore }[];
 
   constructor({ s3 = {}, sts, stores = {} }: StorageSettings) {
     const open = (scheme: Scheme, name: string, settings: StoreSettings): OpenStore => {
-      const store = KINDS[scheme]?.(name, settings) ?? unserved(scheme);
+      const store = KINDS[scheme](name, settings);
       this.#opened.push(store);
       return store;
     };
-    this.#defaults = Object.fromEntries(
-      (Object.keys(KINDS) as Scheme[]).map((scheme) => [
-        scheme,
-        open(scheme, scheme, scheme === 's3' ? { ...s3, sts } : {}),
-      ]),
-    ) as Record<Scheme, OpenStore>;
+    this.#defaults = {
+      file: open('file', 'file', { prefixes: [] }),
+      s3: open('s3', 's3', { ...s3, sts, prefixes: [] }),
+    };
     let isAnyOnAws = false;
     this.#prefixes = Object.entries(stores)
       .flatMap(([name, settings]) => {
@@ -76,16 +88,15 @@ export class StoreRouter implements Stores {
   }
 
   serving(location: string): OpenStore {
-    const fallback = this.defaultFor(location);
-    if (this.#prefixes.length === 0) return fallback;
-    const normalized = normalizeLocation(location);
-    return this.#prefixes.find(({ prefix }) => contains(prefix, normalized))?.store ?? fallback;
+    const normalized = this.#prefixes.length === 0 ? location : normalizeLocation(location);
+    const store = this.#prefixes.find(({ prefix }) => contains(prefix, normalized))?.store ?? this.defaultFor(location);
+    if (!store) throw invalid(`No store serves ${location}. Add one for it to the setting storage.stores`);
+    return store;
   }
 
   /** The store that would serve a location if no prefix covered it. */
-  defaultFor(location: string): OpenStore {
-    const { scheme } = parseLocation(location);
-    return this.#defaults[scheme] ?? unserved(scheme);
+  defaultFor(location: string): OpenStore | undefined {
+    return this.#defaults[parseLocation(location).scheme];
   }
 
   /** Says so if part of a location is another store's. A listing of it would then come from the wrong place. */

@@ -1,30 +1,13 @@
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { text } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createStorage } from '../../src/storage/create-storage.js';
+import { scriptedServer } from './scripted-server.js';
 import { walked } from './suite.js';
 
-/** A store that gives the scripted answers in turn, and repeats the last. An answer is a body, or writes its own. */
 async function faultyStore(answers, timeout = 30_000) {
-  const requests = [];
-  const server = createServer(async (request, response) => {
-    const answer = answers[Math.min(requests.length, answers.length - 1)];
-    const seen = { method: request.method, url: request.url, headers: request.headers };
-    requests.push(seen);
-    seen.body = await text(request);
-    if (typeof answer === 'string') response.end(answer);
-    else answer(response);
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const endpoint = `http://127.0.0.1:${server.address().port}`;
+  const { endpoint, requests } = await scriptedServer(answers);
   const storage = createStorage({ s3: { endpoint, accessKeyId: 'dummy', secretAccessKey: 'dummy', timeout } });
-  onTestFinished(() => {
-    storage.close();
-    server.closeAllConnections();
-    server.close();
-  });
+  onTestFinished(() => storage.close());
   return { storage, requests };
 }
 

@@ -3,6 +3,7 @@ import { loadConfig } from '../../src/server/load-config.js';
 import { createStorage } from '../../src/storage/create-storage.js';
 
 const at = (port, ...prefixes) => ({ prefixes, endpoint: `http://127.0.0.1:${port}` });
+const azure = 'abfss://c@lake.dfs.core.windows.net';
 const s3 = { endpoint: 'http://127.0.0.1:9000' };
 
 test('a location belongs to the store with the longest prefix that holds it, in any spelling', () => {
@@ -44,6 +45,12 @@ test.each([
   [{ a: at(1, 's3://b/x'), b: at(2, 's3a://b/x/') }, /s3:\/\/b\/x is also a prefix of the store 'a'/],
   [{ s3: at(1, 's3://b') }, /the name is taken/],
   [{ a: { ...at(1, 's3://b'), accessKeyId: 'key' } }, /both an accessKeyId and a secretAccessKey/],
+  [{ a: { ...at(1, 'gs://b'), accountKey: 'a2V5' } }, /accountKey is a setting for abfss:\/\/ prefixes/],
+  [{ a: { ...at(1, azure), sts: { roleArn: 'arn' } } }, /sts is a setting for s3:\/\/ prefixes/],
+  [{ a: at(1, azure, azure.replace('lake', 'pond')) }, /must lie in one Azure account/],
+  [{ a: { ...at(1, azure), accountKey: 'not base64!' } }, /in base64/],
+  [{ a: { ...at(1, azure), sasToken: 'sig=x', sas: { scope: 'directory' } } }, /a sasToken cannot sign/],
+  [{ a: { ...at(1, 'gs://b'), anonymous: true, downscoping: { enabled: true } } }, /an anonymous store/],
 ])('stores that cannot be right are refused at the start (%#)', async (stores, message) => {
   await expect(loadConfig({ overrides: { storage: { stores } } })).rejects.toThrow(message);
 });

@@ -20,7 +20,7 @@ interface Place {
 }
 
 /** What every kind of storage must do alike. */
-export function storageSuite(open: () => Promise<Place>): void {
+export function storageSuite(open: () => Promise<Place>, { refusedNames = [], untriedNames = [] } = {}): void {
   it.each([{}, { unseen: true }])('writes a file once, with its parents, and reads it back: %o', async (options) => {
     const { storage, root } = await open();
     const file = `${root}/a/b/c.json`;
@@ -114,8 +114,12 @@ export function storageSuite(open: () => Promise<Place>): void {
 
   it('lists, reads and deletes names with odd characters as they are', async () => {
     const { storage, root, put } = await open();
-    const names = ["k=it's", 'k=it%27s', 'a b', 'a+b', 'a%20b', '100%', '<&>"', 'é', 'e\u0301', '😀', 'q?x#y', '007'];
-    names.push(' lead', 'trail ', 'tab\t', 'line\nfeed', 'cr\r', 'bell\u0007', 'back\\slash', '...', '&amp;', '*');
+    const odd = ["k=it's", 'k=it%27s', 'a b', 'a+b', 'a%20b', '100%', '<&>"', 'é', 'e\u0301', '😀', 'q?x#y', '007'];
+    odd.push(' lead', 'trail ', 'tab\t', 'line\nfeed', 'cr\r', 'bell\u0007', 'back\\slash', '...', '&amp;', '*');
+    const names = [...odd, '{{projectId}}'].filter((name) => ![...refusedNames, ...untriedNames].includes(name));
+    for (const name of refusedNames) {
+      await expect(storage.create(`${root}/t/${name}`, 'x')).rejects.toMatchObject({ type: 'invalid' });
+    }
     await Promise.all(names.map((name) => put(`t/${name}/${name}`, name)));
     expect((await storage.list(`${root}/t`)).map((entry) => entry.name).sort()).toEqual(names.toSorted());
     for (const name of names) {
@@ -179,5 +183,52 @@ export function storageSuite(open: () => Promise<Place>): void {
     await expect(storage.isEmpty(root, options)).rejects.toBe(reason);
     await expect(storage.walk(root, options)[Symbol.asyncIterator]().next()).rejects.toBe(reason);
     expect(await walked(storage, root)).toEqual([`${root}/f`]);
+  });
+}
+
+interface Bucket extends Place {
+  /** The location of a bucket that does not exist. */
+  missing: string;
+  keys(): Promise<string[]>;
+}
+
+/** What every object store must do alike. `aliasesOf` gives a bucket's other spellings. */
+export function objectStoreSuite(open: () => Promise<Bucket>, aliasesOf: (root: string) => string[]): void {
+  it('takes every spelling of a bucket for the same place', async () => {
+    const { storage, root, keys } = await open();
+    for (const alias of aliasesOf(root)) {
+      await storage.create(`${alias}/t/f`, 'x');
+      expect(await storage.resolve(`${alias.toUpperCase()}//t/./`)).toBe(`${root}/t`);
+      expect(await storage.findRoot(`${root}/a/b`)).toBe(root);
+      expect(await walked(storage, `${alias}/t/`)).toEqual([`${root}/t/f`]);
+      await storage.deleteFiles(`${root}/t`, [`${alias}/t/f`]);
+      expect(await keys()).toEqual([]);
+    }
+  });
+
+  it('takes markers for directories, and deletes them with the files', async () => {
+    const { storage, root, put, keys } = await open();
+    const markers = ['t/', 't/a/', 't/b_$folder$', ...Array.from({ length: 20 }, (_, i) => `t/c/${i}/`)];
+    await Promise.all(markers.map((key) => put(key, '')));
+    expect(await storage.isEmpty(`${root}/t`)).toBe(true);
+    expect(await storage.directoryExists(`${root}/t/a`)).toBe(true);
+    expect(await storage.list(`${root}/t/a`)).toEqual([]);
+    expect(await storage.list(`${root}/t`)).toContainEqual({ name: 'a', kind: 'directory' });
+    await put('t/z');
+    expect(await storage.isEmpty(`${root}/t`)).toBe(false);
+    await storage.deleteFiles(`${root}/t`, await walked(storage, `${root}/t`));
+    expect(await keys()).toEqual([]);
+  });
+
+  it('never takes a missing bucket for an empty one', async () => {
+    const { storage, missing } = await open();
+    const expected = { type: 'not-found', subject: { kind: 'bucket', name: missing.split('//')[1] } };
+    const location = `${missing}/t`;
+    expect(await storage.directoryExists(missing)).toBe(false);
+    for (const method of ['findRoot', 'isEmpty', 'list']) {
+      await expect(storage[method](location), method).rejects.toMatchObject(expected);
+    }
+    await expect(walked(storage, location)).rejects.toMatchObject(expected);
+    await expect(storage.create(location, 'x')).rejects.toMatchObject(expected);
   });
 }

@@ -14,7 +14,7 @@ function variable(name: string): string {
   return value;
 }
 
-export function installed(area: string, part: 'venv' | 'jars' | 'node' | 'conda' | 'trino'): string {
+export function installed(area: string, part: 'venv' | 'go' | 'jars' | 'node' | 'conda' | 'trino'): string {
   const folder = join(root, '.interop', area, part);
   if (!existsSync(join(folder, '.installed'))) {
     throw new Error(`.interop/${area}/${part} is not installed. Run: scripts/interop/setup ${area}`);

@@ -1,5 +1,6 @@
 import { type LockTarget, normalizeBasePath } from '../../locks/keys.js';
 import { invalid } from '../../model/errors.js';
+import { isLocation, objectSchemeOf } from '../../model/location.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
 import { readHudiTable } from './table-config.js';
 
@@ -12,7 +13,7 @@ export interface GivenTarget extends Omit<LockTarget, 'tableName'> {
 
 /** Whether storage can reach a path. Any other, such as `hdfs://…`, can still be locked by name. */
 export function isStorageLocation(path: string): boolean {
-  return /^(\/|file:|s3[an]?:)/i.test(path);
+  return /^file:/i.test(path) || isLocation(path);
 }
 
 /** Hudi's writers use the name in the table's own files, whatever anyone else calls it. */
@@ -22,8 +23,8 @@ export async function completeTarget(
   options?: Cancellable,
 ): Promise<LockTarget> {
   const path = normalizeBasePath(given.basePath);
-  // A name and an S3 path are enough for a lock, and must not need access to the bucket.
-  const look = given.readFiles ?? (given.tableName === undefined || !/^s3/i.test(path));
+  // A name and an object store's path are enough for a lock, and must not need access to the bucket.
+  const look = given.readFiles ?? (given.tableName === undefined || !objectSchemeOf(path));
   const own = look && isStorageLocation(path) ? await readHudiTable(storage, path, options) : undefined;
   const tableName = own?.name ?? given.tableName;
   if (tableName === undefined) {
