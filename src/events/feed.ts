@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { type Expression, type SqlBool, sql } from 'kysely';
 import type { Database } from '../db/database.js';
 import { messageOf } from '../model/errors.js';
+import { KeyedQueue } from '../support/keyed-queue.js';
 import type { Log } from '../support/log.js';
 import { type FeedState, placeEvents, readFeedState } from './positions.js';
 import type { EventRow } from './trail.js';
@@ -36,6 +37,8 @@ interface Waiter {
 
 /** The most events that one read looks at, so that a filter which matches little holds nothing up. */
 const WINDOW = 5000;
+/** However many readers there are, they leave the other connections to requests. */
+const READS_AT_ONCE = 2;
 const BACKGROUND_POLL = 200;
 /** With no reader, events on PostgreSQL still get their positions, so that the first reader finds no backlog. */
 const IDLE_POLL = 2000;
@@ -70,9 +73,10 @@ export class Feed {
   readonly #db: Database;
   readonly #log: Log;
   readonly #waiters = new Set<Waiter>();
+  readonly #reads = new KeyedQueue();
   #lastLook: Promise<unknown> = Promise.resolve();
   #nextLook: Promise<FeedState> | undefined;
-  #knownEnd = 0;
+  #readCount = 0;
   #timer: NodeJS.Timeout | undefined;
   #timerDue = Infinity;
   #running = false;
@@ -101,12 +105,9 @@ export class Feed {
 
   /** Callers share a look at the database. It starts after the last of them has asked, so it is fresh for all. */
   state(): Promise<FeedState> {
-    this.#nextLook ??= this.#lastLook.then(async () => {
+    this.#nextLook ??= this.#lastLook.then(() => {
       this.#nextLook = undefined;
-      const state = await placeEvents(this.#db);
-      this.#knownEnd = state.end;
-      for (const waiter of this.#waiters) if (waiter.after < state.end) waiter.wake();
-      return state;
+      return placeEvents(this.#db);
     });
     this.#lastLook = this.#nextLook.catch(() => {});
     return this.#nextLook;
@@ -114,24 +115,17 @@ export class Feed {
 
   /** The events after a position, which is 0 for all. Call it outside any transaction. */
   async read(after: number, { limit = 100, ...filter }: FeedFilter & { limit?: number } = {}): Promise<FeedPage> {
-    // SQLite answers without I/O, so a reader far behind would otherwise keep requests waiting.
-    await setImmediate();
-    const { end, trimmed } = await this.state();
-    const from = Math.max(after, trimmed);
-    const upTo = Math.max(from, Math.min(end, from + WINDOW));
-    const found = upTo > from ? await this.#select(from, upTo, limit, filter) : [];
-    const rows = withinSize(found);
-    const next = rows.length === limit || rows.length < found.length ? (rows.at(-1)?.position ?? upTo) : upTo;
-    // Asked again after the rows were read, since a trim may have come in between.
-    const missed = (upTo > from ? (await readFeedState(this.#db)).trimmed : trimmed) > after;
-    const { name } = filter;
-    const events = name === undefined ? rows : rows.filter((event) => concerns(event, name));
-    return { events, next, more: next < end, missed };
+    const state = await this.state();
+    return this.#reads.run(String(this.#readCount++ % READS_AT_ONCE), async () => {
+      // SQLite answers without I/O, so many readers, or one far behind, would otherwise keep requests waiting.
+      await setImmediate();
+      return this.#page(state, after, limit, filter);
+    });
   }
 
   /** Returns once there is an event after the position, within about `pollMs`, or when the signal aborts. Never fails. */
   wait(after: number, signal: AbortSignal, pollMs = BACKGROUND_POLL): Promise<void> {
-    if (signal.aborted || after < this.#knownEnd) return Promise.resolve();
+    if (signal.aborted) return Promise.resolve();
     return new Promise((resolve) => {
       const wake = (): void => {
         this.#waiters.delete(waiter);
@@ -143,6 +137,19 @@ export class Feed {
       signal.addEventListener('abort', wake);
       this.#lookIn(pollMs);
     });
+  }
+
+  async #page({ end, trimmed }: FeedState, after: number, limit: number, filter: FeedFilter): Promise<FeedPage> {
+    const from = Math.max(after, trimmed);
+    const upTo = Math.max(from, Math.min(end, from + WINDOW));
+    const found = upTo > from ? await this.#select(from, upTo, limit, filter) : [];
+    const rows = withinSize(found);
+    const next = rows.length === limit || rows.length < found.length ? (rows.at(-1)?.position ?? upTo) : upTo;
+    // Asked again after the rows were read, since a trim may have come in between.
+    const missed = (upTo > from ? (await readFeedState(this.#db)).trimmed : trimmed) > after;
+    const { name } = filter;
+    const events = name === undefined ? rows : rows.filter((event) => concerns(event, name));
+    return { events, next, more: next < end, missed };
   }
 
   #select(after: number, upTo: number, limit: number, { actions, entityIds, name }: FeedFilter): Promise<FeedEvent[]> {
@@ -188,7 +195,9 @@ export class Feed {
 
   async #poll(): Promise<void> {
     try {
-      await this.state();
+      const { end } = await this.state();
+      // Only the timer wakes them. If each read did, two readers would keep each other busy for as long as commits come.
+      for (const waiter of this.#waiters) if (waiter.after < end) waiter.wake();
       this.#failing = false;
     } catch (error) {
       if (!this.#failing) this.#log.warn({ error: messageOf(error) }, 'Cannot look for new events');
