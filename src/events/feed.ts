@@ -116,7 +116,7 @@ export class Feed {
   /** The events after a position, which is 0 for all. Call it outside any transaction. */
   async read(after: number, { limit = 100, ...filter }: FeedFilter & { limit?: number } = {}): Promise<FeedPage> {
     const state = await this.state();
-    return this.#reads.run(String(this.#readCount++ % READS_AT_ONCE), async () => {
+    return this.#reads.run([String(this.#readCount++ % READS_AT_ONCE)], async () => {
       // SQLite answers without I/O, so many readers, or one far behind, would otherwise keep requests waiting.
       await setImmediate();
       return this.#page(state, after, limit, filter);

@@ -4,8 +4,9 @@ import { expect, test } from 'vitest';
 import { record } from '../../src/events/record.js';
 import { trimEvents } from '../../src/events/trail.js';
 import { backUp } from '../../src/server/backup.js';
+import { moveToPostgres } from '../../src/server/move-database.js';
 import { startCli } from '../support/cli.js';
-import { onPostgres, tempFolder } from '../support/database.js';
+import { onPostgres, tempFolder, testDatabase } from '../support/database.js';
 import { startSecuredServer } from '../support/secured.js';
 import { caller, startTestServer } from '../support/server.js';
 
@@ -111,18 +112,13 @@ test('a cursor that is damaged, foreign, expired or undone by a restore is refus
   }
 
   // The restored database gives the same positions to other events.
-  const restored = await startTestServer({ dataDir: backup });
-  if (onPostgres) await expect(restored.client.listEvents({ after: early })).rejects.toThrow('another installation');
-  else {
-    await expect(restored.client.listEvents({ after: late })).rejects.toThrow('restored from an earlier backup');
-    for (const name of ['c', 'd']) await restored.client.createSchema({ name });
-    await expect(restored.client.listEvents({ after: late })).rejects.toThrow('restored from an earlier backup');
-    expect(await read(restored.client, { after: early })).toEqual([
-      'database.backup server',
-      'schema.create c',
-      'schema.create d',
-    ]);
-  }
+  const database = await testDatabase();
+  if (database) await moveToPostgres({ overrides: { dataDir: backup } }, database);
+  const restored = (await startTestServer({ dataDir: backup, database })).client;
+  await expect(restored.listEvents({ after: late })).rejects.toThrow('restored from an earlier backup');
+  for (const name of ['c', 'd']) await restored.createSchema({ name });
+  await expect(restored.listEvents({ after: late })).rejects.toThrow('restored from an earlier backup');
+  expect(await read(restored, { after: early, types: ['schema.*'] })).toEqual(['schema.create c', 'schema.create d']);
 
   await trimEvents(services.db, -1000);
   const { status, body } = await request('GET', `/warden/v1/events?after=${early}`);
@@ -161,6 +157,23 @@ test('a reader sees the events of what it may read, even once that is gone', asy
   expect(await nobody.listEvents({})).toEqual({ items: [], next: await now(admin), more: false });
   const one = await reader.listEvents({ after, limit: 1 });
   expect([one.more, await read(reader, { after: one.next })]).toEqual([true, ofTable.slice(1)]);
+});
+
+test("a table's writer sees the server's own runs on it, and only a job-runner sees the others", async () => {
+  const { admin, user, request, root } = await startSecuredServer();
+  const schema = { type: 'struct', fields: [{ id: 1, name: 'id', type: 'long', required: false }] };
+  await request('POST', '/iceberg/v1/main/namespaces/default/tables', { name: 't', schema }, root.headers);
+  await admin.registerTemplate({ template: { name: 'ok', jobType: 'shell', executable: '/bin/true' } });
+  for (const template of ['ok', 'builtin-table-update-stats']) {
+    await admin.getJob({ id: (await admin.runJob({ template, table: 't' })).run.id, waitMs: 60_000 });
+  }
+  const seenBy = async (role: string, scope = 'schema default') => {
+    const { client } = await user(role, `${role} ${scope}`);
+    return (await client.listEvents({ types: ['job.finish'] })).items.map(({ data }) => data.detail.template);
+  };
+  expect(await seenBy('reader')).toEqual([]);
+  expect(await seenBy('writer')).toEqual(['builtin-table-update-stats']);
+  expect(await seenBy('job-runner', 'metalake default')).toEqual(['ok', 'builtin-table-update-stats']);
 });
 
 test('the iterator and the command go on after a restart, with no gap and no repeat', async () => {
