@@ -87,6 +87,7 @@ test('PyIceberg, DuckDB and Spark share tables on local files and, with vended c
   expect.soft(results['signed pyiceberg']).toEqual({
     rows: [{ id: 2, city: 'd/é' }],
     neighbour: notSigned,
+    'delete with no body': notSigned,
     'reader writes': notSigned,
   });
   const outside = expect.stringContaining("lies outside the table's locations");

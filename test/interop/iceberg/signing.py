@@ -30,6 +30,7 @@ def by_pyiceberg():
     return {
         "rows": as_reader.scan().to_arrow().to_pylist(),
         "neighbour": refusal(lambda: other.io.new_input(neighbour.metadata_location).open().read()),
+        "delete with no body": refusal(lambda: other.io.delete(other.metadata_location)),
         "reader writes": refusal(lambda: as_reader.append(rows)),
     }
 

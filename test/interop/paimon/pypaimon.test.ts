@@ -53,11 +53,14 @@ it('pypaimon needs a token and no S3 keys, where the server vends credentials', 
   await catalog.containers.alter(caller, parseName('schema', 'default'), () => ({ properties: { location } }));
   const [writer, reader] = [await as('writer'), await as('reader')];
   await writer.paimon('POST', TABLES, managedTable('orders'));
+  const empty = managedTable('empty');
+  await writer.paimon('POST', TABLES, { ...empty, schema: { ...empty.schema, partitionKeys: [] } });
   // A client that got no keys would look for them elsewhere, so first see that it will get some.
   expect((await writer.request('GET', '/paimon/v1/config')).body.defaults).toEqual({ 'data-token.enabled': 'true' });
   expect((await writer.paimon('GET', `${TABLES}/orders/token`)).body.token['s3.session.token']).toBeTruthy();
 
   expect(JSON.parse(await runPython('paimon', 'vended.py', [url, writer.secret, reader.secret]))).toEqual({
+    empty: [[], [{ id: 2, k: 'b' }]],
     read: [
       { id: 1, k: 'a' },
       { id: 3, k: 'a' },

@@ -15,7 +15,11 @@ def table(token):
 
 write(connect(url, writer).get_table("default.orders"), rows.slice(0, 1))
 write(table(writer), pa.table({"id": [3], "k": ["a"]}))
+empty = connect(url, writer, own_keys=False).get_table("default.empty")
+before = read(empty)
+write(empty, rows.slice(1))
 print(json.dumps({
+    "empty": [before, read(empty)],
     "read": read(table(reader)),
     "reader writes": str(error_of(lambda: write(table(reader), rows.slice(0, 1)))),
     "new directory": str(error_of(lambda: write(table(writer), rows.slice(1)))),
