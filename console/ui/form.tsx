@@ -16,7 +16,7 @@ export function Form({ onSubmit, look = 'form', children }: Parent & { onSubmit(
 
 interface LabelProps {
   readonly label: string;
-  /** The command's flag for the same thing, by which the server's messages name it. */
+  /** The command's flag or the setting's key for the same thing, by which the server's messages name it. */
   readonly flag?: string;
   readonly hint?: string;
   readonly required?: boolean;

@@ -110,6 +110,7 @@ export function AttachDialog({ target, choices: { policies, types, actions }, on
             <Field
               key={setting}
               {...field}
+              flag={setting}
               value={values[setting] ?? ''}
               onInput={(value) => setValues((before) => ({ ...before, [setting]: value }))}
             />

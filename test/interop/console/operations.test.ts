@@ -129,7 +129,7 @@ test('a run starts from a generated form, shows its log live, and can be cancell
   ]);
   await server.client.registerTemplate({ template: shellTemplate('greet', script, '{{greeting:-Hello}}', '{{who}}') });
   await page.keyboard.press('r');
-  expect(await page.getByLabel('greeting').getAttribute('placeholder')).toBe('Hello');
+  expect(await page.getByLabel('greeting', { exact: true }).getAttribute('placeholder')).toBe('Hello');
   await fill('who', '<b>you</b>');
   await press('Preview');
   await sees("Hello '<b>you</b>'", card('What would run'));
