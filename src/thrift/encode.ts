@@ -75,11 +75,12 @@ class Writer {
 
   #struct({ fields }: StructShape, values: Record<string, unknown>): void {
     for (const { id, name, type } of fields) {
-      if (values[name] === undefined) continue;
+      const value = values[name];
+      if (value === undefined) continue;
       this.#makeRoom(3);
       this.#bytes[this.#at] = type.wire;
       this.#at = this.#bytes.writeInt16BE(id, this.#at + 1);
-      this.value(type, values[name]);
+      this.value(type, value);
     }
     this.#makeRoom(1);
     this.#bytes[this.#at++] = WIRE.stop;

@@ -241,3 +241,19 @@ test('a Delta table carries the properties by which engines know it', async () =
     sd: { serdeInfo: { parameters: { path: `file:${lake}/d` } } },
   });
 });
+
+test('odd names of nested fields and of folders reach engines in a form that they read', async () => {
+  const { hive, client } = await startHiveServer();
+  const shown = async (name, text) => {
+    await client.addTable({ name, location: join(tree({ [`${name}/a.json`]: text }), name) });
+    return (await hive.get_table(named(name))).sd;
+  };
+  const spaced = await shown('spaced', '{"s":{"a b":1}}\n');
+  expect(spaced).toMatchObject({ cols: [{ type: 'struct<a b:bigint>' }], inputFormat: CLASSES.json.inputFormat });
+  expect(spaced.serdeInfo.parameters).not.toHaveProperty('__globPaths__');
+  expect(await shown('colon', '{"s":{"a:b":1}}\n')).toMatchObject({
+    cols: [{ type: 'struct<a_b:bigint>' }],
+    inputFormat: CLASSES.sparkOnly.inputFormat,
+  });
+  expect((await shown('a[1]', '{"a":1}\n')).serdeInfo.parameters).toMatchObject({ __globPaths__: 'false' });
+});

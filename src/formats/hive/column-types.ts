@@ -1,5 +1,5 @@
 // Column types as Hive and Spark write them.
-import { formatColumnName, parseColumns } from '../../model/column-text.js';
+import { parseColumns } from '../../model/column-text.js';
 import type { ColumnType, Field } from '../../model/columns.js';
 import { hasType } from '../../model/errors.js';
 import type { HiveColumn } from '../../thrift/structs.js';
@@ -22,6 +22,8 @@ const NAMES = new Map<string, readonly [hive: string, spark: string]>([
   ['variant', ['binary', 'variant']],
 ]);
 const SAME = /^(boolean|float|double|string|binary|date|(decimal|char|varchar)\(.*\))$/;
+/** Hive's type text has no way to quote a field's name. Spark 4 adds quotes itself, and fails on any that are there. */
+const TYPE_SYNTAX = /[,:<>`]/g;
 
 function namesOf(type: string): readonly [string, string] | undefined {
   return SAME.test(type) ? [type, type] : NAMES.get(type.replace(/\(\d+\)$/, ''));
@@ -42,12 +44,20 @@ export function isKnownToEngines(type: ColumnType): boolean {
   );
 }
 
+/** Whether `hiveType` has to change the name of a field inside it. */
+export function hasRenamedField(type: ColumnType): boolean {
+  const fields = typesIn(type).flatMap((each) =>
+    typeof each !== 'string' && each.type === 'struct' ? each.fields : [],
+  );
+  return fields.some(({ name }) => name.search(TYPE_SYNTAX) >= 0);
+}
+
 /** What Hive has no type for becomes `string`, as in Iceberg's own Hive catalog. */
 export function hiveType(type: ColumnType): string {
   if (typeof type === 'string') return namesOf(type)?.[0] ?? 'string';
   switch (type.type) {
     case 'struct':
-      return `struct<${type.fields.map((field) => `${formatColumnName(field.name)}:${hiveType(field.type)}`).join(',')}>`;
+      return `struct<${type.fields.map((field) => `${field.name.replace(TYPE_SYNTAX, '_')}:${hiveType(field.type)}`).join(',')}>`;
     case 'list':
       return `array<${hiveType(type.elementType)}>`;
     case 'map':

@@ -17,7 +17,7 @@ import {
   CSV_TIMESTAMP_FORMAT,
   csvOptionsOf,
 } from '../text/csv-options.js';
-import { isKnownToEngines, typesIn } from './column-types.js';
+import { hasRenamedField, isKnownToEngines, typesIn } from './column-types.js';
 import { FILES_GLOB, FILES_NESTED } from './file-selection.js';
 import { type FileFormat, isManaged, MANAGED_PROPERTY, schemeOf } from './scheme.js';
 import { CLASSES, type StorageClasses } from './storage.js';
@@ -92,9 +92,14 @@ function readerOfFormat(table: Table, format: FileFormat): Reader {
   }
 }
 
-/** Trino takes the bits of an unsigned number for those of a signed one, and a variant for bytes. */
+/**
+ * Trino takes the bits of an unsigned number for those of a signed one, and a variant for bytes. It would read a renamed
+ * field as null.
+ */
 function isSparkOnly({ type }: Field): boolean {
-  return typesIn(type).some((each) => typeof each === 'string' && /^variant$|unsigned$/.test(each));
+  return (
+    hasRenamedField(type) || typesIn(type).some((each) => typeof each === 'string' && /^variant$|unsigned$/.test(each))
+  );
 }
 
 /** Throws if no engine would read the table right. */

@@ -31,8 +31,10 @@ function describeFiles(table: Table): HiveDefinition {
   const reader = isFileFormat(format) ? readerOf(table, format) : { classes: CLASSES.hudi, options: {} };
   // Hive's CSV serde gives text only.
   const typed = reader.classes === CLASSES.csv ? columns.map((column) => ({ ...column, type: 'string' })) : columns;
+  // Spark takes a path for a pattern, so for the folder `a[1]` it would read the rows of `a1`.
+  const literal = /[{}[\]*?\\]/.test(table.location) && { __globPaths__: 'false' };
   return {
-    sd: { ...storageOf(reader.classes, { ...reader.options, path: '' }), cols: typed.map(toHiveColumn) },
+    sd: { ...storageOf(reader.classes, { ...reader.options, ...literal, path: '' }), cols: typed.map(toHiveColumn) },
     partitionKeys: keys.map(toHiveColumn),
     parameters: {
       ...reader.parameters,

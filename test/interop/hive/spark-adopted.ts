@@ -72,6 +72,11 @@ export async function readsAdoptedColumnarFiles({ sql, evaluate, client, lake })
     expect(await sql(`SELECT id, at, price.low FROM in_${format}`)).toEqual(['1 2026-01-02 03:04:05 1.5']);
     expect(await sql(`DESCRIBE in_${format}`)).toContain('at timestamp_ntz null');
   }
+
+  // As a pattern, the first folder's name would match the second.
+  const root = tree({ 'a[1]/a.json': '{"s":{"a b":1,"c:d":2}}\n', 'a1/a.json': '{"s":{"a b":8,"c:d":9}}\n' });
+  await client.addTable({ name: 'odd', location: join(root, 'a[1]') });
+  expect(await sql('SELECT s.`a b`, s.`c:d` FROM odd')).toEqual(['1 2']);
 }
 
 export async function seesNewRowsAfterRepairAndPrunes({ sql, client, cli }) {
