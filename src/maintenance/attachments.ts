@@ -1,16 +1,18 @@
 import { authorize, isAllowed } from '../access/authorize.js';
 import type { Entities } from '../catalog/entities.js';
-import { POLICY_KINDS, type PolicyKind } from '../client/policy-content.js';
+import { POLICY_KINDS, type PolicyKind, RETENTION } from '../client/policy-content.js';
 import type { Database, Queryable } from '../db/database.js';
 import { holdAgainstDrop, readRows, withLiveParents } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
 import type { Caller } from '../model/caller.js';
-import { type Entity, enclosing, isTable, lineage } from '../model/entity.js';
-import { invalid, LakewardenError } from '../model/errors.js';
+import { type Entity, enclosing, isTable, lineage, type Table } from '../model/entity.js';
+import { hasType, invalid, LakewardenError } from '../model/errors.js';
 import { formatName, type Name } from '../model/names.js';
 import { type Offer, offerIf } from '../model/offer.js';
+import type { Storage } from '../storage/storage.js';
 import { findPolicy, type Policy, requirePolicy, toPolicy, type Wake } from './policies.js';
 import { isScheduled, kindOf } from './policy-kinds.js';
+import { checkTrimColumn } from './templates/trim.js';
 
 declare module '../events/record.js' {
   interface EventDetails {
@@ -87,9 +89,11 @@ export interface PolicyChoices {
 export class Attachments {
   readonly #db: Database;
   readonly #entities: Entities;
+  readonly #storage: Storage;
   readonly #wake: Wake;
 
-  constructor(db: Database, entities: Entities, wake: Wake) {
+  constructor(db: Database, entities: Entities, storage: Storage, wake: Wake) {
+    this.#storage = storage;
     this.#db = db;
     this.#entities = entities;
     this.#wake = wake;
@@ -132,6 +136,11 @@ export class Attachments {
     // As in Gravitino, a name in both lists is left as it is.
     const adding = new Set(add.filter((policy) => !remove.includes(policy)));
     const removing = remove.filter((policy) => !add.includes(policy));
+    // This reads storage, so it comes before the transaction.
+    for (const policyName of adding) {
+      if (isTable(entity))
+        await this.#checkColumn(caller, await requirePolicy(this.#db, metalake, policyName, true), entity);
+    }
     return this.#db.transaction(async (tx) => {
       await holdAgainstDrop(tx, entity);
       await tx.lock('policy attachments');
@@ -153,6 +162,15 @@ export class Attachments {
       }
       await this.#wake(tx);
       return attachedTo(tx, [entity]);
+    });
+  }
+
+  /** A retention policy with a mistyped column would keep the table's data for ever, and nobody would be told. */
+  async #checkColumn({ signal }: Caller, policy: Policy, table: Table): Promise<void> {
+    if (policy.policyType !== RETENTION || !kindOf(policy).formats.includes(table.format)) return;
+    await checkTrimColumn(this.#storage, table, policy.content.column, signal).catch((error) => {
+      if (!hasType(error, 'unsupported')) throw error;
+      throw invalid(`The policy ${policy.name} cannot trim ${formatName(table.name)}: ${error.message}`);
     });
   }
 

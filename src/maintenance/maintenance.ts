@@ -77,7 +77,7 @@ export class Maintenance {
     this.#context = context;
     this.scheduler = new Scheduler(context);
     this.policies = new Policies(db, catalog.entities, wake);
-    this.attachments = new Attachments(db, catalog.entities, wake);
+    this.attachments = new Attachments(db, catalog.entities, context.storage, wake);
     this.statistics = new Statistics(db, catalog.entities);
     catalog.drops.onForget((tableIds) => forgetStatistics(db, tableIds));
     const onSpark = sparkBuiltIns(settings, (...job) => this.#checkSparkJob(...job));

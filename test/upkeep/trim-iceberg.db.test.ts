@@ -199,4 +199,12 @@ test('the retention policy trims, and passes over a table that lacks its column'
   await server.round();
   expect(await server.liveFiles('t')).toEqual(['88d']);
   expect((await server.trim('t')).jobConf).toMatchObject({ column: 'at', keep: '90d', dry_run: 'true' });
+
+  await server.client.createTable({ name: 'plain', format: 'parquet', columns: 'id long, at date', partitionBy: 'at' });
+  await server.client.createPolicy({ name: 'typo', type: 'retention', content: { column: 'att', keep: '90d' } });
+  for (const name of ['t', 'plain']) {
+    const attach = (policy) => server.client.changeAttachments({ kind: 'table', name, attach: [policy] });
+    await expect(attach('typo')).rejects.toThrow(/The policy typo cannot trim .*att/);
+    await attach('quarter');
+  }
 });

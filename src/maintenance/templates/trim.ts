@@ -3,11 +3,13 @@ import { FileAges } from '../../formats/iceberg/files/file-age.js';
 import { readMetadataOf } from '../../iceberg/current-metadata.js';
 import { planTrim, trim } from '../../iceberg/upkeep/trim.js';
 import type { BuiltIn } from '../../jobs/built-in.js';
+import type { Table } from '../../model/entity.js';
 import { hasType, invalid } from '../../model/errors.js';
 import { nonBlank } from '../../model/properties.js';
 import { requireManaged } from '../../partitions/managed.js';
 import { OldPartitions } from '../../partitions/trim/old-partitions.js';
 import { undoTrim } from '../../partitions/trim/undo.js';
+import type { Storage } from '../../storage/storage.js';
 import { parseDuration, refuseMinutes } from '../../support/duration.js';
 import { plural } from '../../support/plural.js';
 import { checkMayDelete, type Examined, type MaintenanceContext } from '../context.js';
@@ -16,6 +18,17 @@ import { parseCutoff, parseFlag, tableTemplate } from './table-template.js';
 
 export const TRIM = 'builtin-table-trim';
 export const UNDO_TRIM = 'builtin-table-undo-trim';
+
+/** Throws `unsupported` unless the table's partitions tell the age of its data by this column. */
+export async function checkTrimColumn(
+  storage: Storage,
+  table: Table,
+  column: string,
+  signal: AbortSignal,
+): Promise<void> {
+  if (table.format === 'iceberg') new FileAges(await readMetadataOf(storage, table, signal), column, Date.now());
+  else new OldPartitions(requireManaged(table), column, Date.now());
+}
 
 export function trimTemplate(context: MaintenanceContext): BuiltIn {
   return tableTemplate(context, {
@@ -29,11 +42,8 @@ export function trimTemplate(context: MaintenanceContext): BuiltIn {
       dryRun: parseFlag(values, 'dry_run'),
     }),
     deletes: ({ dryRun }) => !dryRun,
-    async check(table, { column, cutoff, dryRun }, { signal }) {
-      // Each of these refuses a column that will not do.
-      if (table.format === 'iceberg')
-        new FileAges(await readMetadataOf(context.storage, table, signal), column, cutoff);
-      else new OldPartitions(requireManaged(table), column, cutoff);
+    async check(table, { column, dryRun }, { signal }) {
+      await checkTrimColumn(context.storage, table, column, signal);
       if (!dryRun) await checkMayDelete(context.db);
     },
     run: (work) => (work.table.format === 'iceberg' ? trim(context, work) : context.trims.trim(work)),
