@@ -15,10 +15,20 @@ export function shortName(name: Name): string {
   return text;
 }
 
+/** A folder's name may end in its format, as in `orders.parquet`, or in Hive's `.db`. Any other dot is part of the name. */
+const FORMAT_SUFFIXES =
+  /(?<=.)(\.(db|delta|hudi|iceberg|lance|parquet|parq|pq|orc|avro|[ctp]sv|jsonl?|ndjson|txt|gz|gzip|bz2|zstd?|snappy|lz4))+$/i;
+
 /** A table in the same schema, named after a file or a path of directories. */
 export function siblingName(name: Name, path: readonly string[]): Name {
-  const words = unescapePart(path.join('_')).replace(/(\.[a-z]\w*)+$/i, '');
-  return { kind: 'table', path: [...name.path.slice(0, -1), words.replace(/[^\p{L}\p{N}]+/gu, '_') || 'data'] };
+  const words = path.flatMap(
+    (part) =>
+      unescapePart(part)
+        .normalize()
+        .replace(FORMAT_SUFFIXES, '')
+        .match(/[\p{L}\p{M}\p{N}_]+/gu) ?? [],
+  );
+  return { kind: 'table', path: [...name.path.slice(0, -1), words.join('_') || 'data'] };
 }
 
 export function command(...words: string[]): string {

@@ -14,6 +14,10 @@ type Path = readonly string[];
 const EXACT_LEVELS = 2;
 const CACHED_NAMES = 50_000;
 
+function lowered(path: Path): string[] {
+  return path.map((part, i) => (i < EXACT_LEVELS ? part : part.toLowerCase()));
+}
+
 /** One row for each way to follow the path, with nulls from where it ends. */
 const selectSpellings = statement((_db, { containers, relation }: { containers: Path; relation?: string }) => {
   const parts = relation === undefined ? containers : [...containers, relation];
@@ -46,12 +50,16 @@ export class Spellings {
    * One name, or several if there is a clash at any level. A level that does not exist is in lower case, and a table
    * that turns out to be a view has that kind.
    */
-  of({ kind, path: given }: Name): Promise<readonly Name[]> {
-    const path = given.map((part, i) => (i < EXACT_LEVELS ? part : part.toLowerCase()));
+  of(name: Name): Promise<readonly Name[]> {
+    return this.#cache.get(JSON.stringify([name.kind, lowered(name.path)]), () => this.read(name));
+  }
+
+  /** The same without the cache, for a name that is asked for once. */
+  read({ kind, path: given }: Name): Promise<Name[]> {
+    const path = lowered(given);
     // Both databases fold only A to Z.
     const plain = path.slice(EXACT_LEVELS).every((part) => /^[ -~]*$/.test(part));
-    const read = (): Promise<Name[]> => (plain ? this.#seek({ kind, path }) : this.#search({ kind, path }));
-    return this.#cache.get(JSON.stringify([kind, path]), read);
+    return plain ? this.#seek({ kind, path }) : this.#search({ kind, path });
   }
 
   async #seek({ kind, path }: Name): Promise<Name[]> {

@@ -23,6 +23,8 @@ export interface Described {
   readonly name: Name;
   /** Equal for as long as the source's definition is, and known without reading a file. */
   readonly digest: string;
+  /** For Iceberg, the source's current one. */
+  readonly metadataFile?: string;
   draft(): Promise<Draft>;
 }
 
@@ -65,6 +67,7 @@ export function describe(services: ImportServices, { path }: Name, definition: T
   const byFile = (name: Name, file: string): Described => ({
     name,
     digest: digestOf(file),
+    metadataFile: file,
     draft: () => icebergDraft(services, name, file),
   });
   if (!('hive' in definition)) return byFile({ kind: definition.kind, path }, definition.metadataLocation);

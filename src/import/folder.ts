@@ -13,6 +13,7 @@ import { containerName, DEFAULT_SCHEMA, formatName, leafOf, type Name } from '..
 import { whyUnmanaged } from '../partitions/managed.js';
 import { chunks } from '../support/chunks.js';
 import { plural } from '../support/plural.js';
+import { refuseCaseClash } from './letter-case.js';
 import { findOccupant, nameTaken } from './mirrors.js';
 import { currentMetadata, type Found, searchFolder } from './search.js';
 import type { Selection } from './selection.js';
@@ -90,10 +91,13 @@ export class FolderImport {
     }
   }
 
-  /** `sales/orders` is `sales.orders`, `sales/eu/orders` is `sales.eu_orders`, and `orders` is `default.orders`. */
+  /**
+   * `Sales/Orders` is `sales.orders`, `sales/eu/orders` is `sales.eu_orders`, and `orders` is `default.orders`. Lower case
+   * is how engines list them, so one spelling works there and in the command.
+   */
   #nameOf(path: readonly string[]): Name {
     const { catalog, schema } = this.#request;
-    const word = (parts: readonly string[]): string => leafOf(siblingName(catalog, parts));
+    const word = (parts: readonly string[]): string => leafOf(siblingName(catalog, parts)).toLowerCase();
     const ownSchema = !schema && path.length > 1;
     const levels = schema ?? [ownSchema ? word(path.slice(0, 1)) : DEFAULT_SCHEMA];
     const rest = path.length === 0 ? this.#root.split('/').slice(-1) : path.slice(ownSchema ? 1 : 0);
@@ -109,6 +113,7 @@ export class FolderImport {
       if (await entities.find(this.#caller, name, 'see')) continue;
       const outcome = await this.#attempt(async () => {
         checkNewName(name);
+        await refuseCaseClash(this.#services, this.#caller, name);
         if (this.#request.apply) await containers.create(this.#caller, { name });
         return { action: 'add' };
       });
@@ -145,6 +150,7 @@ export class FolderImport {
     if (overlaps.some(({ kind, path }) => kind === 'live' && path === resolved)) {
       return { action: 'skip', detail: 'It is a table already, under another name' };
     }
+    await refuseCaseClash(this.#services, this.#caller, name);
     let target = location;
     if (isIceberg) {
       const current = await currentMetadata(this.#source, location);
@@ -190,7 +196,7 @@ function withoutNamesakes(datasets: readonly Dataset[]): Dataset[] {
     .map(({ dataset }) => {
       if (dataset.problem) return dataset;
       if (holder && formatName(holder.name) === formatName(dataset.name)) {
-        const detail = `The name is taken by the folder ${holder.path.join('/')}. Add this one with: lakewarden table add`;
+        const detail = `The name is taken by the folder ${holder.path.join('/')}. Add this one under another name, with lakewarden table add`;
         return { ...dataset, problem: { action: 'fail', detail } };
       }
       holder = dataset;

@@ -10,7 +10,9 @@ import { conflict, hasType, notFound } from '../model/errors.js';
 import { normalizeLocation } from '../model/location.js';
 import { formatName, type Name } from '../model/names.js';
 import { whyUnmanaged } from '../partitions/managed.js';
+import { digestOf } from './digest.js';
 import { type Draft, describe } from './drafts.js';
+import { refuseCaseClash } from './letter-case.js';
 import { admitImport, asImporter, type ImportServices, setOrigin } from './services.js';
 
 declare module '../events/record.js' {
@@ -93,7 +95,7 @@ export class Mirrors {
   async import(caller: Caller, request: TableImport): Promise<TableOutcome> {
     const { source, apply } = request;
     await admitImport(this.#services, caller, request.name);
-    const { name, digest, draft: readDraft } = describe(this.#services, request.name, request.definition);
+    const { name, digest, metadataFile, draft: readDraft } = describe(this.#services, request.name, request.definition);
     checkNewName(name);
     const about = { kind: name.kind === 'view' ? 'view' : 'table', name: formatName(name) } as const;
     const present = await findOccupant(this.#services, caller, name);
@@ -102,12 +104,17 @@ export class Mirrors {
       if (origin?.source !== source) throw nameTaken(present);
       const same = { ...about, format, location, isNew: false, partitioned: !whyUnmanaged(present) };
       if (!origin.mirror) {
-        if (origin.digest !== digest) throw conflict('The source has changed it since it was taken over');
+        // Registering the source's newer file is how a late write there is mended.
+        const caughtUp = origin.metadataFile !== undefined && digestOf(origin.metadataFile) === digest;
+        if (origin.digest !== digest && !caughtUp) {
+          const now = metadataFile ? `. Its metadata file there is now ${metadataFile}` : '';
+          throw conflict(`The source has changed it since it was taken over${now}`);
+        }
         const takenOver = { partitionsDigest: origin.partitionsDigest };
         return { ...same, action: 'unchanged', detail: 'taken over', takenOver };
       }
       if (origin.digest === digest) return { ...same, action: 'unchanged' };
-    }
+    } else await refuseCaseClash(this.#services, caller, name, source);
 
     const draft = await readDraft();
     const kept = present && canBecome(present, name, draft) ? present : undefined;

@@ -10,6 +10,7 @@ import { checkLocation } from '../model/location.js';
 import { formatName, type Name } from '../model/names.js';
 import { nonBlank, type Properties, without } from '../model/properties.js';
 import { digestOf } from './digest.js';
+import { refuseCaseClash } from './letter-case.js';
 import { admitImport, type ImportServices, setOrigin } from './services.js';
 
 export interface SchemaImport {
@@ -53,6 +54,7 @@ export async function importSchema(
   const given = without(properties, 'location');
   const present = await catalog.entities.find(caller, name, 'read');
   if (!present) {
+    await refuseCaseClash(services, caller, name, source);
     const { location, warnings } = await usableLocation(services, nonBlank(properties.location));
     const request = { name, comment, properties: { ...given, ...(location && { location }) } };
     if (apply) await remember(await catalog.containers.create(caller, request));

@@ -102,3 +102,32 @@ test('CSV files that engines would misread are marked, and not served to them as
     serdeInfo: { parameters: { multiLine: 'true' } },
   });
 });
+
+test('names keep every word of their folders, in lower case', async () => {
+  const server = await startTestServer();
+  const names = {
+    'Sales/Q4 (final)': 'sales.q4_final',
+    'sales/stg_web__clicks': 'sales.stg_web__clicks',
+    'sales/web.clicks': 'sales.web_clicks',
+    'sales/web.views.csv': 'sales.web_views',
+    'wh/hr.db/people': 'wh.hr_people',
+    'wh/hr.db/teams': 'wh.hr_teams',
+    'wh.db/बिक्री': 'wh.`बिक्री`',
+  };
+  const root = tree(Object.fromEntries(Object.keys(names).map((folder) => [`${folder}/a.csv`, CSV])));
+  const { lines } = await runImport(server, root);
+  expect(lines).toEqual(['sales', 'wh', ...Object.values(names)].map((name) => `add ${name}`));
+});
+
+test('a name that differs only in letter case from one here fails, so Hive clients keep their tables', async () => {
+  const server = await startTestServer();
+  await server.client.createSchema({ name: 'Sales' });
+  await server.client.addTable({ name: 'Top', location: tree({ 'a.csv': CSV }) });
+  const root = tree({ 'sales/orders/a.csv': CSV, 'top/a.csv': CSV });
+  for (const flags of [[], ['--apply']]) {
+    const { lines, details } = await runImport(server, root, ...flags);
+    expect(lines).toEqual(['fail sales', 'fail default.top', 'fail sales.orders']);
+    expect(details['sales.orders']).toContain('differs only in letter case from default.main.Sales,');
+  }
+  expect((await runImport(server, join(root, 'sales'), '--schema', 'Sales')).lines).toEqual(['add Sales.orders']);
+});

@@ -60,12 +60,27 @@ test.each([
     const check = await server.cli('location', 'check', '--strict');
     expect(check).toMatchObject({ code: 1, stdout: expect.stringContaining('after it was taken over') });
     await expect(server.client.expireSnapshots({ name: 'lake.db.t' })).rejects.toThrow('no maintenance runs on it');
+    expect((await run()).details['default.lake.db.t']).toContain(stray['metadata-location']);
     if (commits > 0) return;
     await here.ok(here.register('t', stray['metadata-location'], { overwrite: true }));
     expect(await server.catalog.checkStorage(caller)).toEqual([]);
+    expect(await run()).toMatchObject({ code: 0, lines: [] });
   },
   60_000,
 );
+
+test("names that differ only in letter case come in if both are the source's, and fail otherwise", async () => {
+  const { source, server, old, here, run } = await startBoth();
+  await old.create('T');
+  const lines = async () => (await run('--apply')).lines.map((line) => line.replace('default.lake.', ''));
+  expect(await lines()).toEqual(['add db', 'add db.T', 'add db.t']);
+  await here.create('U');
+  await old.create('u');
+  await old.ok(old.rest('POST', '/namespaces', { namespace: ['More'] }));
+  await server.client.createSchema({ name: 'lake.more' });
+  expect(await lines()).toEqual(['fail More', 'fail db.u']);
+  expect((await server.cli('import', source.url)).stderr).toContain('with its path such as /iceberg');
+}, 60_000);
 
 test("a SQL catalog's second table at one location fails in the plan as it does when applied", async () => {
   const { server, created } = await startBoth();

@@ -88,7 +88,14 @@ export async function openRest(
   }
 
   const warehouse = options.get('warehouse');
-  const { defaults, overrides, endpoints } = await get('config', configReply, warehouse ? { warehouse } : {});
+  const { defaults, overrides, endpoints } = await get('config', configReply, warehouse ? { warehouse } : {}).catch(
+    (error) => {
+      if (!hasType(error, 'not-found')) throw error;
+      throw invalid(
+        `${error.message}. Give the uri that Iceberg's clients use, with its path such as /iceberg, and ?warehouse=NAME if they set one`,
+      );
+    },
+  );
   const config = { ...defaults, ...overrides };
   const namespaces = config.prefix ? `${config.prefix}/namespaces` : 'namespaces';
   const separator = decodeURIComponent(config['namespace-separator'] ?? '%1F');
