@@ -142,7 +142,7 @@ export function AddTable({ query }: { query: Query }): VNode {
           <Field
             label="Location"
             required
-            hint="A folder on the server, an s3:// prefix, or an Iceberg metadata file"
+            hint="A folder on the server, an s3://, abfss:// or gs:// prefix, or an Iceberg metadata file"
             {...bind('location')}
           />
           <Field

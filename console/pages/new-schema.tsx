@@ -47,7 +47,7 @@ function NewSchema({ catalogs, preferred, onClose }: NewSchemaProps & { onClose(
       <Field
         label="Location"
         placeholder="Below the catalog's"
-        hint="A folder on the server or an s3:// prefix, for its new tables"
+        hint="A folder on the server or an s3://, abfss:// or gs:// prefix, for its new tables"
         value={location}
         onInput={setLocation}
       />

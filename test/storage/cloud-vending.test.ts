@@ -33,7 +33,7 @@ describe('Azure', () => {
     // The string to sign of a service SAS, from version 2020-12-06 on.
     const signed = [sp, '', se, '/blob/lake/c/a b/t', '', '', 'https', '2020-12-06', 'd', ...Array(7).fill('')];
     expect(sig).toBe(createHmac('sha256', 'dummy').update(signed.join('\n')).digest('base64'));
-    expect(`?${vended.properties['adls.sas-token.lake.dfs.core.windows.net']}`).toBe(
+    expect(vended.properties['adls.sas-token.lake.dfs.core.windows.net']).toBe(
       vended.properties['adls.sas-token'],
     );
     expect(JSON.stringify(vended)).not.toContain(accountKey);
@@ -51,7 +51,6 @@ describe('Azure', () => {
     const government = 'abfss://c@lake.dfs.core.usgovcloudapi.net';
     expect(await storeWith({}, government).clientSettings(government)).toMatchObject({
       'adls.account-host': 'lake.blob.core.usgovcloudapi.net',
-      'adls.dfs-storage-authority': '.dfs.core.usgovcloudapi.net',
     });
   });
 });

@@ -1,3 +1,4 @@
+import { objectSchemeOf } from '../../model/location.js';
 import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.js';
 import { ADOPTED_FORMATS } from '../../client/endpoints/adopt.js';
@@ -28,9 +29,13 @@ function describeSkipped({ skipped, skippedCount }: Added): string[] {
   return [`Skipped ${plural(skippedCount, 'path')}:\n${indent(formatTable([], rows) + more)}`];
 }
 
+/** What DuckDB calls each object store. */
+const SECRET_TYPES = { s3: 's3', abfss: 'azure', gs: 'gcs' };
+
 function describeQuery({ duckdb, format, location }: Added): string {
   if (duckdb === undefined) return `DuckDB cannot read ${format} tables. Use an engine that can, such as Spark.`;
-  const secret = /^s3/i.test(location) ? `, given a secret of TYPE ${format === 'lance' ? format : 's3'}` : '';
+  const scheme = objectSchemeOf(location);
+  const secret = scheme ? `, given a secret of TYPE ${format === 'lance' ? format : SECRET_TYPES[scheme]}` : '';
   return `Query it with DuckDB${secret}:\n${indent(duckdb)}`;
 }
 

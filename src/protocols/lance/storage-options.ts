@@ -24,11 +24,13 @@ function configuredOptions(table: Table, withSecrets: boolean): Properties {
 }
 
 /** Lance's names for a store's settings and credentials, each with the name that the store gives it. */
-const SETTINGS = { aws_region: 's3.region', aws_endpoint: 's3.endpoint' };
+const SETTINGS = { aws_region: 's3.region', aws_endpoint: 's3.endpoint', azure_storage_account_name: 'adls.account-name' };
 const CREDENTIALS = {
   aws_access_key_id: 's3.access-key-id',
   aws_secret_access_key: 's3.secret-access-key',
   aws_session_token: 's3.session-token',
+  azure_storage_sas_key: 'adls.sas-token',
+  google_storage_token: 'gcs.oauth2.token',
 };
 
 /** A configured endpoint wins over the server's, since clients may reach the store under another name. */

@@ -4,7 +4,7 @@ import { DECLARED, VERSION } from '../../formats/lance/format.js';
 import type { Manifest } from '../../formats/lance/manifest.js';
 import type { Caller } from '../../model/caller.js';
 import type { Table } from '../../model/entity.js';
-import { normalizeLocation } from '../../model/location.js';
+import { normalizeLocation, objectLocation, objectOf, objectSchemeOf } from '../../model/location.js';
 import { type Properties, without } from '../../model/properties.js';
 import { toJsonField } from './json-schema.js';
 
@@ -16,8 +16,9 @@ export interface TableSummary {
 /** Leaves out the two properties that go stale as soon as a client writes. */
 export function summaryOf(caller: Caller, table: Table): TableSummary {
   const properties = without(visibleProperties(caller, table), DECLARED, VERSION);
-  // Lance knows only this spelling of S3.
-  return { location: table.location.replace(/^s3[an]?:/i, 's3:'), properties };
+  // Lance knows each object store by its normalized scheme, and not by s3a or wasbs.
+  const { location } = table;
+  return { location: objectSchemeOf(location) ? objectLocation(objectOf(location)) : location, properties };
 }
 
 export function uriOf(table: Table): string {

@@ -47,21 +47,12 @@ export class AzureAccess implements StoreAccess {
     };
   }
 
-  /** PyArrow puts the account before an authority that starts with a dot, and in the path after any other. */
   async clientSettings(): Promise<Properties> {
     const { account, endpoint } = this.#connection;
-    const { host, protocol } = new URL(endpoint);
-    if (host === `${account}.blob.core.windows.net`) return { 'adls.account-name': account };
-    const isOwnHost = host.startsWith(`${account}.`);
-    const authority = isOwnHost ? host.slice(account.length) : host;
-    return {
-      'adls.account-name': account,
-      ...(isOwnHost && { 'adls.account-host': host }),
-      'adls.blob-storage-authority': authority,
-      'adls.blob-storage-scheme': protocol.slice(0, -1),
-      'adls.dfs-storage-authority': authority.replace('.blob.', '.dfs.'),
-      'adls.dfs-storage-scheme': protocol.slice(0, -1),
-    };
+    const { host } = new URL(endpoint);
+    // fsspec assumes Azure's public cloud. An endpoint that has the account in its path cannot be named in this way.
+    const isElsewhere = host.startsWith(`${account}.`) && host !== `${account}.blob.core.windows.net`;
+    return { 'adls.account-name': account, ...(isElsewhere && { 'adls.account-host': host }) };
   }
 
   async #vend(place: ObjectLocation, write: boolean, lifetime: number): Promise<VendedCredentials> {
@@ -77,7 +68,7 @@ export class AzureAccess implements StoreAccess {
     const properties = {
       ...(await this.clientSettings()),
       ...Object.fromEntries(forJava),
-      'adls.sas-token': `?${sas}`,
+      'adls.sas-token': sas,
       // fsspec has no other setting for an endpoint with a scheme or a path.
       ...(settings.endpoint && { 'adls.connection-string': `BlobEndpoint=${endpoint};SharedAccessSignature=${sas}` }),
     };

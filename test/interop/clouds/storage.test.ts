@@ -57,6 +57,22 @@ describe('Azure storage', () => {
     },
   );
 
+  it("vends a SAS with the caller's rights, which can also serve as a store's own credentials", async () => {
+    const { storage, root, store } = await open({ sas: { scope: 'container', lifetime: 900_000 } });
+    const withSas = async (write: boolean) => {
+      const { properties } = await storage.stores.at(root).vending.vend('ann', [`${root}/t`], write);
+      return createStorage({ stores: { store: { ...store, accountKey: undefined, sasToken: properties['adls.sas-token'] } } });
+    };
+    const [writer, reader, file] = [await withSas(true), await withSas(false), `${root}/t/f`];
+    await writer.create(file, 'x');
+    expect(await walked(reader, `${root}/t`)).toEqual([file]);
+    expect(String(await reader.read(file))).toBe('x');
+    expect(await reader.create(`${root}/t/g`, 'x').catch(isDenied)).toBe(true);
+    expect(await reader.deleteFiles(`${root}/t`, [file]).catch(isDenied)).toBe(true);
+    await writer.deleteFiles(`${root}/t`, [file]);
+    expect(await storage.isEmpty(root)).toBe(true);
+  });
+
   it('takes a wrong key for an outage, and names the cause', async () => {
     const { storage, root } = await open({ accountKey: 'bWlzdHlwZWQ=' });
     const error = await storage.isEmpty(`${root}/t`).catch((error) => error);
