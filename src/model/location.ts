@@ -71,6 +71,11 @@ export function objectOf(location: string): ObjectLocation {
   return parsed;
 }
 
+/** Whether a directory at a normalized location can outlast its files, as on a disk or in an Azure account. */
+export function hasDirectories(location: string): boolean {
+  return location.startsWith('/') || objectSchemeOf(location) === 'abfss';
+}
+
 /** The normalized location of an object's bucket or container. */
 export function bucketLocation({ scheme, bucket }: ObjectLocation): string {
   return `${scheme}://${bucket.toLowerCase()}`;

@@ -7,7 +7,7 @@ import type { Draft } from '../ledger/gate/deletions.js';
 import { type Caller, systemCaller } from '../model/caller.js';
 import { asTable, blocksDeletion } from '../model/entity.js';
 import { conflict } from '../model/errors.js';
-import { joinLocation, selfAndAncestors } from '../model/location.js';
+import { hasDirectories, joinLocation, selfAndAncestors } from '../model/location.js';
 import { formatName } from '../model/names.js';
 import { isTrue } from '../model/properties.js';
 import type { Storage } from '../storage/storage.js';
@@ -80,7 +80,7 @@ export class DroppedFiles {
       }
     });
     // A repair would register a directory that stayed, and Trino refuses to write a new partition into one.
-    await draft.addFolders(folders.filter((folder) => folder.startsWith('/')));
+    await draft.addFolders(folders.filter(hasDirectories));
     return new DroppedFiles(services, table, draft, keys, listed);
   }
 

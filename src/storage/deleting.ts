@@ -7,7 +7,7 @@ export interface DeletingStorage extends Storage {
    * lies outside it or is reached through a link, or if any deletion fails.
    */
   deleteFiles(within: string, files: readonly string[], options?: Cancellable): Promise<void>;
-  /** Removes the local directories at and below a resolved one that hold no file. Never follows a link. */
+  /** Removes the local or Azure directories at and below a resolved one that hold no file. Never follows a link. */
   removeEmptyDirectories(resolved: string): Promise<void>;
 }
 

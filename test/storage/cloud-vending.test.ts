@@ -33,9 +33,7 @@ describe('Azure', () => {
     // The string to sign of a service SAS, from version 2020-12-06 on.
     const signed = [sp, '', se, '/blob/lake/c/a b/t', '', '', 'https', '2020-12-06', 'd', ...Array(7).fill('')];
     expect(sig).toBe(createHmac('sha256', 'dummy').update(signed.join('\n')).digest('base64'));
-    expect(vended.properties['adls.sas-token.lake.dfs.core.windows.net']).toBe(
-      vended.properties['adls.sas-token'],
-    );
+    expect(vended.properties['adls.sas-token.lake.dfs.core.windows.net']).toBe(vended.properties['adls.sas-token']);
     expect(JSON.stringify(vended)).not.toContain(accountKey);
   });
 

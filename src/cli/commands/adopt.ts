@@ -1,7 +1,7 @@
-import { objectSchemeOf } from '../../model/location.js';
 import { type Command, Option } from 'commander';
 import type { Client } from '../../client/client.js';
 import { ADOPTED_FORMATS } from '../../client/endpoints/adopt.js';
+import { objectSchemeOf } from '../../model/location.js';
 import { plural } from '../../support/plural.js';
 import { absoluteLocation, addVerb, connect } from '../cli.js';
 import { type CreateOptions, leftAsItIs, withCreateOptions } from '../entity-options.js';

@@ -50,9 +50,13 @@ function withChecksum({ id, location }: BatchFile): string[] {
   return id !== undefined && location.startsWith('/') ? [location, location.replace(/[^/]+$/, '.$&.crc')] : [location];
 }
 
-/** On S3, a folder's marker is an object like any other. */
-function isLocalFolder({ location }: BatchFile): boolean {
-  return location.startsWith('/') && location.endsWith('/');
+function isFolder({ location }: BatchFile): boolean {
+  return location.endsWith('/');
+}
+
+/** In an object store, a folder's marker is deleted like any other object. */
+function isLocalFolder(file: BatchFile): boolean {
+  return file.location.startsWith('/') && isFolder(file);
 }
 
 export class Gate {
@@ -115,9 +119,9 @@ export class Gate {
       await markUncertain(db, row.id);
       throw error;
     });
-    for (const { location } of going.filter(isLocalFolder)) await storage.removeEmptyDirectories(location);
+    for (const { location } of going.filter(isFolder)) await storage.removeEmptyDirectories(location);
 
-    const counted = going.filter(({ location }) => !location.endsWith('/'));
+    const counted = going.filter((file) => !isFolder(file));
     const bytes = counted.reduce((sum, { size = 0 }) => sum + size, 0);
     const kept = files.length - needless.length - present.missing;
     const finished = files.flatMap(({ id, location }) => (id === undefined || borrowed.has(location) ? [] : id));

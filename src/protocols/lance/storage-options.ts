@@ -24,7 +24,11 @@ function configuredOptions(table: Table, withSecrets: boolean): Properties {
 }
 
 /** Lance's names for a store's settings and credentials, each with the name that the store gives it. */
-const SETTINGS = { aws_region: 's3.region', aws_endpoint: 's3.endpoint', azure_storage_account_name: 'adls.account-name' };
+const SETTINGS = {
+  aws_region: 's3.region',
+  aws_endpoint: 's3.endpoint',
+  azure_storage_account_name: 'adls.account-name',
+};
 const CREDENTIALS = {
   aws_access_key_id: 's3.access-key-id',
   aws_secret_access_key: 's3.secret-access-key',

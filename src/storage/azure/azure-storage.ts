@@ -131,7 +131,18 @@ export class AzureStorage extends ObjectStorage {
   /** A request each, which works alike in every kind of account and with every kind of credentials. */
   protected async deleteObjects(request: ObjectRequest, keys: readonly string[]): Promise<void> {
     for (const key of keys) checkName(request, key);
-    await forEachInParallel(keys, PARALLEL_DELETES, (key) => this.#delete(request, key, /^BlobNotFound$/));
+    await forEachInParallel(keys, PARALLEL_DELETES, async (key) => {
+      if (!key.endsWith('/') || (await this.#hasMarker(request, key)))
+        await this.#delete(request, key, /^BlobNotFound$/);
+    });
+  }
+
+  /** Only a flat account has blobs whose names end in a slash. A hierarchical one would take the name for a directory. */
+  async #hasMarker(request: ObjectRequest, key: string): Promise<boolean> {
+    for await (const { objects, directories } of this.pages({ ...request, prefix: key, firstPageSize: 1 })) {
+      if (objects.length + directories.length > 0) return objects[0]?.name === '';
+    }
+    return false;
   }
 
   /** The deepest go first, since a hierarchical account refuses to delete a directory that holds anything. */

@@ -19,24 +19,32 @@ function madeUpToken(expiresAt: number): string {
 
 test('with no key, the server signs in through the chain and vends a user delegation SAS', async () => {
   const folder = await tempFolder();
-  const command = 'req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem';
+  const command =
+    'req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem';
   execFileSync('openssl', command.split(' '), { cwd: folder, stdio: 'ignore' });
   const tls = { certFile: join(folder, 'cert.pem'), keyFile: join(folder, 'key.pem') };
   const { endpoint, stop } = await startAzurite(tls);
   onTestFinished(stop);
   const statusOf = async (method: string, path: string, more = {}) => {
     const headers = { 'x-ms-version': '2020-12-06', 'x-ms-blob-type': 'BlockBlob', 'content-length': 0, ...more };
-    const [response] = await once(request(`${endpoint}/${path}`, { method, headers, ca: readFileSync(tls.certFile) }).end(), 'response');
+    const [response] = await once(
+      request(`${endpoint}/${path}`, { method, headers, ca: readFileSync(tls.certFile) }).end(),
+      'response',
+    );
     return response.resume().statusCode;
   };
   const expires_on = Math.floor(Date.now() / 1000) + 3600;
   const accessToken = madeUpToken(expires_on);
   for (const container of ['tables', 'other']) {
-    expect(await statusOf('PUT', `${container}?restype=container`, { authorization: `Bearer ${accessToken}` })).toBe(201);
+    expect(await statusOf('PUT', `${container}?restype=container`, { authorization: `Bearer ${accessToken}` })).toBe(
+      201,
+    );
   }
 
   // Of the chain, only the link that asks Azure's command line is on, and this script answers in its place.
-  writeFileSync(join(folder, 'az'), `#!/bin/sh\necho '${JSON.stringify({ accessToken, expires_on })}'`, { mode: 0o755 });
+  writeFileSync(join(folder, 'az'), `#!/bin/sh\necho '${JSON.stringify({ accessToken, expires_on })}'`, {
+    mode: 0o755,
+  });
   const env = {
     AZURE_TOKEN_CREDENTIALS: 'AzureCliCredential',
     PATH: `${folder}:${process.env.PATH}`,

@@ -1,12 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { parseName } from '../../../src/model/names.js';
 import { jobsOf } from '../../jobs/server.js';
 import { shell } from '../../jobs/support.js';
 import { mockGoogleTokens } from '../../storage/google-mock.js';
 import { scriptedServer } from '../../storage/scripted-server.js';
 import { runCli, spawnServer } from '../../support/cli.js';
 import { runPython } from '../../support/interop.js';
-import { send, startTestServer } from '../../support/server.js';
+import { caller, send, startTestServer } from '../../support/server.js';
 import { startAzurite, startFakeGcs } from './emulators.js';
 
 const parquet = readFileSync(new URL('../../partitions/fixtures/three-rows.parquet', import.meta.url));
@@ -88,7 +89,32 @@ describe.each(clouds)('$name', ({ name, start, vending, respell }) => {
     expect(await run('t')).toMatchObject({ status: 'succeeded', log: 'from the store' });
   });
 
+  test('the doctor finds the store in order, and leaves nothing in it', async () => {
+    const { cli, root, keys } = await open(startTestServer);
+    const { code, stdout } = await cli('doctor');
+    expect(stdout).toContain(`${root}: Write, conditional write, listing and delete work`);
+    expect(stdout).toContain(`${root}: Credentials were issued`);
+    expect(code, stdout).toBe(0);
+    expect(await keys()).toEqual([]);
+  });
+
   if (name !== 'Azure') return;
+
+  test("a dropped partition's directory goes with its files, so that no repair registers it again", async () => {
+    const { services, client, root, put, keys } = await open(startTestServer);
+    await client.createTable({
+      name: 't',
+      format: 'parquet',
+      columns: 'id long, day int',
+      partitionBy: 'day',
+      location: `${root}/t`,
+    });
+    await Promise.all(['t', 't/day=1', 't/day=2'].map((key) => put(key, '', { hdi_isfolder: 'true' })));
+    await Promise.all([put('t/day=1/a.parquet', parquet), put('t/day=1/', '')]);
+    await client.repairPartitions({ name: 't', dryRun: false });
+    await services.partitions.drop(caller, parseName('table', 't'), ['day=1'], { deleteFiles: true });
+    await expect.poll(keys).toEqual(['t', 't/day=2']);
+  });
 
   test('Lance writes and reads with a vended SAS', async () => {
     const { url, root, keys } = await open(startTestServer);

@@ -61,7 +61,9 @@ describe('Azure storage', () => {
     const { storage, root, store } = await open({ sas: { scope: 'container', lifetime: 900_000 } });
     const withSas = async (write: boolean) => {
       const { properties } = await storage.stores.at(root).vending.vend('ann', [`${root}/t`], write);
-      return createStorage({ stores: { store: { ...store, accountKey: undefined, sasToken: properties['adls.sas-token'] } } });
+      return createStorage({
+        stores: { store: { ...store, accountKey: undefined, sasToken: properties['adls.sas-token'] } },
+      });
     };
     const [writer, reader, file] = [await withSas(true), await withSas(false), `${root}/t/f`];
     await writer.create(file, 'x');
