@@ -1,6 +1,9 @@
 // Events that the server records by itself, when background work ends or fails.
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { startTestServer } from '../support/server.js';
+import { parseName } from '../../src/model/names.js';
+import { caller, startTestServer } from '../support/server.js';
 
 test('a run that ends has one event, which says how', async () => {
   const { client } = await startTestServer();
@@ -50,5 +53,24 @@ test('a reclaim that keeps failing has one event', async () => {
   const { items } = await client.listEvents({ types: ['location.stuck'], table: 'c.s.t' });
   expect(items.map(({ data }) => data.detail)).toEqual([
     { id, location, phase: 'release', error: expect.stringContaining('closed for the day, token=[masked]') },
+  ]);
+});
+
+test("a live table's deletion that fails has an event too", async () => {
+  const wrapStorage = (storage) =>
+    Object.assign(storage, { deleteFiles: () => Promise.reject(new Error('the disk is read-only')) });
+  const { client, catalog, services } = await startTestServer({}, { wrapStorage });
+  await client.createTable({ name: 't', format: 'parquet', columns: 'id long' });
+  const table = await catalog.entities.resolveTable(caller, parseName('table', 't'), 'write');
+  const location = join(table.location, 'orphan');
+  await writeFile(location, 'rows');
+  const draft = catalog.deletions.draft(caller, table, 'orphans');
+  await draft.add([{ location }]);
+  const { next: after } = await client.listEvents({ after: 'now' });
+  await services.db.transaction((tx) => draft.queue(tx));
+
+  const { items } = await client.listEvents({ after, types: ['location.stuck'], table: 't', waitMs: 30_000 });
+  expect(items.map(({ data }) => data.detail)).toEqual([
+    { phase: 'delete', error: expect.stringContaining('read-only') },
   ]);
 });
