@@ -34,8 +34,11 @@ export class Authenticator {
 
   async identityOfToken(row: TokenRow): Promise<Identity> {
     const { principal, is_admin, table_id } = row;
-    if (table_id === null) return this.identityOf(principal, groupsOf(row), is_admin === 1);
-    return { principal, isJob: true, grants: await toGrants(this.#db, [{ entity_id: table_id, role: 'writer' }]) };
+    if (table_id !== null)
+      return { principal, isJob: true, grants: await toGrants(this.#db, [{ entity_id: table_id, role: 'writer' }]) };
+    const groups = groupsOf(row);
+    const identity = await this.identityOf(principal, groups, is_admin === 1);
+    return groups ? { ...identity, hasTokenGroups: true } : identity;
   }
 
   /** A user with the roles that were granted to it and to its groups. */

@@ -75,7 +75,7 @@ export function isOwnToken(text: string): boolean {
   return text.startsWith('lw_');
 }
 
-export function groupsOf({ group_names }: TokenRow): string[] | undefined {
+export function groupsOf({ group_names }: Pick<TokenRow, 'group_names'>): string[] | undefined {
   return group_names === null ? undefined : JSON.parse(group_names);
 }
 

@@ -18,6 +18,8 @@ export interface Caller {
   readonly grants: Grants | 'all';
   /** Those that its token names, each as `group:NAME`. */
   readonly groups?: readonly string[];
+  /** Its groups are an API token's, so they end when that token does. */
+  readonly hasTokenGroups?: boolean;
   /** It holds the token of a run, which reaches one table. */
   readonly isJob?: boolean;
   readonly requestId: string;
@@ -34,4 +36,4 @@ export function systemCaller(requestId: string, signal: AbortSignal = new AbortC
   return { principal: SYSTEM_PRINCIPAL, grants: 'all', requestId, signal };
 }
 
-export type Identity = Pick<Caller, 'principal' | 'grants' | 'groups' | 'isJob'>;
+export type Identity = Pick<Caller, 'principal' | 'grants' | 'groups' | 'hasTokenGroups' | 'isJob'>;

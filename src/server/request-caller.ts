@@ -7,15 +7,21 @@ export class RequestCaller implements Caller {
   readonly principal: string;
   readonly grants: Caller['grants'];
   readonly groups: Caller['groups'];
+  readonly hasTokenGroups: Caller['hasTokenGroups'];
   readonly isJob: Caller['isJob'];
   readonly requestId: string;
   readonly #response: ServerResponse;
   #signal: AbortSignal | undefined;
 
-  constructor({ principal, grants, groups, isJob }: Identity, requestId: string, response: ServerResponse) {
+  constructor(
+    { principal, grants, groups, hasTokenGroups, isJob }: Identity,
+    requestId: string,
+    response: ServerResponse,
+  ) {
     this.principal = principal;
     this.grants = grants;
     this.groups = groups;
+    this.hasTokenGroups = hasTokenGroups;
     this.isJob = isJob;
     this.requestId = requestId;
     this.#response = response;

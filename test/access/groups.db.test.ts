@@ -27,6 +27,25 @@ test("a token carries its groups' roles, into its sessions and onto the Hive por
   await expect(hive.get_all_databases()).rejects.toThrow('lacks the role');
 });
 
+test("a schedule has a token's groups until no token of its owner names them", async () => {
+  const { admin, url } = await startSecuredServer();
+  await admin.grantRole({ user: 'group:ops', role: 'job-runner', kind: 'metalake', name: 'default' });
+  await admin.registerTemplate({ template: { jobType: 'shell', name: 't', executable: 'true' } });
+  const first = await admin.createToken({ user: 'ada', groups: ['ops'] });
+  await createClient({ url, token: first.token }).createSchedule({
+    name: 's',
+    template: 't',
+    cron: '0 0 0 1 1 * 2999',
+  });
+  const problem = async () => (await admin.getSchedule({ name: 's' })).problem;
+  const next = await admin.createToken({ user: 'ada', groups: ['ops'] });
+  await admin.revokeToken({ id: first.id });
+  expect(await problem()).toBeUndefined();
+  await admin.createToken({ user: 'ada', groups: ['others'] });
+  await admin.revokeToken({ id: next.id });
+  expect(await problem()).toMatch(/^ada lacks the role/);
+});
+
 test('the command gives a token groups, and shows them', async () => {
   const { url, root } = await startSecuredServer();
   const cli = async (token, line) =>

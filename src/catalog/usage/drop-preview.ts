@@ -1,4 +1,5 @@
 // What a drop would free, found by listing the table's locations. Nothing is written.
+
 import type { Size } from '../../ledger/measure.js';
 import { retentionOf } from '../../ledger/retention.js';
 import { type LedgerRow, rowsOfTable } from '../../ledger/rows.js';
@@ -13,6 +14,7 @@ import { withTimeLimit } from '../../support/time-limit.js';
 import { type KeepReason, reasonToKeep, visitProvenFiles } from '../drop-plan.js';
 import { actionOfDrop, type DropOptions } from '../drops.js';
 import type { BorrowingTable } from '../locations/borrowers.js';
+import { refuseIfProtected } from '../protected-tables.js';
 import type { UsageServices } from './usage.js';
 
 interface Split {
@@ -93,6 +95,7 @@ export async function previewDrop(
   const { db, storage, catalog } = services;
   const { files: mode = 'auto', now } = options;
   const table = await catalog.entities.resolveTable(caller, name, actionOfDrop(name, options), options);
+  refuseIfProtected(table);
   const provenFiles = new FileSet(storage);
   const proof =
     mode === 'purge'
