@@ -50,18 +50,20 @@ async function installAndUse(project: string, source: string, env: Record<string
       import 'lakewarden/plugin';
       console.log(typeof withLock, (await createClient({ url: '${url}' }).getTable({ name: 't' })).format);`;
   expect(await run(project, ['node', '--input-type=module', '--eval', program])).toBe('function parquet\n');
-  await followQuickStart(join(project, 'node_modules/lakewarden'), url);
+  return url;
 }
 
-test('installed from a git URL, it serves and creates a table', async () => {
-  await installAndUse(await tempFolder(), `git+file://${root}`, await withBuiltSqlite());
+test('installed from a git URL without its optional packages, it serves and creates a table', async () => {
+  const env = { ...(await withBuiltSqlite()), npm_config_omit: 'optional' };
+  await installAndUse(await tempFolder(), `git+file://${root}`, env);
 });
 
-test('installed from a tarball on Node 24, it serves and creates a table', async () => {
+test('installed from a tarball on Node 24, it runs the quick start', async () => {
   const project = await tempFolder();
   // Other tests are running dist/, so it is packed as it stands.
   await run(root, ['npm', 'pack', '--ignore-scripts', '--pack-destination', project]);
-  await installAndUse(project, `./${readdirSync(project)[0]}`, useNode24());
+  const url = await installAndUse(project, `./${readdirSync(project)[0]}`, useNode24());
+  await followQuickStart(join(project, 'node_modules/lakewarden'), url);
 
   // The Dockerfile has the same Node, and its check finds the optional packages.
   const dockerfile = readFileSync(join(root, 'Dockerfile'), 'utf8');
