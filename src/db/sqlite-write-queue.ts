@@ -1,4 +1,8 @@
+import { performance } from 'node:perf_hooks';
 import { setImmediate } from 'node:timers';
+
+/** The milliseconds for which a busy server lets further writes join a commit. An idle one commits at once. */
+const MAX_GATHERING = 4;
 
 export interface Writer {
   readonly inTransaction: boolean;
@@ -99,9 +103,18 @@ export class WriteQueue {
   }
 
   #open(): Group {
-    this.#group = new Group();
-    setImmediate(() => this.alone().then((turn) => turn.keep()));
-    return this.#group;
+    const group = new Group();
+    this.#group = group;
+    const latest = performance.now() + MAX_GATHERING;
+    // The commit stops this thread until the disk has answered. So requests that are ready go first, and may join it.
+    const commitWhenIdle = (before: number | undefined): void => {
+      if (this.#group !== group) return;
+      const { events } = performance.nodeTiming.uvMetricsInfo;
+      if (events !== before && performance.now() < latest) setImmediate(commitWhenIdle, events);
+      else void this.alone().then((turn) => turn.keep());
+    };
+    setImmediate(commitWhenIdle, undefined);
+    return group;
   }
 
   #commit(): void {

@@ -1,5 +1,5 @@
 import type { CompiledQuery, Kysely, QueryResult } from 'kysely';
-import { isUniqueViolation, type Queryable, type Transaction } from './database.js';
+import type { Queryable, Transaction } from './database.js';
 import { prepared } from './prepared.js';
 import type { Tables } from './tables.js';
 
@@ -75,12 +75,10 @@ export function statement<Given extends object, Row>(
   return async (db, values) => db.sql.executeQuery<Row>(compile(db, values));
 }
 
-/** The errors with which a deferred write fails its transaction. */
+/** How a deferred write fails its transaction. */
 export interface Refusals {
   /** It changed no row. Without this, that is no failure. */
   noRow?(): Error;
-  /** It ran into a unique index. */
-  taken?(): Error;
 }
 
 export interface DeferredQuery extends CompiledQuery {
@@ -97,10 +95,7 @@ export function deferred<Given extends object>(
   const compile = compiler(build);
   return async (tx, values, refusals = {}) => {
     const query: DeferredQuery = { ...compile(tx, values), refusals };
-    const { numAffectedRows } = await tx.sql.executeQuery(query).catch((error: unknown) => {
-      // On PostgreSQL the error may be an earlier write's, and the driver has looked at the refusals already.
-      throw tx.dialect === 'sqlite' && refusals.taken && isUniqueViolation(error) ? refusals.taken() : error;
-    });
+    const { numAffectedRows } = await tx.sql.executeQuery(query);
     if (numAffectedRows === 0n && refusals.noRow) throw refusals.noRow();
   };
 }

@@ -2,7 +2,7 @@ import { retryLostRaces } from '../catalog/entity-writes.js';
 import type { TablePaths } from '../catalog/table-paths.js';
 import type { TableCommit } from '../catalog/tables.js';
 import type { Transaction } from '../db/database.js';
-import { ICEBERG, type Metadata, recordOf } from '../formats/iceberg/kinds.js';
+import { changesToRecord, ICEBERG, type Metadata } from '../formats/iceberg/kinds.js';
 import { pathsOfProperties, pathsOfUpdates, placeUpdates } from '../formats/iceberg/paths.js';
 import type { TableUpdate } from '../formats/iceberg/updates.js';
 import type { ViewUpdate } from '../formats/iceberg/view-commit.js';
@@ -112,7 +112,7 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
   }
 
   async #plan(caller: Caller, change: Change<M, U>, paths: TablePaths): Promise<Step<M>> {
-    const base = await this.#relations.load(caller, change.name, 'write');
+    const base = await this.#relations.load(caller, change.name, 'write', { forCommit: true });
     await change.accept?.(base);
     // The updates are applied before any path is reserved, so that a commit that is refused costs the provider nothing.
     let metadata = change.apply(base, change.updates);
@@ -125,7 +125,7 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
       const updates = placeUpdates(change.updates, paths.placed);
       if (wanted.some((path) => paths.placed(path) !== path)) metadata = change.apply(base, updates);
     }
-    const next = metadata === base.metadata ? undefined : this.#relations.store.draft(metadata, base.metadataLocation);
+    const next = metadata === base.metadata ? undefined : this.#relations.store.draft(metadata, base);
     return { base, next, paths };
   }
 
@@ -161,7 +161,7 @@ export class Commits<M extends Metadata, U extends TableUpdate | ViewUpdate> {
   #toCommit({ base, next, paths }: Step<M>): TableCommit {
     if (!next) return { table: base.entity, changes: {} };
     const { metadata, metadataLocation, stamp } = next;
-    const { comment = null, ...record } = recordOf(this.#relations.store.kind, metadata);
+    const { comment = null, ...record } = changesToRecord(this.#relations.store.kind, base.metadata, metadata);
     const location = metadata.location === base.metadata.location ? undefined : metadata.location;
     const changes = { ...record, comment, location, data: { metadataLocation, stamp } };
     const detail = this.#relations.store.kind.snapshotChanges?.(base.metadata, metadata);

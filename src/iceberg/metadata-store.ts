@@ -54,12 +54,17 @@ export class MetadataStore<M extends Metadata> {
     this.#core = core;
   }
 
-  /** The file that a record points at. One that has vanished is reported, even if it is in memory. */
-  async current(entity: Table): Promise<MetadataFile<M>> {
+  /**
+   * The file that a record points at. One that has vanished is reported, even if it is in memory. A commit to an object
+   * store saves that request: its client has just loaded the table, and a missing bucket fails the write. On a disk, the
+   * write would make the folder of a missing volume anew.
+   */
+  async current(entity: Table, { forCommit = false } = {}): Promise<MetadataFile<M>> {
     const pointer = pointerOf(entity);
     const entry = this.#cache.get(entity.id);
     if (entry?.stamp !== pointer.stamp) return this.#keep(entity.id, pointer, this.#readCurrent(pointer));
     const file = pointer.metadataLocation;
+    if (forCommit && objectSchemeOf(file)) return entry.file;
     if (isCheckDue(entry, file) && !(await this.#core.storage.stat(file))) {
       this.#cache.delete(entity.id);
       throw missing(file);
@@ -90,10 +95,10 @@ export class MetadataStore<M extends Metadata> {
   }
 
   /** Names and encodes the file that follows `previous`. Nothing is written yet. */
-  draft(metadata: M, previous?: string): MetadataFile<M> {
+  draft(metadata: M, previous?: MetadataFile<M>): MetadataFile<M> {
     const stamp = randomUUID();
-    const metadataLocation = nextMetadataFile(metadata, previous, stamp, this.kind.defaultCodec);
-    return { metadataLocation, stamp, metadata, text: Buffer.from(this.kind.stringify(metadata)) };
+    const metadataLocation = nextMetadataFile(metadata, previous?.metadataLocation, stamp, this.kind.defaultCodec);
+    return { metadataLocation, stamp, metadata, text: this.kind.encode(metadata, previous?.metadata) };
   }
 
   async write({ metadataLocation, text }: MetadataFile<M>): Promise<void> {

@@ -41,10 +41,10 @@ export class Relations<M extends Metadata> {
     }
   }
 
-  async load(caller: Caller, name: Name, action: Action = 'read'): Promise<Loaded<M>> {
+  async load(caller: Caller, name: Name, action: Action = 'read', { forCommit = false } = {}): Promise<Loaded<M>> {
     for (let entity = await this.resolve(caller, name, action); ; ) {
       try {
-        const { metadataLocation, stamp, metadata, text } = await this.store.current(entity);
+        const { metadataLocation, stamp, metadata, text } = await this.store.current(entity, { forCommit });
         return { metadataLocation, stamp, metadata, text, entity };
       } catch (error) {
         if (!hasType(error, 'not-found')) throw error;

@@ -8,6 +8,8 @@ import { findOverlaps, type Overlap } from './overlaps.js';
 const ALL_PATHS = 'claims';
 /** PostgreSQL has room for 64 locks a transaction, unless it is told otherwise. */
 const MAX_PATH_LOCKS = 24;
+/** Claims of one moment share a reading of the mounts. One that comes during a claim is found before any deletion. */
+const MOUNTS_MAX_AGE = 10;
 
 /** Resolved paths that the server itself relies on. */
 export interface Boundaries {
@@ -81,8 +83,8 @@ async function overlapsThroughMounts(db: Queryable, aliases: readonly string[], 
   return overlaps;
 }
 
-function otherPaths(resolved: string): string[] {
-  const { whole, parts } = aliasesOf(resolved);
+function otherPaths(resolved: string, maxAge?: number): string[] {
+  const { whole, parts } = aliasesOf(resolved, maxAge);
   return [...whole, ...parts];
 }
 
@@ -93,7 +95,7 @@ async function checkOtherPaths(
   id: string,
   resolved: string,
 ): Promise<void> {
-  const aliases = otherPaths(resolved);
+  const aliases = otherPaths(resolved, MOUNTS_MAX_AGE);
   if (aliases.length === 0) return;
   if (aliases.some((alias) => contains(alias, dataDirectory))) {
     throw invalid(`Through a mount, ${resolved} holds ${dataDirectory}, which is the server's data directory`);

@@ -77,7 +77,7 @@ function isEmpty(row: PendingRow, resolved: string): Promise<boolean> {
 async function inspect(row: PendingRow, location: string, resolved: string, owned: boolean): Promise<Reservation> {
   const { db, storage } = row;
   if (owned) await storage.makeDirectory(resolved);
-  const root = await storage.findRoot(resolved, { signal: row.signal }).catch(asBadLocation);
+  const root = await storage.findRoot(resolved, { signal: row.signal, listed: owned }).catch(asBadLocation);
   const identity = await storage.identify(resolved, root);
   if (!(await markInspected(db, row.id, owned, { root, identity }))) throw givenUp(location);
   return { id: row.id, location, resolved, owned };

@@ -6,6 +6,7 @@ import { link, mkdir, open as openHandle, rm, writeFile } from 'node:fs/promises
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { alreadyExists, codeOf, invalid } from '../model/errors.js';
+import { KeyedQueue } from '../support/keyed-queue.js';
 import { isMissing, localFailure } from './local-paths.js';
 
 const open = promisify(fs.open);
@@ -22,66 +23,102 @@ function close(descriptor: number): void {
   fs.close(descriptor, () => {});
 }
 
-async function syncDirectory(path: string): Promise<void> {
-  const descriptor = await open(path, 'r');
+async function syncNow(directory: string): Promise<void> {
+  const descriptor = await open(directory, 'r');
   try {
     await fsync(descriptor);
   } catch (error) {
     if (!NOT_SUPPORTED.has(codeOf(error) ?? '')) throw error;
   } finally {
-    close(descriptor);
+    // Closing a directory writes nothing and waits for no file server, so it needs no other thread.
+    fs.closeSync(descriptor);
   }
+}
+
+const syncs = new KeyedQueue();
+const notYetStarted = new Map<string, Promise<void>>();
+
+/** Callers share a sync, as the creates in one schema do. It starts after the last has asked, so it covers them all. */
+function syncDirectory(path: string): Promise<void> {
+  let sync = notYetStarted.get(path);
+  if (!sync) {
+    sync = syncs.run([path], () => {
+      notYetStarted.delete(path);
+      return syncNow(path);
+    });
+    notYetStarted.set(path, sync);
+  }
+  return sync;
+}
+
+/** Returns the directories that have gained an entry, and must be synced for it to survive a power cut. */
+async function makeUnsynced(path: string): Promise<string[]> {
+  const first = await mkdir(path, { recursive: true });
+  const changed: string[] = [];
+  for (let made = path; first !== undefined && made.length >= first.length; made = dirname(made))
+    changed.push(dirname(made));
+  return changed;
+}
+
+function cannotMake(path: string, error: unknown): Error {
+  return codeOf(error) === 'EEXIST' || codeOf(error) === 'ENOTDIR'
+    ? invalid(`Cannot make the directory ${path}: a file is in its way`)
+    : localFailure('make the directory', path, error);
 }
 
 /** Makes a directory and its parents, by default so that they survive a power cut. */
 export async function makeDirectories(path: string, durable = true): Promise<void> {
   try {
-    const first = await mkdir(path, { recursive: true });
-    if (first === undefined || !durable) return;
-    for (let made = path; made.length >= first.length; made = dirname(made)) await syncDirectory(dirname(made));
+    const changed = await makeUnsynced(path);
+    if (durable) await Promise.all(changed.map(syncDirectory));
   } catch (error) {
-    if (codeOf(error) === 'EEXIST' || codeOf(error) === 'ENOTDIR') {
-      throw invalid(`Cannot make the directory ${path}: a file is in its way`);
-    }
-    throw localFailure('make the directory', path, error);
+    throw cannotMake(path, error);
   }
 }
 
-async function writeNew(path: string, bytes: Uint8Array): Promise<void> {
-  const descriptor = await open(path, NEW_AND_SYNCED).catch(async (error: unknown) => {
-    if (!isMissing(error)) throw error;
-    await makeDirectories(dirname(path));
-    return open(path, NEW_AND_SYNCED);
-  });
+async function writeAll(descriptor: number, bytes: Uint8Array): Promise<void> {
   try {
     if (bytes.length === 0) await fsync(descriptor);
     for (let done = 0; done < bytes.length; ) done += (await write(descriptor, bytes, done)).bytesWritten;
-  } catch (error) {
-    await rm(path, { force: true });
-    throw error;
   } finally {
     close(descriptor);
   }
 }
 
+/** The file and the directories are synced side by side, which lets a file system put them in one write of its journal. */
+async function writeNew(path: string, bytes: Uint8Array, { syncName = true } = {}): Promise<void> {
+  const folder = dirname(path);
+  const changed = syncName ? [folder] : [];
+  const descriptor = await open(path, NEW_AND_SYNCED).catch(async (error: unknown) => {
+    if (!isMissing(error)) throw error;
+    changed.push(...(await makeUnsynced(folder).catch((cause) => Promise.reject(cannotMake(folder, cause)))));
+    return open(path, NEW_AND_SYNCED);
+  });
+  const outcomes = await Promise.allSettled([writeAll(descriptor, bytes), ...changed.map(syncDirectory)]);
+  const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+  if (!failure) return;
+  await rm(path, { force: true });
+  throw failure.reason;
+}
+
 /** Writes under a hidden name and then links the file into place, which is atomic and never replaces another. */
 async function writeAtOnce(path: string, bytes: Uint8Array): Promise<void> {
   const draft = join(dirname(path), `.${randomUUID()}.tmp`);
-  await writeNew(draft, bytes);
+  await writeNew(draft, bytes, { syncName: false });
   try {
     await link(draft, path);
   } catch (error) {
     if (!NOT_SUPPORTED.has(codeOf(error) ?? '')) throw error;
-    await writeNew(path, bytes);
+    await writeNew(path, bytes, { syncName: false });
   } finally {
     await rm(draft, { force: true });
   }
+  await syncDirectory(dirname(path));
 }
 
 export async function createFile(path: string, content: Uint8Array | string, unseen: boolean): Promise<void> {
   try {
     await (unseen ? writeNew : writeAtOnce)(path, typeof content === 'string' ? Buffer.from(content) : content);
-    await syncDirectory(dirname(path));
   } catch (error) {
     throw codeOf(error) === 'EEXIST' ? alreadyExists('file', path) : localFailure('write', path, error);
   }

@@ -58,12 +58,18 @@ export function aliasesAmong(mounts: readonly Mount[], path: string): Aliases {
   return aliases;
 }
 
-let last = { text: '', mounts: [] as Mount[] };
+let last = { text: '', mounts: [] as Mount[], at: Number.NEGATIVE_INFINITY };
 
-/** The mounts are read anew, since one may come at any moment. The kernel holds that file in memory, so it cannot block. */
-export function aliasesOf(resolved: string): Aliases {
+/**
+ * The mounts are read anew, since one may come at any moment, unless the last reading is within `maxAge` milliseconds.
+ * The kernel holds that file in memory, so it cannot block.
+ */
+export function aliasesOf(resolved: string, maxAge = 0): Aliases {
   if (process.platform !== 'linux' || !resolved.startsWith('/')) return { whole: [], parts: [] };
-  const text = readFileSync('/proc/self/mountinfo', 'utf8');
-  if (text !== last.text) last = { text, mounts: parseMounts(text) };
+  const at = performance.now();
+  if (Math.abs(at - last.at) >= maxAge) {
+    const text = readFileSync('/proc/self/mountinfo', 'utf8');
+    last = { text, at, mounts: text === last.text ? last.mounts : parseMounts(text) };
+  }
   return aliasesAmong(last.mounts, resolved);
 }

@@ -7,7 +7,7 @@ import { checkWithin } from './containment.js';
 import type { Store } from './deleting.js';
 import { type ListedObject, type Listing, type Page, PageCursor } from './object-listing.js';
 import type { KeyRequest, ObjectRequest } from './object-requests.js';
-import type { ByteRange, Cancellable, Claim, DirectoryEntry, FileEntry, FileInfo } from './storage.js';
+import type { ByteRange, Cancellable, Claim, DirectoryEntry, FileEntry, FileInfo, RootOptions } from './storage.js';
 import { inPartsOf } from './streams.js';
 
 /** S3 takes 10,000 parts, so a file may have 156 GiB. Google wants a multiple of 256 KiB. */
@@ -106,10 +106,10 @@ export abstract class ObjectStorage implements Store {
     return normalizeLocation(location);
   }
 
-  async findRoot(resolved: string, { signal }: Cancellable = {}): Promise<string> {
+  async findRoot(resolved: string, { signal, listed }: RootOptions = {}): Promise<string> {
     // A listing shows that the bucket exists even to credentials that are confined to this prefix.
     const listing = listingOf(resolved, signal);
-    await this.pages({ ...listing, firstPageSize: 1 }).next();
+    if (!listed) await this.pages({ ...listing, firstPageSize: 1 }).next();
     return bucketLocation(objectOf(resolved));
   }
 

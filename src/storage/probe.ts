@@ -62,6 +62,7 @@ export class StorageProbe {
     });
     await attempt('listing', async () => {
       if (!(await listed()).includes(file)) throw new Error('The listing lacks a file that was just written');
+      if (await storage.isEmpty(inside, { signal })) throw new Error('A folder with a file in it is listed as empty');
     });
     const { vending } = storage.stores.at(scratch);
     if (vending) {

@@ -5,13 +5,14 @@ import { chunks } from '../support/chunks.js';
 import { forEachInParallel } from '../support/parallel.js';
 import { effectiveEndpoint } from './aws-settings.js';
 import { BATCH_SIZE } from './batches.js';
-import type { Listing, Page, PageCursor } from './object-listing.js';
+import { isDenied } from './denied.js';
+import { type Listing, type Page, PageCursor } from './object-listing.js';
 import { type KeyRequest, nameOfEndpoint, type ObjectRequest } from './object-requests.js';
-import { type Download, type HttpRange, ObjectStorage, PARALLEL_DELETES } from './object-storage.js';
+import { type Download, type HttpRange, listingOf, ObjectStorage, PARALLEL_DELETES } from './object-storage.js';
 import { answerOf, S3Connection, statusOf } from './s3-connection.js';
 import { listPage } from './s3-listing.js';
 import { uploadInParts } from './s3-upload.js';
-import type { FileInfo, S3Settings } from './storage.js';
+import type { Cancellable, FileInfo, S3Settings } from './storage.js';
 
 /** A bulk deletion names its keys in XML, which loses or refuses the others. */
 function fitsXml(key: string): boolean {
@@ -41,6 +42,28 @@ export class S3Storage extends ObjectStorage {
   constructor(settings: S3Settings) {
     super(nameOfS3Endpoint(effectiveEndpoint(settings)), settings.otherEndpoints?.map(nameOfS3Endpoint));
     this.#connection = new S3Connection(settings);
+  }
+
+  /** One request settles the usual case, a place that was never used. Otherwise it takes a listing and a look for a file. */
+  override async isEmpty(directory: string, options: Cancellable = {}): Promise<boolean> {
+    return (await this.#isUnused(listingOf(directory, options.signal))) || super.isEmpty(directory, options);
+  }
+
+  /** Listed without its slash, a path shows as the name '' if it is a file or has any key below it. False if in doubt. */
+  async #isUnused({ prefix, ...request }: Listing): Promise<boolean> {
+    // AWS's directory buckets list only prefixes that end in a slash.
+    if (prefix === '' || request.bucket.endsWith('--x-s3')) return false;
+    const listing = { ...request, prefix: prefix.slice(0, -1), delimiter: '/' } as const;
+    const cursor = new PageCursor(listing);
+    try {
+      const { objects, directories } = await this.listPage(listing, cursor);
+      const names = [...objects.map(({ name }) => name), ...directories];
+      return cursor.token === undefined && !names.some((name) => name === '' || name.startsWith('/'));
+    } catch (error) {
+      // The server may be allowed to list only what lies below the slash.
+      if (isDenied(error)) return false;
+      throw error;
+    }
   }
 
   protected listPage(listing: Listing, cursor: PageCursor): Promise<Page> {

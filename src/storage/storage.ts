@@ -26,6 +26,11 @@ export interface CreateOptions extends Cancellable {
   readonly unseen?: boolean;
 }
 
+export interface RootOptions extends Cancellable {
+  /** The caller has just listed the location, which shows that its bucket exists. */
+  readonly listed?: boolean;
+}
+
 export interface ByteRange {
   readonly start?: number;
   readonly end?: number;
@@ -51,7 +56,7 @@ export interface Storage {
   /** The normalized location with every link resolved. The location need not exist. */
   resolve(location: string): Promise<string>;
   /** The deepest directory above a resolved location that exists; on S3, its bucket, which must exist. */
-  findRoot(resolved: string, options?: Cancellable): Promise<string>;
+  findRoot(resolved: string, options?: RootOptions): Promise<string>;
   /** Whether what `findRoot` once gave for a location is still there. */
   rootExists(resolved: string, root: string, options?: Cancellable): Promise<boolean>;
   /** Something to store with a claim, by which `findChange` knows the folder, or on S3 the store, again. */

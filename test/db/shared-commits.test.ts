@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Database } from '../../src/db/database.js';
 import { sqliteBackend } from '../../src/db/sqlite.js';
 import { tempFolder } from '../support/database.js';
@@ -36,6 +36,22 @@ test('transactions that arrive together commit once, and none returns before tha
   const lone = sql`insert into t (n) values (3)`;
   const seen = await Promise.all([insert(1), insert(2), lone.execute(db.sql)].map((write) => write.then(stored)));
   expect(seen).toEqual(Array(3).fill([1, 2, 3]));
+  expect(db.generation).toBe(before + 1);
+});
+
+test('a write that comes some turns of the event loop later still joins the commit, while there is work to do', async () => {
+  const { db, insert } = await open();
+  const before = db.generation ?? 0;
+  // The clock stands still, so only the end of the work ends the wait. Each message is an event of the loop.
+  vi.spyOn(performance, 'now').mockReturnValue(performance.now());
+  const { port1, port2 } = new MessageChannel();
+  onTestFinished(() => port1.close());
+  const first = insert(1);
+  const second = new Promise((resolve) => {
+    port1.on('message', (left) => (left > 0 ? setImmediate(() => port2.postMessage(left - 1)) : resolve(insert(2))));
+    setImmediate(() => port2.postMessage(5));
+  });
+  await Promise.all([first, second]);
   expect(db.generation).toBe(before + 1);
 });
 

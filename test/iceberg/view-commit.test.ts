@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { stringifyViewMetadata } from '../../src/formats/iceberg/serialize.js';
+import { encodeViewMetadata } from '../../src/formats/iceberg/serialize.js';
 import { schemaShape } from '../../src/formats/iceberg/shapes.js';
 import { parseViewMetadata } from '../../src/formats/iceberg/view.js';
 import { commitView, newView, viewUpdateShape } from '../../src/formats/iceberg/view-commit.js';
@@ -25,7 +25,7 @@ test('a new view keeps its field ids, and reads back the same', () => {
     versions: [{ 'version-id': 1, 'schema-id': 0 }],
     'version-log': [{ 'version-id': 1, 'timestamp-ms': 1000 }],
   });
-  expect(parseViewMetadata(stringifyViewMetadata(base))).toEqual(base);
+  expect(parseViewMetadata(encodeViewMetadata(base).toString())).toEqual(base);
 });
 
 test('a clashing version id is replaced, and an equal version is reused', () => {

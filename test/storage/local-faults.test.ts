@@ -65,3 +65,23 @@ it('leaves nothing behind when a write fails', async () => {
   await expect(storage.create(`${root}/sub/f`, 'x')).rejects.toThrow('no space left on device');
   expect(fs.readdirSync(`${root}/sub`)).toEqual([]);
 });
+
+it('syncs each directory that gains an entry before a write returns, also when writes share the sync', async () => {
+  // A directory is closed once it is synced.
+  const synced: number[] = [];
+  const { closeSync } = fs;
+  replaceBuiltIn(fs, 'closeSync', (descriptor) => {
+    synced.push(fs.fstatSync(descriptor).ino);
+    closeSync(descriptor);
+  });
+  const timesSynced = (path) => synced.filter((inode) => inode === fs.statSync(path).ino).length;
+  const write = async (table) => {
+    const before = timesSynced(`${root}/sub`);
+    await storage.create(`${root}/sub/${table}/metadata/file`, 'x', { unseen: true });
+    expect([`${table}/metadata`, table].map((folder) => timesSynced(`${root}/sub/${folder}`))).toEqual([1, 1]);
+    expect(timesSynced(`${root}/sub`)).toBeGreaterThan(before);
+  };
+  await Promise.all(Array.from({ length: 20 }, (_, i) => write(`t${i}`)));
+  await write('last');
+  expect(timesSynced(root)).toBe(0);
+});

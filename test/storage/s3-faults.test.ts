@@ -39,8 +39,30 @@ describe('a listing is complete, or it throws', () => {
   ])('when %s', async (_name, answers) => {
     const expected = { type: 'unavailable', message: expect.stringMatching(/^Cannot list s3:\/\/lake\/t: .+$/) };
     await expect((await faultyStore(answers)).storage.list('s3://lake/t')).rejects.toMatchObject(expected);
-    await expect((await faultyStore(answers)).storage.isEmpty('s3://lake/t')).rejects.toMatchObject(expected);
+    const used = page(directory('t/'));
+    await expect((await faultyStore([used, ...answers])).storage.isEmpty('s3://lake/t')).rejects.toMatchObject(
+      expected,
+    );
     await expect(walked((await faultyStore(answers)).storage, 's3://lake/t')).rejects.toMatchObject(expected);
+  });
+
+  it('finds a place unused in one request, whatever lies beside it', async () => {
+    const { storage, requests } = await faultyStore([page(object('t.csv') + directory('t-old/') + directory('t2/'))]);
+    expect([await storage.isEmpty('s3://lake/t'), requests.length]).toEqual([true, 1]);
+  });
+
+  it.each([
+    ['shows the folder', page(directory('t/'))],
+    ['shows a file of that name', page(object('t'))],
+    ['ignores the delimiter', page(object('t/f'))],
+    ['has more pages', page(directory('t-old/'), 'next')],
+    ['is denied', refusal(403, 'AccessDenied')],
+  ])('looks inside a place when that request %s', async (_name, answer) => {
+    expect(await (await faultyStore([answer, page(object('t/f'))])).storage.isEmpty('s3://lake/t')).toBe(false);
+  });
+
+  it.each(['', page('<KeyCount>2</KeyCount>')])('takes no broken answer for an unused place', async (answer) => {
+    await expect((await faultyStore([answer])).storage.isEmpty('s3://lake/t')).rejects.toThrow('Cannot list');
   });
 
   it('goes on past empty pages', async () => {

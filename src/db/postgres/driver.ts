@@ -11,7 +11,7 @@ import {
 } from 'kysely';
 import pg from 'pg';
 import { invalid, messageOf, unavailable } from '../../model/errors.js';
-import { type Backend, isUniqueViolation, NotCommitted } from '../database.js';
+import { type Backend, NotCommitted } from '../database.js';
 import { preparedName } from '../prepared.js';
 import { type DeferredQuery, deferred, type Refusals } from '../statement.js';
 import type { Reply, Step } from './batch.js';
@@ -126,10 +126,9 @@ class Connection implements DatabaseConnection {
     }
   }
 
-  #explain(error: unknown, { noRow, taken }: Refusals = {}): unknown {
+  #explain(error: unknown, { noRow }: Refusals = {}): unknown {
     if (error instanceof pg.DatabaseError && !LOST_SESSION.test(error.code ?? '')) {
       if (error.code === NO_ROW && noRow) return noRow();
-      if (isUniqueViolation(error) && taken) return taken();
       return error.code === NUL_IN_TEXT ? invalid('Text must not hold a NUL character') : error;
     }
     this.#broken = true;

@@ -6,9 +6,9 @@ import { type Properties, without } from '../../model/properties.js';
 import { checkTable } from './check.js';
 import { columnsOf, layoutOf } from './layout.js';
 import type { MetadataLimits } from './limits.js';
-import type { TableMetadata } from './metadata.js';
+import { currentSchema, defaultSortOrder, defaultSpec, type TableMetadata } from './metadata.js';
 import { parseTableMetadata } from './parse.js';
-import { stringifyTableMetadata, stringifyViewMetadata } from './serialize.js';
+import { encodeTableMetadata, encodeViewMetadata } from './serialize.js';
 import { type SnapshotChanges, snapshotChanges } from './snapshot-changes.js';
 import { checkTableSuccessor, checkViewSuccessor } from './successor.js';
 import { checkView, currentVersion, parseViewMetadata, schemaOfVersion, type ViewMetadata } from './view.js';
@@ -26,9 +26,11 @@ export interface Kind<M extends Metadata> {
   readonly defaultCodec: 'none' | 'gzip';
   parse(text: string, what: string, limits?: MetadataLimits): M;
   check(metadata: M): void;
-  /** Refuses metadata that is past the limits of a new file. */
-  stringify(metadata: M): string;
+  /** Refuses metadata that is past the limits of a new file. It is quicker with the `base` that the metadata came from. */
+  encode(metadata: M, base?: M): Buffer;
   layout(metadata: M): TableLayout;
+  /** All that `layout` reads. Metadata never changes in place, so the same values give the same layout. */
+  layoutSources(metadata: M): unknown[];
   uuid(metadata: M): string;
   /** The earlier metadata files that it names. */
   history(metadata: M): string[];
@@ -43,8 +45,9 @@ export const tableKind: Kind<TableMetadata> = {
   parse: parseTableMetadata,
   check: checkTable,
   checkSuccessor: checkTableSuccessor,
-  stringify: stringifyTableMetadata,
+  encode: encodeTableMetadata,
   layout: layoutOf,
+  layoutSources: (table) => [currentSchema(table), defaultSpec(table), defaultSortOrder(table)],
   uuid: (table) => table['table-uuid'],
   history: (table) => table['metadata-log'].map((entry) => entry['metadata-file']),
   snapshotChanges,
@@ -56,8 +59,9 @@ export const viewKind: Kind<ViewMetadata> = {
   parse: parseViewMetadata,
   check: checkView,
   checkSuccessor: (base, _file, next) => checkViewSuccessor(base, next),
-  stringify: stringifyViewMetadata,
+  encode: encodeViewMetadata,
   layout: (view) => ({ columns: columnsOf(schemaOfVersion(view, currentVersion(view))), partitioning: [] }),
+  layoutSources: (view) => [schemaOfVersion(view, currentVersion(view))],
   uuid: (view) => view['view-uuid'],
   history: () => [],
 };
@@ -78,10 +82,28 @@ export function recordOf<M extends Metadata>(
   kind: Kind<M>,
   metadata: M,
 ): Pick<Table, 'properties' | 'layout' | 'comment'> {
-  const { properties } = metadata;
   return {
-    properties: without(properties, 'location', 'format', 'comment'),
+    properties: recordedProperties(metadata),
     layout: kind.layout(metadata),
-    comment: properties.comment,
+    comment: metadata.properties.comment,
+  };
+}
+
+function recordedProperties({ properties }: Metadata): Properties {
+  return without(properties, 'location', 'format', 'comment');
+}
+
+/** `recordOf` for a record that holds `base` already. What stays the same, as in most commits, is undefined. */
+export function changesToRecord<M extends Metadata>(
+  kind: Kind<M>,
+  base: M,
+  metadata: M,
+): Partial<Pick<Table, 'properties' | 'layout' | 'comment'>> {
+  const before = kind.layoutSources(base);
+  const sameLayout = kind.layoutSources(metadata).every((source, i) => source === before[i]);
+  return {
+    properties: metadata.properties === base.properties ? undefined : recordedProperties(metadata),
+    layout: sameLayout ? undefined : kind.layout(metadata),
+    comment: metadata.properties.comment,
   };
 }

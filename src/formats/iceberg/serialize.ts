@@ -2,6 +2,7 @@ import { LosslessNumber, stringify } from 'lossless-json';
 import { invalid } from '../../model/errors.js';
 import { countJsonValues } from '../../support/json.js';
 import { NEW_FILE_LIMITS } from './limits.js';
+import { type ItemText, type ListText, rememberList, writeList } from './list-text.js';
 import { currentSchema, defaultSpec, MAIN_BRANCH, type Schema, type TableMetadata } from './metadata.js';
 import { NO_UUID } from './parse.js';
 import { remembered } from './values.js';
@@ -20,12 +21,6 @@ function flat(text = ''): string {
   return Buffer.from(text).toString();
 }
 
-/** A piece of a file, and how many values it adds to the file's count. */
-interface Part {
-  readonly text: string;
-  readonly values: number;
-}
-
 const WHAT = 'The new metadata file';
 
 function pastLimit(limit: string): Error {
@@ -33,49 +28,61 @@ function pastLimit(limit: string): Error {
 }
 
 /** An item lies two levels deep in its file, which counts towards the limit on nesting. */
-function toItem(text: string): Part {
+function toItem(text: string): ItemText {
   return { text, values: countJsonValues(`[[${text}]]`, WHAT) - 2 };
 }
 
-// A commit keeps nearly all snapshots, schemas and log entries as they are, so each is written out and counted once.
-const schemaPart = remembered<Schema, Part>((schema) => toItem(flat(stringify(schema, withDecimalPoint))));
-const itemPart = remembered<object, Part>((item) => toItem(flat(stringify(item))));
+const writeSchema = remembered<Schema, ItemText>((schema) => toItem(flat(stringify(schema, withDecimalPoint))));
+const writeItem = (item: object): ItemText => toItem(stringify(item) ?? '');
 
 export function schemaText(schema: Schema): string {
-  return schemaPart(schema).text;
+  return writeSchema(schema).text;
 }
 
-function listPart<T>(items: readonly T[], write: (item: T) => Part): Part {
+interface List extends ListText {
+  readonly items: readonly object[];
+}
+
+function list<T extends object>(
+  items: readonly T[],
+  earlier: readonly T[] | undefined,
+  write: (item: T) => ItemText,
+): List {
   if (items.length > NEW_FILE_LIMITS.width) throw pastLimit(`${NEW_FILE_LIMITS.width} items in a list`);
-  let values = Math.max(items.length, 1);
-  const texts = items.map((item) => {
-    const part = write(item);
-    values += part.values;
-    return part.text;
-  });
-  return { text: `[${texts.join(',')}]`, values };
+  return { items, ...writeList(items, earlier, write) };
 }
 
-/** One JSON object of `fields` and `parts`. A file that could not be read back is refused. */
-function fileText(fields: object, parts: Readonly<Record<string, Part | undefined>>): string {
+const LIST_END = Buffer.from(']');
+const FILE_END = Buffer.from('}');
+
+/** One JSON object of `fields`, `schema` and `lists`. A file that could not be read back is refused. */
+function encodeFile(fields: object, schema: ItemText | undefined, lists: Readonly<Record<string, List>>): Buffer {
   const start = stringify(fields) ?? '{}';
-  let values = countJsonValues(start, WHAT);
-  let text = start.slice(0, -1);
-  for (const [key, part] of Object.entries(parts)) {
-    if (!part) continue;
-    values += part.values + 1;
-    text += `,"${key}":${part.text}`;
-  }
-  text += '}';
+  let values = countJsonValues(start, WHAT) + (schema ? schema.values + 1 : 0);
+  const head = Buffer.from(start.slice(0, -1) + (schema ? `,"schema":${schema.text}` : ''));
+  const pieces: Buffer[] = [head];
+  let size = head.length;
+  const places = Object.entries(lists).map(([key, each]) => {
+    const opening = Buffer.from(`,"${key}":[`);
+    const from = size + opening.length;
+    const to = each.pieces.reduce((end, piece) => end + piece.length, from);
+    pieces.push(opening);
+    for (const piece of each.pieces) pieces.push(piece);
+    pieces.push(LIST_END);
+    size = to + LIST_END.length;
+    values += Math.max(each.items.length, 1) + (each.valuesBefore.at(-1) ?? 0) + 1;
+    return { each, from, to };
+  });
   const { bytes } = NEW_FILE_LIMITS;
   if (values > NEW_FILE_LIMITS.values) throw pastLimit(`${NEW_FILE_LIMITS.values} values`);
-  // A character takes at most three bytes, so nearly every file can do without the exact count.
-  if (text.length * 3 > bytes && Buffer.byteLength(text) > bytes) throw pastLimit(`${bytes / 2 ** 20} MiB`);
-  return text;
+  if (size + FILE_END.length > bytes) throw pastLimit(`${bytes / 2 ** 20} MiB`);
+  const file = Buffer.concat([...pieces, FILE_END]);
+  for (const { each, from, to } of places) rememberList(each.items, each, file.subarray(from, to));
+  return file;
 }
 
-/** The text of a metadata file, with the fields that its format version has. */
-export function stringifyTableMetadata(table: TableMetadata): string {
+/** A metadata file, with the fields that its format version has. What it shares with `base` is not worked out again. */
+export function encodeTableMetadata(table: TableMetadata, base: TableMetadata = table): Buffer {
   const { schemas, snapshots, 'snapshot-log': snapshotLog, 'metadata-log': metadataLog, ...rest } = table;
   const version = table['format-version'];
   const values = {
@@ -87,15 +94,18 @@ export function stringifyTableMetadata(table: TableMetadata): string {
     'partition-spec': version === 1 ? defaultSpec(table).fields : undefined,
     'current-snapshot-id': table.refs[MAIN_BRANCH]?.['snapshot-id'] ?? (version > 2 ? null : -1),
   };
-  return fileText(values, {
-    schema: version === 1 ? schemaPart(currentSchema(table)) : undefined,
-    schemas: listPart(schemas, schemaPart),
-    snapshots: listPart(snapshots, itemPart),
-    'snapshot-log': listPart(snapshotLog, itemPart),
-    'metadata-log': listPart(metadataLog, itemPart),
+  return encodeFile(values, version === 1 ? writeSchema(currentSchema(table)) : undefined, {
+    schemas: list(schemas, base.schemas, writeSchema),
+    snapshots: list(snapshots, base.snapshots, writeItem),
+    'snapshot-log': list(snapshotLog, base['snapshot-log'], writeItem),
+    'metadata-log': list(metadataLog, base['metadata-log'], writeItem),
   });
 }
 
-export function stringifyViewMetadata({ schemas, ...rest }: ViewMetadata): string {
-  return fileText(rest, { schemas: listPart(schemas, schemaPart) });
+export function encodeViewMetadata({ schemas, ...rest }: ViewMetadata, base?: ViewMetadata): Buffer {
+  return encodeFile(rest, undefined, { schemas: list(schemas, base?.schemas, writeSchema) });
+}
+
+export function stringifyTableMetadata(table: TableMetadata): string {
+  return encodeTableMetadata(table).toString();
 }

@@ -39,8 +39,10 @@ export function describeSnapshot({ 'snapshot-id': id, summary = {} }: Snapshot):
 }
 
 function addedTo(before: readonly Snapshot[], after: readonly Snapshot[]): readonly Snapshot[] {
-  // New snapshots go at the end. If the last old one is where it was, none was removed, and no search is needed.
-  if (after[before.length - 1] === before.at(-1)) return after.slice(before.length);
+  // New snapshots go at the end, so they are those after the last old one, if that is still there.
+  const last = before.at(-1);
+  const place = last ? after.lastIndexOf(last) : -1;
+  if (place >= 0) return after.slice(place + 1);
   const known = new Set(before.map((snapshot) => snapshot['snapshot-id']));
   return after.filter((snapshot) => !known.has(snapshot['snapshot-id']));
 }

@@ -1,5 +1,4 @@
 import { conflict, invalid } from '../../model/errors.js';
-import { stringifyJson } from '../../support/json.js';
 import { checkRef } from './check.js';
 import { patch, removeKeys, removeWhere } from './edit.js';
 import { findSnapshot, MAIN_BRANCH, type Snapshot, type SnapshotRef, type TableMetadata } from './metadata.js';
@@ -56,10 +55,7 @@ export function addSnapshot(table: TableMetadata, snapshot: Snapshot, now: numbe
   };
 }
 
-function refKey(ref: SnapshotRef): string {
-  const retention = [ref['min-snapshots-to-keep'], ref['max-snapshot-age-ms'], ref['max-ref-age-ms']];
-  return stringifyJson([ref.type, ref['snapshot-id'], ...retention]);
-}
+const REF_FIELDS = ['type', 'snapshot-id', 'min-snapshots-to-keep', 'max-snapshot-age-ms', 'max-ref-age-ms'] as const;
 
 /** `added` holds the snapshots of this request. A move of main to any other is logged at the time of the commit. */
 export function setRef(
@@ -76,7 +72,7 @@ export function setRef(
   if (name === '__proto__') throw invalid(`A branch or tag cannot be named ${name}`);
   checkRef(name, ref);
   const before = own(table.refs, name);
-  if (before && refKey(before) === refKey(ref)) return table;
+  if (before && REF_FIELDS.every((field) => before[field] === ref[field])) return table;
   const refs = { ...table.refs, [name]: ref };
   if (name !== MAIN_BRANCH || before?.['snapshot-id'] === id) return { ...table, refs };
   // A snapshot that this request put on main, and now replaces, was never current for any reader.

@@ -2,7 +2,7 @@
 
 import type { Metadata } from '../../formats/iceberg/kinds.js';
 import type { TableMetadata } from '../../formats/iceberg/metadata.js';
-import { stringifyTableMetadata } from '../../formats/iceberg/serialize.js';
+import { encodeTableMetadata } from '../../formats/iceberg/serialize.js';
 import { withReferencedSnapshots } from '../../formats/iceberg/snapshot-updates.js';
 import type { MetadataFile } from '../../iceberg/metadata-store.js';
 import type { Access } from './access.js';
@@ -50,8 +50,7 @@ const trimmed = new WeakMap<TableMetadata, Buffer>();
 
 /** The table as `snapshots=refs` shows it. */
 export function onlyReferenced(file: MetadataFile<TableMetadata>): MetadataFile<TableMetadata> {
-  const text =
-    trimmed.get(file.metadata) ?? Buffer.from(stringifyTableMetadata(withReferencedSnapshots(file.metadata)));
+  const text = trimmed.get(file.metadata) ?? encodeTableMetadata(withReferencedSnapshots(file.metadata), file.metadata);
   trimmed.set(file.metadata, text);
   return { ...file, text, stamp: `${file.stamp}-refs` };
 }
