@@ -1,10 +1,9 @@
-// Loads against a bare server that sends the same bytes, and commits, for a young table and for an old one.
+// Loads against a bare server that sends the same bytes, for a young table and for an old one.
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { stringify } from 'lossless-json';
 import { applyLoad } from './peers/load.js';
-import { call, firstCommit, newTable, nextCommit } from './peers/workload.js';
+import { call, firstCommit, newTable } from './peers/workload.js';
 import { median, newPostgresSchema, report, startListener, startServer, tempFolder } from './support.js';
 
 const TABLES = '/iceberg/v1/default.main/namespaces/default/tables';
@@ -12,7 +11,6 @@ const ROUNDS = 3;
 const LOADS = { connections: 32, milliseconds: 800 };
 /** The compiler optimizes code after a number of calls, however long those take. */
 const WARM_UP = { connections: 32, milliseconds: 10_000, atMost: 10_000 };
-const COMMITS = { connections: 1, milliseconds: 1000 };
 const bareServer = fileURLToPath(new URL('iceberg/bare-server.js', import.meta.url));
 
 /** Replies per second. `request(n)` gives the n-th request. */
@@ -49,14 +47,6 @@ async function compareLoads(label, url, paths, target) {
   report(`${label} / bare node:http`, ours / theirs, { ...target, detail });
 }
 
-async function measureCommits(label, url, path, snapshots) {
-  let last = snapshots;
-  const request = () => ({ path, body: stringify(nextCommit(last++, snapshots)) });
-  const rates = [];
-  for (let round = 0; round < ROUNDS; round++) rates.push(await measureRate(url, request, COMMITS));
-  report(label, median(rates), { unit: 'per second', detail: 'one writer, local files' });
-}
-
 async function measure(database, settings, target) {
   const { url, stop } = await startServer(settings);
   for (const [snapshots, size] of [
@@ -65,7 +55,6 @@ async function measure(database, settings, target) {
   ]) {
     const path = await createTable(url, `t${snapshots}`, snapshots);
     await compareLoads(`${database}: loads at ${size}`, url, [path], target);
-    await measureCommits(`${database}: commits at ${size}`, url, path, snapshots);
   }
   const paths = [];
   for (let i = 0; i < 100; i++) paths.push(await createTable(url, `many${i}`, 1));

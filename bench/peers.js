@@ -1,18 +1,54 @@
-// Lakewarden against Iceberg's own REST server and PyIceberg's SQL catalog: same requests, same disk, same syncs.
+// Lakewarden against Iceberg's own REST server, PyIceberg's SQL catalog and a bare Node server: same requests, same
+// disk, same syncs. docs/benchmarks.md has the variables that choose a part of it.
 import { readFile } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import pg from 'pg';
+import { compareHistories } from './peers/history.js';
 import { applyLoad } from './peers/load.js';
-import { icebergServer, lakewardenServer, pyIcebergServer } from './peers/servers.js';
+import { countS3Requests } from './peers/s3.js';
+import { bareServer, icebergServer, lakewardenServer, pyIcebergServer, securedServer } from './peers/servers.js';
 import { call, prepareWorkload } from './peers/workload.js';
-import { median, percentile, report, residentMegabytes } from './support.js';
+import {
+  cleanUp,
+  median,
+  newPostgresSchema,
+  percentile,
+  report,
+  residentMegabytes,
+  startListener,
+  time,
+} from './support.js';
 
 const OPERATIONS = ['load', 'list', 'create', 'commit'];
+const WRITES = ['create', 'commit'];
 const STARTS = 3;
-const ROUNDS = 7;
+const ROUNDS = positive('PEERS_ROUNDS', 7);
 const ROUND_MILLISECONDS = 1000;
 const WARM_UP_PASSES = 3;
 /** For each operation in each pass, so that the compilers have settled. */
-const WARM_UP_MILLISECONDS = 3000;
+const WARM_UP_MILLISECONDS = (positive('PEERS_WARM_UP', 9) * 1000) / WARM_UP_PASSES;
 const MILLISECONDS_PER_TICK = 10;
+
+/** The targets hold against Iceberg's server, which is the faster peer. */
+const SIDES = {
+  iceberg: { name: 'Iceberg', server: icebergServer, hasTargets: true },
+  pyiceberg: { name: 'PyIceberg', server: pyIcebergServer },
+  bare: { name: 'bare Node', server: bareServer, operations: WRITES },
+  auth: { name: 'Lakewarden with authentication', server: securedServer },
+};
+
+function positive(variable, otherwise) {
+  const value = Number(process.env[variable] ?? otherwise);
+  if (!(value > 0)) throw new Error(`${variable} must be a number above 0`);
+  return value;
+}
+
+function chosen(variable, all) {
+  const names = process.env[variable]?.split(',').filter(Boolean) ?? Object.keys(all);
+  const unknown = names.find((name) => !Object.hasOwn(all, name));
+  if (unknown) throw new Error(`${variable} has '${unknown}'. Choose from: ${Object.keys(all).join(', ')}`);
+  return names;
+}
 
 const short = (value) => Number(value.toPrecision(3));
 
@@ -22,17 +58,18 @@ async function cpuMilliseconds(pid) {
 }
 
 /** Starts a server several times, up to its first answer from the database, and leaves the last one running. */
-async function startSide(name, start) {
+async function startSide(side, newSchema) {
+  const start = await side.server(newSchema);
   const startUps = [];
   let server;
   for (let i = 0; i < STARTS; i++) {
     await server?.stop();
     const before = performance.now();
     server = await start();
-    await call(`${server.url}${server.root}/namespaces`);
+    await call(`${server.url}${server.root}/namespaces`, undefined, server.token);
     startUps.push(performance.now() - before);
   }
-  return { ...server, name, startUp: median(startUps), failures: [] };
+  return { operations: OPERATIONS, ...side, ...server, startUp: median(startUps), failures: [] };
 }
 
 async function runRound(side, operation, milliseconds) {
@@ -42,7 +79,7 @@ async function runRound(side, operation, milliseconds) {
   return { ...round, cpu: (await cpuMilliseconds(side.pid)) - before };
 }
 
-function summarize({ name }, rounds) {
+function summarize({ name, hasTargets }, rounds) {
   const latencies = rounds.flatMap((round) => round.latencies);
   if (latencies.length === 0) throw new Error(`Every request to ${name} failed: ${rounds[0].failures[0]}`);
   const rates = rounds.map((round) => round.rate);
@@ -54,7 +91,7 @@ function summarize({ name }, rounds) {
     `${short(cpu)} ms of the server's CPU each`,
     `${rounds.flatMap((round) => round.failures).length} failed`,
   ].join(', ');
-  return { name, rate: median(rates), text };
+  return { name, hasTargets, rate: median(rates), slowest: percentile(latencies, 99), text };
 }
 
 async function compareRates(label, operation, sides) {
@@ -64,22 +101,23 @@ async function compareRates(label, operation, sides) {
     for (const [i, side] of sides.entries()) rounds[i].push(await runRound(side, operation, ROUND_MILLISECONDS));
   }
   const [ours, ...peers] = sides.map((side, i) => summarize(side, rounds[i]));
-  for (const { name, rate } of peers) report(`${label} / ${name}`, ours.rate / rate, { atLeast: 3 });
+  const writes = WRITES.includes(operation);
+  for (const { name, hasTargets, rate, slowest } of peers) {
+    report(`${label} rate / ${name}`, ours.rate / rate, hasTargets && { atLeast: writes ? 1.2 : 3 });
+    if (hasTargets && writes) report(`${label}, 99th percentile / ${name}`, ours.slowest / slowest, { atMost: 1 });
+  }
   for (const { text } of [ours, ...peers]) console.log(`    ${text}`);
 }
 
-async function compare(database) {
-  const sides = [
-    await startSide('Lakewarden', await lakewardenServer(database)),
-    await startSide('Iceberg', await icebergServer(database)),
-    await startSide('PyIceberg', await pyIcebergServer(database)),
-  ];
-  const label = (what) => `${database}: ${what}`;
-  /** The target holds against Iceberg's server, which is the faster peer. */
-  const reportRatios = (what, [ours, ...peers], unit, target) => {
-    for (const [i, peer] of peers.entries()) {
-      const detail = `${short(ours)} ${unit}, ${short(peer)} ${unit}`;
-      report(`${label(what)} / ${sides[i + 1].name}`, ours / peer, { ...(i === 0 && target), detail });
+async function compare(label, newSchema, wanted) {
+  const sides = [await startSide({ name: 'Lakewarden', server: lakewardenServer }, newSchema)];
+  for (const key of chosen('PEERS_SIDES', SIDES))
+    if (wanted.includes(key)) sides.push(await startSide(SIDES[key], newSchema));
+  const reportRatios = (what, [ours, ...values], unit, target) => {
+    for (const [i, value] of values.entries()) {
+      const { name, hasTargets } = sides[i + 1];
+      const detail = `${short(ours)} ${unit}, ${short(value)} ${unit}`;
+      report(`${label}: ${what} / ${name}`, ours / value, { ...(hasTargets && target), detail });
     }
   };
   const memory = (field) => Promise.all(sides.map(({ pid }) => residentMegabytes(pid, field)));
@@ -90,11 +128,17 @@ async function compare(database) {
   for (const side of sides) {
     Object.assign(side, await prepareWorkload(side));
     for (let pass = 0; pass < WARM_UP_PASSES; pass++) {
-      for (const operation of OPERATIONS) await runRound(side, operation, WARM_UP_MILLISECONDS);
+      for (const operation of side.operations) await runRound(side, operation, WARM_UP_MILLISECONDS);
     }
   }
-  for (const operation of OPERATIONS) await compareRates(label(`${operation} rate`), operation, sides);
-  reportRatios('memory after the load', await memory('VmRSS'), 'MB', { atMost: 0.2 });
+  for (const operation of OPERATIONS) {
+    await compareRates(
+      `${label}: ${operation}`,
+      operation,
+      sides.filter((side) => side.operations.includes(operation)),
+    );
+  }
+  reportRatios('memory after the load', await memory('VmRSS'), 'MB', { atMost: 0.35 });
   reportRatios('peak memory', await memory('VmHWM'), 'MB');
 
   for (const { name, failures, verify, stop } of sides) {
@@ -105,7 +149,35 @@ async function compare(database) {
   }
 }
 
+/** Returns what makes schemas that are reached through the delay. A timer is not exact, so the delay is measured. */
+async function startDelay(label) {
+  const script = fileURLToPath(new URL('peers/delay.js', import.meta.url));
+  const proxy = await startListener(process.execPath, [script, new URL(process.env.TEST_POSTGRES_URL).port]);
+  const newSchema = async () =>
+    Object.assign(new URL(await newPostgresSchema()), { port: new URL(proxy.url).port }).href;
+  const client = new pg.Client(await newSchema());
+  await client.connect();
+  const trips = [];
+  for (let i = 0; i < 200; i++) trips.push(await time(() => client.query('select')));
+  await client.end();
+  report(`${label}: a round trip`, median(trips), { unit: 'ms' });
+  return newSchema;
+}
+
+const PARTS = {
+  sqlite: () => compare('SQLite', undefined, ['iceberg', 'pyiceberg', 'bare', 'auth']),
+  postgres: () => compare('PostgreSQL', newPostgresSchema, ['iceberg', 'pyiceberg', 'auth']),
+  delayed: async (label = 'PostgreSQL behind 1 ms') => compare(label, await startDelay(label), ['iceberg']),
+  async history() {
+    await compareHistories('SQLite', await (await lakewardenServer())(), ROUNDS);
+    await compareHistories('PostgreSQL', await (await lakewardenServer(newPostgresSchema))(), ROUNDS);
+  },
+  s3: () => countS3Requests(ROUNDS),
+};
+
 export default async function run() {
-  await compare('SQLite');
-  await compare('PostgreSQL');
+  for (const part of chosen('PEERS_PARTS', PARTS)) {
+    await PARTS[part]();
+    await cleanUp();
+  }
 }

@@ -5,8 +5,8 @@ const LAST_CHUNK = '\r\n0\r\n\r\n';
 const MAX_HEAD = 1024;
 const REPLY_TIME_LIMIT = 30_000;
 
-function encode(host, { path, body }) {
-  const head = `${path} HTTP/1.1\r\nHost: ${host}\r\n`;
+function encode(host, { path, body, token }) {
+  const head = `${path} HTTP/1.1\r\nHost: ${host}\r\n${token ? `Authorization: Bearer ${token}\r\n` : ''}`;
   if (body === undefined) return `GET ${head}\r\n`;
   return `POST ${head}Content-Type: application/json\r\nContent-Length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
 }
@@ -62,8 +62,8 @@ function drive(target, user, isOver, { latencies, failures }) {
 }
 
 /**
- * Gives each user a connection. `user.request()` returns a path, and a body if it is a POST. Only a 200 counts
- * towards `rate` and `latencies`, and calls `user.succeeded`. `failures` describes every other outcome.
+ * Gives each user a connection. `user.request()` returns a path, a body if it is a POST, and perhaps a token. Only
+ * a 200 counts towards `rate` and `latencies`, and calls `user.succeeded`. `failures` describes every other outcome.
  */
 export async function applyLoad(url, users, milliseconds, atMost = Infinity) {
   const result = { latencies: [], failures: [] };

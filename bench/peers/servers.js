@@ -1,16 +1,17 @@
-// Each function takes 'SQLite' or 'PostgreSQL', makes an empty database, and returns how to start a server on it.
+// Each function makes an empty database, and returns how to start a server on it. `newSchema` gives the URL of an
+// empty PostgreSQL schema, and without it the database is SQLite.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { newPostgresSchema, startListener, startServer, tempFolder } from '../support.js';
+import { cliPath, startListener, startServer, tempFolder } from '../support.js';
 
 const run = promisify(execFile);
 const here = (file) => fileURLToPath(new URL(file, import.meta.url));
-const installed = here('../../.interop/bench-peers');
+const installed = join(realpathSync(here('../../.interop')), 'bench-peers');
 
 /** Installs a peer on first use, and not in scripts/interop/setup, since no test needs it. Returns its folder. */
 async function ensure(name, files, install) {
@@ -50,36 +51,50 @@ async function installPyIceberg() {
 }
 
 /** The URL and the size of the pool. */
-async function jdbcSettings(database, folder) {
-  if (database === 'SQLite') {
+async function jdbcSettings(newSchema, folder) {
+  if (!newSchema) {
     return [`jdbc:sqlite:${folder}/catalog.db?journal_mode=WAL&synchronous=FULL&busy_timeout=30000`, '4'];
   }
-  const { host, pathname, username, password, searchParams } = new URL(await newPostgresSchema());
+  const { host, pathname, username, password, searchParams } = new URL(await newSchema());
   const options = encodeURIComponent(searchParams.get('options'));
   return [`jdbc:postgresql://${host}${pathname}?user=${username}&password=${password}&options=${options}`, '10'];
 }
 
-export async function icebergServer(database) {
+export async function icebergServer(newSchema) {
   const classPath = await installIceberg();
   const folder = await tempFolder();
   const flags = ['-Dslf4j.internal.verbosity=ERROR', '-cp', classPath];
-  const args = [...flags, 'IcebergServer', ...(await jdbcSettings(database, folder)), join(folder, 'warehouse')];
+  const args = [...flags, 'IcebergServer', ...(await jdbcSettings(newSchema, folder)), join(folder, 'warehouse')];
   return async () => ({ ...(await startListener('java', args)), root: '/v1' });
 }
 
-export async function pyIcebergServer(database) {
+export async function pyIcebergServer(newSchema) {
   const python = await installPyIceberg();
   const folder = await tempFolder();
-  const url =
-    database === 'SQLite'
-      ? `sqlite:///${folder}/catalog.db`
-      : (await newPostgresSchema()).replace(/^\w+/, 'postgresql+psycopg2');
+  const url = !newSchema
+    ? `sqlite:///${folder}/catalog.db`
+    : (await newSchema()).replace(/^\w+/, 'postgresql+psycopg2');
   const args = [here('pyiceberg_server.py'), url, join(folder, 'warehouse')];
   return async () => ({ ...(await startListener(python, args)), root: '/v1' });
 }
 
-export async function lakewardenServer(database) {
-  const settings = { dataDir: join(await tempFolder(), 'data') };
-  if (database === 'PostgreSQL') settings.database = await newPostgresSchema();
+export async function bareServer() {
+  const args = [here('bare-server.js'), await tempFolder()];
+  return async () => ({ ...(await startListener(process.execPath, args)), root: '/v1' });
+}
+
+export async function lakewardenServer(newSchema) {
+  const settings = { dataDir: join(await tempFolder(), 'data'), database: await newSchema?.() };
   return async () => ({ ...(await startServer(settings)), root: '/iceberg/v1' });
+}
+
+/** Its caller is no admin, and has a role on the catalog, so that each request is checked in full. */
+export async function securedServer(newSchema) {
+  const settings = { dataDir: join(await tempFolder(), 'data'), database: await newSchema?.() };
+  const open = await startServer(settings);
+  const cli = (...args) => run(process.execPath, [cliPath, ...args, '--url', open.url]);
+  await cli('role', 'grant', 'writer', 'etl', '--catalog', 'main');
+  const token = (await cli('token', 'create', 'etl')).stdout.trim();
+  await open.stop();
+  return async () => ({ ...(await startServer({ ...settings, auth: { enabled: true } })), root: '/iceberg/v1', token });
 }

@@ -48,22 +48,26 @@ export function nextCommit(last, snapshots) {
 }
 
 /** A GET, or with a body a POST. */
-export async function call(url, body) {
-  const post = body && { method: 'POST', headers: { 'content-type': 'application/json' }, body: stringify(body) };
-  const response = await fetch(url, post);
+export async function call(url, body, token) {
+  const headers = {
+    ...(body && { 'content-type': 'application/json' }),
+    ...(token && { authorization: `Bearer ${token}` }),
+  };
+  const response = await fetch(url, { headers, ...(body && { method: 'POST', body: stringify(body) }) });
   if (!response.ok) throw new Error(`${url}: ${await response.text()}`);
   return response.json();
 }
 
 /** Fills a server, and returns the users of each operation, and a check that what it acknowledged is there. */
-export async function prepareWorkload({ url, root }) {
+export async function prepareWorkload({ url, root, token }) {
+  const send = (path, body) => call(url + path, body, token);
   const tablesOf = (namespace) => `${root}/namespaces/${namespace}/tables`;
   const fill = async (namespace, count) => {
-    await call(`${url}${root}/namespaces`, { namespace: [namespace] });
+    await send(`${root}/namespaces`, { namespace: [namespace] });
     const paths = Array.from({ length: count }, (_, i) => `${tablesOf(namespace)}/t${i}`);
     for (const [i, path] of paths.entries()) {
-      await call(url + tablesOf(namespace), newTable(`t${i}`));
-      await call(url + path, firstCommit(SNAPSHOTS));
+      await send(tablesOf(namespace), newTable(`t${i}`));
+      await send(path, firstCommit(SNAPSHOTS));
     }
     return paths;
   };
@@ -75,17 +79,17 @@ export async function prepareWorkload({ url, root }) {
     path,
     last: SNAPSHOTS,
     request() {
-      return { path, body: stringify(nextCommit(this.last, SNAPSHOTS)) };
+      return { path, token, body: stringify(nextCommit(this.last, SNAPSHOTS)) };
     },
     succeeded() {
       this.last++;
     },
   }));
   const users = {
-    load: everyone({ request: () => ({ path: read[loads++ % TABLES] }) }),
-    list: everyone({ request: () => ({ path: tablesOf('read') }) }),
+    load: everyone({ request: () => ({ path: read[loads++ % TABLES], token }) }),
+    list: everyone({ request: () => ({ path: tablesOf('read'), token }) }),
     create: everyone({
-      request: () => ({ path: tablesOf('created'), body: JSON.stringify(newTable(`t${names++}`)) }),
+      request: () => ({ path: tablesOf('created'), token, body: JSON.stringify(newTable(`t${names++}`)) }),
       succeeded: () => created++,
     }),
     commit: writers,
@@ -95,11 +99,11 @@ export async function prepareWorkload({ url, root }) {
     const expect = (what, found, least) => {
       if (!(found >= least)) throw new Error(`${url} has ${found} ${what}, but acknowledged ${least}`);
     };
-    const count = async (namespace) => (await call(url + tablesOf(namespace))).identifiers.length;
+    const count = async (namespace) => (await send(tablesOf(namespace))).identifiers.length;
     expect('tables to list', await count('read'), TABLES);
     expect('new tables', await count('created'), created);
     for (const { path, last } of writers) {
-      expect(`commits to ${path}`, (await call(url + path)).metadata['last-sequence-number'], last);
+      expect(`commits to ${path}`, (await send(path)).metadata['last-sequence-number'], last);
     }
   }
   return { users, verify };

@@ -30,7 +30,10 @@ test('on PostgreSQL and S3, a commit makes 2 round trips and 1 request, and a cr
   await server.client.alterCatalog({ name: 'main', set: { location: `s3://${await createBucket()}/main` } });
   // The tasks of a start would read the new tables too.
   const { db } = server.services;
-  const busy = db.sql.selectFrom('tasks').select('kind').where((is) => is('due_at', '<=', db.now).or('lease', 'is not', null));
+  const busy = db.sql
+    .selectFrom('tasks')
+    .select('kind')
+    .where((is) => is('due_at', '<=', db.now).or('lease', 'is not', null));
   await expect.poll(() => busy.execute()).toEqual([]);
 
   /** Background work and new connections add to a count now and then, so the lowest of several is taken. */
