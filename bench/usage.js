@@ -2,44 +2,69 @@
 import { strictEqual } from 'node:assert';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import { median, report, startServer, time } from './support.js';
 
-const TABLES = Number(process.env.BENCH_TABLES ?? 50_000);
+/** So many are created and measured for real. Their rows are then copied, which takes seconds in place of minutes. */
+const ORIGINALS = 1000;
+const COPIES = Math.ceil(Number(process.env.BENCH_TABLES ?? 50_000) / ORIGINALS);
+const TABLES = ORIGINALS * COPIES;
 const SCHEMAS = 50;
 const TEAMS = 12;
-/** One table in this many gets a file. A report reads the same rows whatever the tables hold. */
-const FILLED = 20;
-const ROUNDS = 5;
+const ROUNDS = 3;
 
 /** Returns the bytes that it wrote. */
 async function fill(client) {
-  for (let i = 0; i < SCHEMAS; i++) {
+  for (let i = 0; i < SCHEMAS; i++)
     await client.createSchema({ name: `s${i}`, properties: { team: `team${i % TEAMS}` } });
-  }
   let [next, bytes] = [0, 0];
   const work = async () => {
-    for (let i = next++; i < TABLES; i = next++) {
-      const name = `s${i % SCHEMAS}.t${i}`;
-      const { location } = await client.createTable({ name, format: 'parquet', columns: 'id long' });
-      if (i % FILLED !== 0) continue;
+    for (let i = next++; i < ORIGINALS; i = next++) {
+      const { location } = await client.createTable({
+        name: `s${i % SCHEMAS}.t${i}`,
+        format: 'parquet',
+        columns: 'id long',
+      });
       const folder = location.replace(/^file:/, '');
       await mkdir(folder, { recursive: true });
-      await writeFile(join(folder, 'part-0'), Buffer.alloc(i % 997));
-      bytes += i % 997;
+      await writeFile(join(folder, 'part-0'), Buffer.alloc(i));
+      bytes += i;
     }
   };
   await Promise.all(Array.from({ length: 16 }, work));
   return bytes;
 }
 
+/** Copies every table with its ledger row and its measurement, under other names and ids. */
+function multiply(file) {
+  const db = new Sqlite(file);
+  const copy = (table, changes, where = 'true') => {
+    const columns = db.pragma(`table_info(${table})`).map(({ name }) => name);
+    db.exec(`with recursive copies (n) as (select 1 union all select n + 1 from copies where n + 1 < ${COPIES})
+      insert into ${table} (${columns}) select ${columns.map((column) => changes[column] ?? column)}
+      from copies cross join ${table} where n < ${COPIES} and ${where}`);
+  };
+  const numbered = (column) => `${column} || '-' || n`;
+  const shifted = (column) => `${column} + n * ${10 * ORIGINALS}`;
+  db.transaction(() => {
+    copy('entities', { id: shifted('id'), name: numbered('name') }, 'is_relation = 1');
+    copy('ledger', { id: numbered('id'), table_id: shifted('table_id'), resolved: numbered('resolved') });
+    for (const table of ['usage_locations', 'usage_days']) copy(table, { ledger_id: numbered('ledger_id') });
+  })();
+  db.close();
+}
+
 export default async function run() {
   // Nothing is measured in the background, which would disturb the timings.
-  const { client } = await startServer({ usage: { rate: 0 } });
-  const bytes = await fill(client);
+  const first = await startServer({ usage: { rate: 0 } });
+  const bytes = COPIES * (await fill(first.client));
   const measuring = await time(async () => {
-    for await (const { failed } of client.refreshUsage({})) strictEqual(failed, 0);
+    for await (const { failed } of first.client.refreshUsage({})) strictEqual(failed, 0);
   });
-  report('measuring with --refresh', (TABLES * 1000) / measuring, { unit: 'locations/s' });
+  report('measuring with --refresh', (ORIGINALS * 1000) / measuring, { unit: 'locations/s' });
+  await first.stop();
+  multiply(join(first.settings.dataDir, 'lakewarden.db'));
+  const { client } = await startServer(first.settings);
 
   const list = async () => {
     let [count, pageToken] = [0, undefined];

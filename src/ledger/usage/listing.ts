@@ -8,7 +8,7 @@ import { contains } from '../../model/location.js';
 import { FileSet } from '../../storage/file-set.js';
 import type { FileEntry, Storage } from '../../storage/storage.js';
 import { findStorageChange } from '../identity.js';
-import { type LedgerRow, rowsOfTable } from '../rows.js';
+import { contextOf, type LedgerRow, rowsOfTable } from '../rows.js';
 import { standingOf } from './figures.js';
 import type { Attempt } from './store.js';
 
@@ -62,9 +62,9 @@ async function currentFiles(
   turn: Turn,
 ): Promise<FileSet | undefined> {
   if (row.state !== 'live' || row.table_id === null) return undefined;
-  const rows = await readRows(db, [row.table_id]);
-  const format = formats.all().find(({ name }) => name === rows[0]?.format);
-  const table = format?.currentFiles && (await withParents(db, rows)).get(row.table_id);
+  const formatName = contextOf(row).format;
+  const format = formats.all().find(({ name }) => name === formatName);
+  const table = format?.currentFiles && (await withParents(db, await readRows(db, [row.table_id]))).get(row.table_id);
   if (!table || !isTable(table)) return undefined;
   const files = new FileSet(storage);
   await format.currentFiles?.(table, signal, async (paths) => {
