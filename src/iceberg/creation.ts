@@ -36,8 +36,16 @@ export class Creation<M extends Metadata> {
     this.#relations = relations;
   }
 
-  create(caller: Caller, name: Name, draft: M, location: string | undefined): Promise<Loaded<M>> {
-    return this.save(caller, this.describe(name, draft, location), {}, (place) => locate(draft, location, place));
+  create(
+    caller: Caller,
+    name: Name,
+    draft: M,
+    location: string | undefined,
+    found?: CreateSteps['found'],
+  ): Promise<Loaded<M>> {
+    return this.save(caller, this.describe(name, draft, location), { found }, (place) =>
+      locate(draft, location, place),
+    );
   }
 
   async stage(caller: Caller, name: Name, draft: M, location: string | undefined, lifetime: number): Promise<M> {

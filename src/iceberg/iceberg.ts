@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { CreateSteps } from '../catalog/table-creation.js';
 import {
   commitTable,
   type Moment,
@@ -108,8 +109,14 @@ export class Iceberg {
     this.#stagedCreateLifetime = stagedCreateLifetime;
   }
 
-  async create(caller: Caller, name: Name, definition: TableDefinition, location?: string): Promise<LoadedTable> {
-    return this.#tableCreation.create(caller, name, newTable(definition, moment()), location);
+  async create(
+    caller: Caller,
+    name: Name,
+    definition: TableDefinition,
+    location?: string,
+    found?: CreateSteps['found'],
+  ): Promise<LoadedTable> {
+    return this.#tableCreation.create(caller, name, newTable(definition, moment()), location, found);
   }
 
   /** Reserves a location for a table that a later commit creates. The name stays free until then. */

@@ -1,4 +1,5 @@
 import { chainLocation, schemaLocation } from '../catalog/schema-location.js';
+import type { CreateSteps } from '../catalog/table-creation.js';
 import { DEFAULT_PROVIDER } from '../ledger/providers/default-chain.js';
 import { providerNameOf } from '../ledger/providers/providers.js';
 import type { Caller } from '../model/caller.js';
@@ -30,15 +31,19 @@ export class NamespaceLocations {
     return hasProvider(schema) ? schemaLocation(schema, this.#core.boundaries) : chainLocation(schema);
   }
 
-  /** What the create of a table or view has asked for by sending `location`. */
-  async requested(caller: Caller, name: Name, location: string | undefined): Promise<string | undefined> {
-    if (location === undefined) return undefined;
+  /** What the create of a table or view has asked for by sending `location`. `found` saves it a second lookup. */
+  async requested(
+    caller: Caller,
+    name: Name,
+    location: string | undefined,
+  ): Promise<Pick<CreateSteps, 'found'> & { location?: string }> {
+    if (location === undefined) return {};
     const { catalog, storage } = this.#core;
-    const { schema } = await catalog.entities.resolveNew(caller, name);
-    if (!this.#isDefault(schema, name, location)) return location;
+    const found = await catalog.entities.resolveNew(caller, name);
+    if (!this.#isDefault(found.schema, name, location)) return { location, found };
     // Files that lie there would be lost to a table that is placed elsewhere. If the folder cannot be listed, the
     // claim says why.
-    return (await storage.isEmpty(location, caller).catch(() => true)) ? undefined : location;
+    return (await storage.isEmpty(location, caller).catch(() => true)) ? { found } : { location, found };
   }
 
   #isDefault(schema: Entity, name: Name, location: string): boolean {

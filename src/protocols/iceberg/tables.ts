@@ -59,9 +59,9 @@ async function stage(
 async function create(call: Call): Promise<Buffer> {
   const body = call.body(createTableShape);
   const name = call.relation('table', body.name);
-  const location = await call.api.iceberg.namespaceLocations.requested(call.caller, name, body.location);
+  const { location, found } = await call.api.iceberg.namespaceLocations.requested(call.caller, name, body.location);
   if (body['stage-create']) return stage(call, name, body, location);
-  const table = await change(call, name, () => call.api.iceberg.create(call.caller, name, body, location));
+  const table = await change(call, name, () => call.api.iceberg.create(call.caller, name, body, location, found));
   return loadReply(call, table, await tableAccess(call, table));
 }
 

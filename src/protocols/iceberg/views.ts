@@ -24,7 +24,7 @@ async function change(call: Call, name: Name, run: () => Promise<Loaded<ViewMeta
 async function create(call: Call): Promise<Buffer> {
   const body = call.body(createViewShape);
   const name = call.relation('view', body.name);
-  const location = await call.api.iceberg.namespaceLocations.requested(call.caller, name, body.location);
+  const { location } = await call.api.iceberg.namespaceLocations.requested(call.caller, name, body.location);
   return change(call, name, () => call.api.iceberg.createView(call.caller, name, body, location));
 }
 
