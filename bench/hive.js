@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { mkdirSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { startMetastore } from '../test/support/metastore.js';
 import { loadClient } from './hive/client.js';
@@ -101,12 +102,11 @@ async function measure({ connect, parquet }, { uri, pid, stop }) {
   for (let first = 0; first < PARTITIONS; first += PER_CALL) {
     const partitions = Array.from({ length: Math.min(PER_CALL, PARTITIONS - first) }, (_, i) => {
       const values = valuesOf(first + i);
-      return {
-        ...at,
-        values,
-        parameters: {},
-        sd: { ...sd, location: `${sd.location}/dt=${values[0]}/shard=${values[1]}` },
-      };
+      const location = `${sd.location}/dt=${values[0]}/shard=${values[1]}`;
+      // Engines write before they register. And without Hadoop's native library, Hive starts a process for each directory
+      // that it makes, which would be most of its time.
+      mkdirSync(location.slice('file:'.length), { recursive: true });
+      return { ...at, values, parameters: {}, sd: { ...sd, location } };
     });
     const request = hive.prepare('add_partitions_req', {
       request: { ...at, partitions, ifNotExists: true, needResult: false },

@@ -93,6 +93,8 @@ async function metastore() {
       sd: { ...sd, location: `${location}/n=${from + i}` },
       parameters,
     }));
+    // Without Hadoop's native library, Hive starts a process for each directory that it has to make.
+    for (const partition of partitions) await mkdir(partition.sd.location);
     await client.call(partitionMethods.add_partitions, { partitions });
   }
 
