@@ -129,8 +129,9 @@ export class PartitionTranslator {
       createTime,
       lastAccessTime: shared.lastAccessTime,
       sd: {
-        ...shared.sd,
+        // With the spread first, V8 gives each copy a hidden class of its own, which makes encoding a long list slow.
         location: directory === undefined ? toHiveLocation(partition.location) : this.#root + directory,
+        ...shared.sd,
       },
       parameters: { [DDL_TIME]: String(createTime), ...partition.properties },
     };
