@@ -48,8 +48,8 @@ export async function releaseKeys(keys: readonly ProviderKey[], owner: string): 
 }
 
 /** Why a holder that outlasted a wait may be dead all the same. */
-function doubtAbout({ since, leaseMs }: Silence, waitMs: number): string | undefined {
-  const [silentMs, lease] = [performance.now() - since, formatDuration(leaseMs)];
+function doubtAbout({ since, leaseMs }: Silence, answeredAt: number, waitMs: number): string | undefined {
+  const [silentMs, lease] = [answeredAt - since, formatDuration(leaseMs)];
   if (waitMs < leaseMs)
     return `A wait shorter than its lease of ${lease} cannot tell whether that holder is still alive`;
   // A holder that is alive renews two or three times in a lease.
@@ -162,7 +162,7 @@ export class KeySet {
       const silence = provider.silenceOf?.(key);
       const over = answeredAt >= deadline;
       if (over && !(silence && this.#outlasts(silence, deadline)))
-        throw new LockHeldError(what, holder, silence && doubtAbout(silence, this.#request.waitMs));
+        throw new LockHeldError(what, holder, silence && doubtAbout(silence, answeredAt, this.#request.waitMs));
       if (attempt === 0) this.#request.onWait?.(holder);
       const longest = over ? pollMs : Math.max(0, Math.min(pollMs, deadline - performance.now()));
       signal?.throwIfAborted();
