@@ -34,7 +34,7 @@ function NewSchema({ catalogs, preferred, onClose }: NewSchemaProps & { onClose(
       <Field
         label="Name"
         required
-        hint="Such as sales, or sales:eu for one inside sales"
+        hint="Such as finance, or finance:eu for one inside finance"
         value={name}
         onInput={setName}
       />
