@@ -20,7 +20,7 @@ export function watchedStorage() {
                 await watch.before?.(method, ...args);
                 return target[method](...args);
               }
-            : target[method].bind(target),
+            : target[method],
     });
   return { watch, wrapStorage };
 }
