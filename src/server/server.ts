@@ -71,7 +71,7 @@ export async function startServer(config: Config, injections: Injections = {}): 
     const plugins = await loadPlugins(config.plugins, injections.plugin);
     const builtIn = [createPatternProvider, () => createHttpProvider(config.allocators)];
     const providers = new Providers([...builtIn, ...plugins.locationProviders], config.providerTimeout, log);
-    const plainStorage = createStorage(config.storage);
+    const { stores, ...plainStorage } = createStorage(config.storage);
     const boundaries = await prepareDataDirectory(config, plainStorage);
     const storage = confine(injections.wrapStorage?.(plainStorage) ?? plainStorage, boundaries);
     if (!config.database) {
@@ -97,7 +97,7 @@ export async function startServer(config: Config, injections: Injections = {}): 
     const locations = { db, storage, boundaries, providers, tasks, log, formats: new Formats() };
     const catalog = createCatalog(locations);
     stops.push(() => catalog.close());
-    const credentials = new CredentialVendor(db, plainStorage.stores, log);
+    const credentials = new CredentialVendor(db, stores, log);
     const tokens = new Tokens(db);
     const identify = createIdentify(config, db, tokens);
     const http = new Http({ log, identify, certificate, bodySize: config.limits.bodySize });
