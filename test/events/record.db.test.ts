@@ -111,6 +111,22 @@ test('a change of partitions names the first hundred that changed, and counts al
   expect((await latest(lake, 'partition.repair')).partitions).toEqual({ added: ['d=x/h=1'], dropped: ['d=gone/h=1'] });
 });
 
+test('a repair makes as many events as it takes to name every partition', async () => {
+  const lake = await startLake();
+  const landed = numbered(230, (h) => `h=${h}`);
+  const t = await lake.table('h int', landed);
+  await t.add([{ h: '999' }]);
+  await t.repair();
+  const details = (await lake.client.listEvents({ types: ['partition.repair'] })).items.map(({ data }) => data.detail);
+  expect(details.map(({ added, dropped }) => [added, dropped])).toEqual([
+    [100, 0],
+    [100, 0],
+    [30, 1],
+  ]);
+  expect(details.flatMap(({ partitions }) => partitions.added).sort()).toEqual(landed.toSorted());
+  expect(details[2]).toMatchObject({ last: 'h=999', partitions: { dropped: ['h=999'] } });
+});
+
 test('a change that is rolled back leaves no event', async () => {
   const { client, services } = await startTestServer();
   const failing = services.db.transaction(async (tx) => {

@@ -1,5 +1,5 @@
 import type { Database } from '../../db/database.js';
-import { type EventDetails, MAX_LISTED, record } from '../../events/record.js';
+import { record } from '../../events/record.js';
 import type { Caller } from '../../model/caller.js';
 import { conflict, hasType, invalid, LakewardenError } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
@@ -14,24 +14,13 @@ import { MAX_REPAIR_ROWS, type RepairOptions, type RepairResult, type RepairRow 
 import { PartitionWriter } from '../writer.js';
 import { applyChanges, type Change } from './change.js';
 import { Diff } from './diff.js';
+import { eventsOf, TOTALS } from './event.js';
 import { Plan } from './plan.js';
 import { type ScanOptions, scanPartitions } from './scan.js';
 import { Measurement } from './statistics.js';
 import { skipTaken, TakenDirectories } from './taken.js';
 
-declare module '../../events/record.js' {
-  interface EventDetails {
-    /** One for each batch of a repair. `partitions` has the first names of each kind of change. */
-    'partition.repair': Record<'added' | 'dropped' | 'updated' | 'skipped', number> & {
-      first?: string;
-      last?: string;
-      partitions: Partial<Record<'added' | 'dropped' | 'updated', string[]>>;
-    };
-  }
-}
-
 const STATUSES = { ADD: 'REGISTERED', DROP: 'UNREGISTERED', UPDATE: 'UPDATED', SKIP: 'SKIPPED' } as const;
-const TOTALS = { ADD: 'added', DROP: 'dropped', UPDATE: 'updated', SKIP: 'skipped' } as const;
 
 /** One run of a repair. It lists all of its scope first, and only then changes anything. */
 export class Repair {
@@ -150,20 +139,9 @@ export class Repair {
     return this.#db.transaction(async (tx) => {
       const writer = await PartitionWriter.open(tx, this.#table);
       const changes = await applyChanges(writer, await skipTaken(tx, this.#table.id, root, planned), this.#scannedAt);
-      const counts = { added: 0, dropped: 0, updated: 0, skipped: 0 };
-      const partitions: EventDetails['partition.repair']['partitions'] = {};
-      for (const { action, name } of changes) {
-        const kind = TOTALS[action];
-        if (++counts[kind] > MAX_LISTED || kind === 'skipped') continue;
-        partitions[kind] ??= [];
-        partitions[kind].push(name);
+      for (const detail of eventsOf(changes)) {
+        await record(tx, { caller: this.#caller, action: 'partition.repair', subject: this.#table, detail });
       }
-      await record(tx, {
-        caller: this.#caller,
-        action: 'partition.repair',
-        subject: this.#table,
-        detail: { ...counts, first: changes[0]?.name, last: changes.at(-1)?.name, partitions },
-      });
       // The wait for this transaction may have outlasted the lease on the table's lock.
       this.#caller.signal.throwIfAborted();
       this.mayHaveChanged = true;
