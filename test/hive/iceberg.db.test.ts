@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { SCHEMA } from '../iceberg/samples.js';
 import { put } from '../iceberg/support.js';
+import { refresh } from '../usage/support.js';
 import { connectHive, failure, hiveTable, lockRequest, startHiveServer } from './support.js';
 
 const TABLES = '/iceberg/v1/main/namespaces/default/tables';
@@ -64,6 +65,43 @@ test('a swap shows through REST, and one whose base is old is refused in the wor
   expect(shown.parameters).toMatchObject({ table_type: 'ICEBERG', metadata_location: current });
   const edited = { ...shown, parameters: { ...shown.parameters, d: '1' } };
   expect(await failure(hive.alter_table({ ...named('renamed'), table: edited }))).toContain('with an Iceberg client');
+});
+
+test('past a quota, a swap that adds rows is refused with the figures, and one that deletes rows lands', async () => {
+  const { client, load, prepare, swap } = await startWithTable();
+  const commit = async (id, summary) => {
+    const { metadata } = await load();
+    const snapshot = {
+      'snapshot-id': id,
+      'parent-snapshot-id': metadata.snapshots?.at(-1)?.['snapshot-id'],
+      'sequence-number': id,
+      'timestamp-ms': metadata['last-updated-ms'],
+      'manifest-list': `${metadata.location}/metadata/snap-${id}.avro`,
+      summary,
+    };
+    const next = await prepare({
+      snapshots: [...(metadata.snapshots ?? []), snapshot],
+      'last-sequence-number': id,
+      'current-snapshot-id': id,
+      refs: { main: { type: 'branch', 'snapshot-id': id } },
+    });
+    return swap(next);
+  };
+  const current = async () => (await load()).metadata['current-snapshot-id'];
+  const appended = { operation: 'append', 'added-records': '5' };
+  await commit(1, appended);
+  await refresh(client);
+  await client.alterCatalog({ name: 'main', set: { 'quota.bytes': '10' } });
+
+  expect(await failure(commit(2, appended))).toMatch(/^Meta: The catalog default.main is over its quota: it uses .* of 10 B/);
+  expect(await current()).toBe(1);
+  await commit(3, { operation: 'delete', 'deleted-records': '2' });
+  await swap(await prepare({ properties: { a: '1' } }));
+  expect(await current()).toBe(3);
+
+  await client.alterCatalog({ name: 'main', set: { 'quota.bytes': '1GB' } });
+  await commit(4, appended);
+  expect(await current()).toBe(4);
 });
 
 test('of swaps from one base, one lands', async () => {

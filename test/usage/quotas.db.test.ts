@@ -191,9 +191,9 @@ it('names a value that is no size, and a place that takes no quota', async () =>
   await expect(client.createTable({ name: 't', format: 'csv', properties: quota('1GB') })).rejects.toThrow(
     'not of a table',
   );
-  await expect(client.alterSchema({ name: 'default', set: { quota_bytes: '1GB' } })).rejects.toThrow(
-    'mean quota.bytes?',
-  );
+  for (const key of ['quota_bytes', 'quota.byte', 'quotas.bytes']) {
+    await expect(client.alterSchema({ name: 'default', set: { [key]: '1GB' } })).rejects.toThrow('mean quota.bytes?');
+  }
 });
 
 it('asks the database nothing where no quota is set', async () => {
