@@ -211,6 +211,10 @@ test('a webhook or a sink that cannot work stops the start, with a message that 
     [{ w: { ...good, secret: 'hunter2' } }, 'expected whsec_ and at least 16 bytes in base64'],
     [{ w: { ...good, url: 'http://ada:hunter2@127.0.0.1:1/' } }, 'webhooks.w.url: expected an http or https URL'],
     [{ w: { ...good, types: ['commits'] } }, "'commits' is not an event type"],
+    [
+      { w: { ...good, types: 'job.*, table.comit' } },
+      "webhooks.w.types[1]: There is no event type 'table.comit'. Did you mean 'table.commit'?",
+    ],
     [{ w: { ...good, type: 'table.commit' } }, 'Unrecognized key: "type"'],
     [{ w: { ...good, timeout: '0s' } }, 'webhooks.w.timeout'],
     [{ 'a b': good }, 'a name has up to 64 letters'],
@@ -221,6 +225,7 @@ test('a webhook or a sink that cannot work stops the start, with a message that 
   }
   const sink = () => ({ name: 'k', send() {} });
   const start = (...eventSinks) => startTestServer({}, { plugin: { eventSinks } });
+  await expect(start(() => ({ ...sink(), types: ['jobs.*'] }))).rejects.toThrow("Did you mean 'job.*'?");
   await expect(start(sink, sink)).rejects.toThrow('Two sinks are named k');
   await expect(start(() => ({ name: 'k' }))).rejects.toThrow('Invalid event sink of a plugin: send is missing');
 });

@@ -93,7 +93,9 @@ test('past a quota, a swap that adds rows is refused with the figures, and one t
   await refresh(client);
   await client.alterCatalog({ name: 'main', set: { 'quota.bytes': '10' } });
 
-  expect(await failure(commit(2, appended))).toMatch(/^Meta: The catalog default.main is over its quota: it uses .* of 10 B/);
+  expect(await failure(commit(2, appended))).toMatch(
+    /^Meta: The catalog default.main is over its quota: it uses .* of 10 B/,
+  );
   expect(await current()).toBe(1);
   await commit(3, { operation: 'delete', 'deleted-records': '2' });
   await swap(await prepare({ properties: { a: '1' } }));

@@ -42,7 +42,9 @@ test('bad input is refused by name, and nothing is stored', async () => {
       { watch: 't', quiet: 'soon' },
       "The quiet period must be a duration with a unit, such as 30s, 15m, 24h or 7d, not 'soon'",
     ],
-    [{ watch: 't', events: ['table.comit'] }, 'events'],
+    [{ watch: 't', events: ['table.comit'] }, "Did you mean 'table.commit'?"],
+    [{ watch: 't', events: ['table.drop'] }, "A schedule cannot wait for 'table.drop', only for table.commit,"],
+    [{ watch: 't', events: ['job.*'] }, "A schedule cannot wait for 'job.*'"],
     [{ watch: 'missing' }, 'missing does not exist'],
     [{ cron: '@daily', retryDelay: '5' }, 'The delay of a retry must be a duration'],
     [{ cron: '@daily', timeout: '99d' }, 'at most 24d'],
@@ -53,6 +55,24 @@ test('bad input is refused by name, and nothing is stored', async () => {
     await expect(server.create('bad', 'echo', settings)).rejects.toThrow(message);
   }
   expect((await server.client.listSchedules({})).items).toEqual([]);
+});
+
+test('events are written as in the feed, and a misspelt scheduled time gets a warning', async () => {
+  const server = await start();
+  await addTable(server, 't');
+  const events = ['lakewarden.table.commit', 'partition.*', 'partition.add'];
+  await server.create('s', 'echo', { watch: 't', events });
+  const verbs = ['add', 'drop', 'alter', 'rename', 'mark-done', 'repair', 'trim', 'untrim'];
+  expect((await server.show('s')).events).toEqual(['table.commit', ...verbs.map((verb) => `partition.${verb}`)]);
+
+  const warningsOf = async (word) =>
+    (await server.client.alterSchedule({ name: 's', jobConf: { word } })).warnings ?? [];
+  expect(await warningsOf('{{scheduled_date}} {{scheduled_time}} {{ds}}')).toEqual([]);
+  for (const slip of ['{{scheduled_dat}}', '{{ scheduled_date }}', '{{scheduledDate}}']) {
+    expect(await warningsOf(`/out/${slip}`)).toEqual([
+      `The value of 'word' has ${slip}, which is not filled in. Did you mean {{scheduled_date}}?`,
+    ]);
+  }
 });
 
 test('after downtime a schedule runs once, skips, or makes up every time, as set', async () => {
@@ -214,6 +234,24 @@ test('values with too many credentials to mask are all hidden, and the list stil
   await server.create('s', 'echo', { cron: NEVER, jobConf: many });
   const [{ jobConf }] = (await server.client.listSchedules({})).items;
   expect(new Set(Object.values(jobConf))).toEqual(new Set(['[masked]']));
+});
+
+test('a schedule whose last run was refused shows in the metrics, until it has run or is paused', async () => {
+  const server = await start();
+  const counts = async () =>
+    (await server.request('GET', '/metrics')).text.match(/(?<=^lakewarden_schedules)\S+ [1-9]/gm);
+  for (const name of ['a', 'b']) await server.create(name, 'echo', { cron: THREE_DAYS });
+  const needy = { ...echo, arguments: [...echo.arguments, '{{more}}'] };
+  await server.client.updateTemplate({ name: 'echo', template: needy });
+  for (const name of ['a', 'b']) await server.dueSince(name, DAY_3);
+  for (const name of ['a', 'b']) await server.until(name, ['refused']);
+  expect(await counts()).toEqual(['{last="refused"} 2']);
+
+  await server.client.pauseSchedule({ name: 'a' });
+  await server.client.alterSchedule({ name: 'b', jobConf: { more: 'x' } });
+  await server.client.runSchedule({ name: 'b' });
+  await server.until('b', ['refused', 'succeeded']);
+  expect(await counts()).toEqual(['{last="succeeded"} 1']);
 });
 
 test('a time stays due while the queue of jobs is full', async () => {

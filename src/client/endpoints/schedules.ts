@@ -11,6 +11,7 @@ import {
 } from '../fields.js';
 import { jobText } from '../job-template.js';
 import { limitField, pageOf, pageTokenField } from '../pages.js';
+import { eventTypeField } from './events.js';
 import { queuedRun, RUN_STATUSES } from './jobs.js';
 
 export const MISSED_RULES = ['once', 'skip', 'all'] as const;
@@ -93,7 +94,11 @@ const settings = z.object({
   timezone: z.string().max(100).optional().describe('Such as Europe/Berlin. UTC unless given'),
   missed: missed.optional(),
   watch: nameField.optional().describe('In place of cron: the table whose events start a run'),
-  events: events.optional(),
+  events: z
+    .array(eventTypeField)
+    .max(100)
+    .optional()
+    .describe('Such as table.commit or partition.*. With none, whatever changes its data'),
   quiet: z.string().max(100).optional().describe('How long the table must go without such an event. 30s unless given'),
   retries: z.int().min(0).max(20).optional().describe('How often a failed run is tried again'),
   retryDelay: z.string().max(100).optional().describe('1m unless given'),

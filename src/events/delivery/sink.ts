@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { type CloudEvent, eventTypeField } from '../../client/endpoints/events.js';
+import type { CloudEvent } from '../../client/endpoints/events.js';
 import { invalid, messageOf } from '../../model/errors.js';
 import { formatDuration } from '../../support/duration.js';
 import { withTimeLimit } from '../../support/time-limit.js';
 import { validate } from '../../support/validate.js';
 import type { Receiver } from './receiver.js';
-import { receiverName } from './webhook-settings.js';
+import { receiverName, receiverTypes } from './webhook-settings.js';
 
 /** Passes events on to somewhere else, such as Kafka. One server at a time calls it. */
 export interface EventSink {
@@ -26,7 +26,7 @@ export type EventSinkFactory = () => EventSink;
 
 const sinkSchema = z.object({
   name: receiverName,
-  types: z.array(eventTypeField).min(1).max(100).optional(),
+  types: receiverTypes.optional(),
   send: z.function(),
 });
 

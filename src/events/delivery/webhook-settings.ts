@@ -1,11 +1,19 @@
 import { z } from 'zod';
 import { eventTypeField } from '../../client/endpoints/events.js';
+import { faultOfType } from '../types.js';
 
 const MIN_SECRET_BYTES = 16;
 
 const NAME_RULE = 'a name has up to 64 letters, digits, - and _';
 
 export const receiverName = z.string().regex(/^[\w-]{1,64}$/, NAME_RULE);
+
+const knownType = eventTypeField.superRefine((type, context) => {
+  const fault = faultOfType(type);
+  if (fault) context.addIssue(fault);
+});
+
+export const receiverTypes = z.array(knownType).min(1).max(100);
 
 function isWebhookUrl(text: string): boolean {
   if (!URL.canParse(text)) return false;
@@ -39,7 +47,7 @@ export function webhooksSchema(timeout: z.ZodType<number>): z.ZodType<Record<str
   const webhook = z.strictObject({
     url: z.string().trim().refine(isWebhookUrl, 'expected an http or https URL with no user or password'),
     secret: z.preprocess(oneOrMore, z.array(secret).min(1).max(5)),
-    types: z.preprocess(oneOrMore, z.array(eventTypeField).min(1).max(100)).optional(),
+    types: z.preprocess(oneOrMore, receiverTypes).optional(),
     concurrency: z.int().min(1).max(100).default(8),
     timeout: timeout.refine((limit) => limit <= 3_600_000, 'it must be at most 1h'),
   });

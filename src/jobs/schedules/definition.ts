@@ -1,12 +1,24 @@
-import type { ScheduleSettings } from '../../client/endpoints/schedules.js';
+import { type ScheduleSettings, WATCHED_EVENTS } from '../../client/endpoints/schedules.js';
+import { checkTypes } from '../../events/types.js';
 import { invalid, LakewardenError } from '../../model/errors.js';
 import type { Properties } from '../../model/properties.js';
 import { parseDuration } from '../../support/duration.js';
 import { MASK } from '../../support/secrets.js';
 import { checkTimeZone } from '../../support/time-zone.js';
-import type { Definition } from './schedule.js';
+import type { Definition, EventTrigger } from './schedule.js';
 
 const MAX_VALUES_LENGTH = 256 * 1024;
+
+/** `partition.*` stands for all of that kind that a schedule can wait for. */
+function watchedEvents(types: readonly string[]): EventTrigger['events'] {
+  checkTypes(types);
+  const events = types.flatMap((type) => {
+    const meant = WATCHED_EVENTS.filter((each) => each === type || each.replace(/\..*/, '.*') === type);
+    if (meant.length > 0) return meant;
+    throw invalid(`A schedule cannot wait for '${type}', only for ${WATCHED_EVENTS.join(', ')}`);
+  });
+  return [...new Set(events)];
+}
 
 function triggerOf(given: ScheduleSettings, old: Definition['trigger'] | undefined): Definition['trigger'] {
   if (given.cron !== undefined && given.watch !== undefined) {
@@ -26,7 +38,7 @@ function triggerOf(given: ScheduleSettings, old: Definition['trigger'] | undefin
   if (given.missed) throw invalid('A schedule that watches a table misses nothing: missed is for a cron expression');
   const quiet = given.quiet ?? watching?.quiet ?? '30s';
   parseDuration(quiet, 'The quiet period');
-  return { events: [...new Set(given.events ?? watching?.events)], quiet };
+  return { events: watchedEvents(given.events ?? watching?.events ?? []), quiet };
 }
 
 /** A value that comes back as it was shown keeps the credential that it hides. */

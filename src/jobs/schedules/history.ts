@@ -114,3 +114,23 @@ export async function hasFired(db: Queryable, scheduleId: number, time: number):
   const fired = query.where('cause', '=', 'time').where('scheduled_at', '=', time).where('run_id', 'is not', null);
   return (await fired.executeTakeFirst()) !== undefined;
 }
+
+const OUTCOMES = ['succeeded', 'failed', 'cancelled', 'skipped', 'refused'] as const;
+
+/** How many schedules that are not paused had each outcome the last time that they had one. */
+export async function countByLastOutcome(db: Queryable): Promise<{ status: string; count: number }[]> {
+  const latest = db.sql
+    .selectFrom('schedule_runs')
+    .innerJoin('schedules', 'schedules.id', 'schedule_id')
+    .select(({ fn }) => fn.max('schedule_runs.id').as('id'))
+    .where('schedules.paused', '=', 0)
+    .where('schedule_runs.status', 'is not', null)
+    .groupBy('schedule_id');
+  const rows = await db.sql
+    .selectFrom('schedule_runs')
+    .select(({ fn }) => ['status', fn.countAll<number>().as('count')])
+    .where('id', 'in', latest)
+    .groupBy('status')
+    .execute();
+  return OUTCOMES.map((status) => ({ status, count: rows.find((row) => row.status === status)?.count ?? 0 }));
+}

@@ -9,7 +9,7 @@ import { parseDuration } from '../../support/duration.js';
 import type { ScheduleContext } from './context.js';
 import { CronTimes } from './cron.js';
 import { define } from './definition.js';
-import { requestFor, shownValues } from './request.js';
+import { misspeltTimes, requestFor, shownValues } from './request.js';
 import type { Plan, Schedule, TableRef } from './schedule.js';
 import { type Changes, readClock } from './store.js';
 
@@ -62,7 +62,7 @@ export async function makePlan(
     owner: owners.of(caller),
   };
   const { warnings } = await jobs.dryRun(caller, await requestFor(context, caller, metalake, plan, Date.now()));
-  return { plan, warnings };
+  return { plan, warnings: [...warnings, ...misspeltTimes(plan)] };
 }
 
 export const STOPPED = { next_at: null, watching_after: null, first_event_at: null } satisfies Changes;

@@ -1,4 +1,5 @@
 // Turns a schedule into the request for one of its runs.
+import { distance } from 'fastest-levenshtein';
 import { type Caller, systemCaller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
 import { hasType, LakewardenError } from '../../model/errors.js';
@@ -12,6 +13,8 @@ import type { Resolver } from '../resolver.js';
 import type { RunRequest } from '../run.js';
 import type { ScheduleContext } from './context.js';
 import type { Plan, TableRef } from './schedule.js';
+
+const TIME_PARAMETERS = ['scheduled_time', 'scheduled_date'];
 
 /** Something that the schedule depends on is dropped, and may yet be undropped. */
 export class Dropped extends LakewardenError {
@@ -34,6 +37,20 @@ function valuesAt({ jobConf, timezone }: Plan, { parameters }: Resolver, time: n
     ...Object.entries(times).filter(([key]) => parameters.some(({ name }) => name === key)),
     ...Object.entries(jobConf).map(([key, value]) => [key, fill(value)]),
   ]);
+}
+
+/** Other text in braces reaches the job as it is, since it may be for another tool. A near miss is more likely a slip. */
+export function misspeltTimes({ jobConf }: Plan): string[] {
+  return Object.entries(jobConf).flatMap(([key, value]) => {
+    const written = Array.from(value.matchAll(/\{\{([\w .-]{1,30})\}\}/g), ([, name = '']) => name);
+    const slip = written
+      .filter((name) => !TIME_PARAMETERS.includes(name))
+      .flatMap((name) => {
+        const meant = TIME_PARAMETERS.find((known) => distance(name.trim().toLowerCase(), known) <= 2);
+        return meant ? `The value of '${key}' has {{${name}}}, which is not filled in. Did you mean {{${meant}}}?` : [];
+      });
+    return slip.slice(0, 1);
+  });
 }
 
 /** Undefined while it is dropped. It checks no access. */

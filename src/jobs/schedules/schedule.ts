@@ -1,5 +1,5 @@
 import type { Owner } from '../../access/owners.js';
-import type { ScheduleRunReply, ScheduleSettings } from '../../client/endpoints/schedules.js';
+import type { ScheduleRunReply, ScheduleSettings, WATCHED_EVENTS } from '../../client/endpoints/schedules.js';
 import type { Audit } from '../../model/entity.js';
 import type { Properties } from '../../model/properties.js';
 
@@ -12,7 +12,7 @@ export interface TimeTrigger {
 
 export interface EventTrigger {
   /** Empty for whatever changes the table's data. */
-  readonly events: NonNullable<ScheduleSettings['events']>;
+  readonly events: (typeof WATCHED_EVENTS)[number][];
   readonly quiet: string;
 }
 

@@ -2,6 +2,7 @@ import { requireServerAdmin } from '../../access/authorize.js';
 import type { EventReader } from '../../catalog/event-reader.js';
 import { eventEndpoints as api } from '../../client/endpoints/events.js';
 import type { Receivers } from '../../events/delivery/receivers.js';
+import { checkTypes } from '../../events/types.js';
 import { invalid } from '../../model/errors.js';
 import { formatName, parseName } from '../../model/names.js';
 import { parseAge } from '../../support/duration.js';
@@ -13,6 +14,7 @@ const SCOPES = ['table', 'schema', 'catalog'] as const;
 export function handleEvents(warden: Warden, reader: EventReader, receivers: Receivers, stopping: AbortSignal): void {
   warden.handle(api.listEvents, async ({ after, since, types, limit, waitMs, ...scopes }, caller) => {
     if (after !== undefined && since !== undefined) throw invalid('Give after or since, and not both');
+    checkTypes(types);
     const [name, another] = SCOPES.flatMap((kind) =>
       scopes[kind] === undefined ? [] : formatName(parseName(kind, scopes[kind])),
     );
