@@ -116,13 +116,14 @@ it('warns when an Iceberg metadata file lies outside the location that it names'
     return body['metadata-location'];
   };
   const [plain, apart] = [await fileOf('plain'), await fileOf('apart', { 'write.metadata.path': `${lake}/meta` })];
+  const endsRestore = expect.stringContaining('can no longer be restored');
   for (const file of [plain, `file://${plain}`, apart]) {
-    expect((await add(file, { name: 't', dryRun: true })).warnings).toEqual([]);
+    expect((await add(file, { name: 't', dryRun: true })).warnings).toEqual([endsRestore]);
   }
   for (const copy of [`${lake}/copy`, `${lake}/plain/copy`]) {
     cpSync(`${lake}/plain/metadata`, `${copy}/metadata`, { recursive: true });
     const { warnings } = await add(plain.replace(`${lake}/plain`, copy), { name: 't', dryRun: true });
-    expect(warnings).toEqual([expect.stringContaining('moved or copied')]);
+    expect(warnings).toEqual([expect.stringContaining('moved or copied'), endsRestore]);
   }
   expect(await add(plain.replace('/plain/', '/copy/'), { name: 't' })).toMatchObject({
     location: `${lake}/plain`,
