@@ -7,7 +7,7 @@ import type { Boundaries } from '../ledger/claims.js';
 import { anyRowBelow, hasKeptAround, hasRowBelow, hasStrayTableBelow } from '../ledger/search.js';
 import { type Entity, isTable } from '../model/entity.js';
 import { conflict, LakewardenError } from '../model/errors.js';
-import { contains, joinLocation, normalizeLocation } from '../model/location.js';
+import { contains, isOnDisk, joinLocation, normalizeLocation } from '../model/location.js';
 import { formatName } from '../model/names.js';
 import type { Storage } from '../storage/storage.js';
 
@@ -114,7 +114,7 @@ export class DatabaseFolders {
   /** Trino creates no table in a database whose folder is missing. S3 needs none. */
   async #make(schema: Entity, base: string, folder: string): Promise<void> {
     const { db, storage } = this.#services;
-    if (!folder.startsWith('/') || this.#madeFolders.get(schema) === folder) return;
+    if (!isOnDisk(folder) || this.#madeFolders.get(schema) === folder) return;
     try {
       // A missing base that has had tables is on a volume that is not mounted, and must go on looking so.
       if (

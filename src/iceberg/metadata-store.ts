@@ -7,7 +7,7 @@ import { nextMetadataFile } from '../formats/iceberg/properties.js';
 import { checkBoundaries } from '../ledger/claims.js';
 import type { Table } from '../model/entity.js';
 import { hasType, invalid, LakewardenError, messageOf, unavailable } from '../model/errors.js';
-import { objectSchemeOf } from '../model/location.js';
+import { isOnDisk } from '../model/location.js';
 import type { IcebergCore } from './services.js';
 
 export interface MetadataFile<M> extends Pointer {
@@ -39,7 +39,7 @@ function isCheckDue(entry: Entry<unknown>, file: string): boolean {
     entry.checkedSince = now;
     entry.checks = 0;
   }
-  return entry.checks++ < (objectSchemeOf(file) ? 1 : CHECKS_PER_SECOND);
+  return entry.checks++ < (isOnDisk(file) ? CHECKS_PER_SECOND : 1);
 }
 
 /** Reads and writes the metadata files of tables, or of views. Which file is current is never its decision. */
@@ -64,7 +64,7 @@ export class MetadataStore<M extends Metadata> {
     const entry = this.#cache.get(entity.id);
     if (entry?.stamp !== pointer.stamp) return this.#keep(entity.id, pointer, this.#readCurrent(pointer));
     const file = pointer.metadataLocation;
-    if (forCommit && objectSchemeOf(file)) return entry.file;
+    if (forCommit && !isOnDisk(file)) return entry.file;
     if (isCheckDue(entry, file) && !(await this.#core.storage.stat(file))) {
       this.#cache.delete(entity.id);
       throw missing(file);

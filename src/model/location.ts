@@ -71,6 +71,22 @@ export function objectOf(location: string): ObjectLocation {
   return parsed;
 }
 
+/** Whether a text means the local file system, even if the rest of it is no valid location. */
+export function isOnDisk(text: string): boolean {
+  return /^(\/|file:)/i.test(text);
+}
+
+/** The plain path of a local location, and any other as it is. */
+export function withoutFileScheme(location: string): string {
+  const parsed = parseLocation(location);
+  return parsed.scheme === 'file' ? parsed.path : location;
+}
+
+/** An object's location under its store's own scheme, such as `s3` for `s3a`, and any other as it is. */
+export function withOwnScheme(location: string): string {
+  return objectSchemeOf(location) ? objectLocation(objectOf(location)) : location;
+}
+
 /** Whether a directory at a normalized location can outlast its files, as on a disk or in an Azure account. */
 export function hasDirectories(location: string): boolean {
   return location.startsWith('/') || objectSchemeOf(location) === 'abfss';

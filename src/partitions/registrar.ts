@@ -4,7 +4,7 @@ import { MAX_LISTED, record } from '../events/record.js';
 import type { Boundaries } from '../ledger/claims.js';
 import type { Caller } from '../model/caller.js';
 import { conflict, LakewardenError, notFound } from '../model/errors.js';
-import { joinLocation, parseLocation } from '../model/location.js';
+import { isOnDisk, joinLocation } from '../model/location.js';
 import type { Storage } from '../storage/storage.js';
 import { chunks } from '../support/chunks.js';
 import type { Log } from '../support/log.js';
@@ -145,7 +145,7 @@ export class Registrar {
     const { root } = this.#placer;
     try {
       // A missing root is storage that is away, and must go on looking so.
-      if (rows.size === 0 || parseLocation(root).scheme !== 'file' || !(await storage.directoryExists(root))) return;
+      if (rows.size === 0 || !isOnDisk(root) || !(await storage.directoryExists(root))) return;
       await forEachInParallel(rows, DIRECTORIES_AT_ONCE, async ({ directory, resolved }) => {
         const path = resolved ?? joinLocation(root, directory);
         // An empty directory is not worth a wait for the disk.

@@ -9,7 +9,7 @@ import type { TableMetadata } from '../../formats/iceberg/metadata.js';
 import { type Boundaries, checkOutsideDataDirectory, checkWithinRoots } from '../../ledger/claims.js';
 import type { Table } from '../../model/entity.js';
 import { unavailable, unsupported } from '../../model/errors.js';
-import { joinLocation, normalizeLocation, parseLocation, selfAndAncestors, withSlash } from '../../model/location.js';
+import { isOnDisk, joinLocation, normalizeLocation, selfAndAncestors, withSlash } from '../../model/location.js';
 import { LAST } from '../../partitions/sort-key.js';
 import { readIdentities } from '../../partitions/store.js';
 import type { FileEntry, Storage } from '../../storage/storage.js';
@@ -49,7 +49,7 @@ export interface FileVisitor {
 
 /** Engines differ on whether a `%` in a `file:` URI is an escape. In a plain path it never is. */
 function spell(location: string): string {
-  return parseLocation(location).scheme === 'file' ? normalizeLocation(location) : location;
+  return isOnDisk(location) ? normalizeLocation(location) : location;
 }
 
 export class TableFolders {
@@ -123,7 +123,7 @@ export class TableFolders {
         await pause();
       }
       // A walk takes a missing directory for an empty one. On S3 the two are the same.
-      if (top.startsWith('/') && !(await this.#storage.directoryExists(top, { signal }))) {
+      if (isOnDisk(top) && !(await this.#storage.directoryExists(top, { signal }))) {
         throw unavailable(`The folder ${top} is missing, so its files may only be out of reach`);
       }
     });

@@ -14,7 +14,7 @@ import { heldUpDeletions, pathsIn, searchRows, tablesWithQueuedTrims } from '../
 import type { Caller } from '../../model/caller.js';
 import { isTable, lineage, type Table } from '../../model/entity.js';
 import { hasType, messageOf } from '../../model/errors.js';
-import { contains, joinLocation, objectSchemeOf, parentLocation, selfAndAncestors } from '../../model/location.js';
+import { contains, isOnDisk, joinLocation, parentLocation, selfAndAncestors } from '../../model/location.js';
 import type { Name } from '../../model/names.js';
 import { giveWay, type Pause, pacer, sortPaced } from '../../support/pacing.js';
 import { forEachInParallel } from '../../support/parallel.js';
@@ -185,7 +185,7 @@ export class StorageCheck {
         this.#report(
           entry,
           'missing',
-          objectSchemeOf(resolved) ? 'no object has this prefix; it may never have been written' : 'no such directory',
+          isOnDisk(resolved) ? 'no such directory' : 'no object has this prefix; it may never have been written',
         );
       } else {
         const change = await findStorageChange(this.#services, entry);

@@ -1,5 +1,5 @@
 // The Java classes by which Hive clients know a table's files, and how they spell its location.
-import { parseLocation } from '../../model/location.js';
+import { isOnDisk, withoutFileScheme } from '../../model/location.js';
 import type { Properties } from '../../model/properties.js';
 import type { HiveStorage } from '../../thrift/structs.js';
 
@@ -65,12 +65,11 @@ export function storageOf({ serde, ...formats }: StorageClasses, parameters: Pro
 
 /** A location as Hadoop writes it. A path without a scheme would mean the client's default file system. */
 export function toHiveLocation(location: string): string {
-  const parsed = parseLocation(location);
-  return (parsed.scheme === 'file' ? `file:${parsed.path}` : location).replace(/(?<=[^:/])\/+$/, '');
+  const plain = withoutFileScheme(location);
+  return (isOnDisk(plain) ? `file:${plain}` : plain).replace(/(?<=[^:/])\/+$/, '');
 }
 
 /** Hadoop does not escape a `file:` location, so it stands for the plain path. */
 export function fromHiveLocation(location: string): string {
-  const parsed = parseLocation(location);
-  return parsed.scheme === 'file' ? parsed.path : location;
+  return withoutFileScheme(location);
 }

@@ -1,6 +1,6 @@
 import { type LockTarget, normalizeBasePath } from '../../locks/keys.js';
 import { invalid } from '../../model/errors.js';
-import { isLocation, objectSchemeOf } from '../../model/location.js';
+import { isLocation, isOnDisk } from '../../model/location.js';
 import type { Cancellable, Storage } from '../../storage/storage.js';
 import { readHudiTable } from './table-config.js';
 
@@ -13,7 +13,7 @@ export interface GivenTarget extends Omit<LockTarget, 'tableName'> {
 
 /** Whether storage can reach a path. Any other, such as `hdfs://…`, can still be locked by name. */
 export function isStorageLocation(path: string): boolean {
-  return /^file:/i.test(path) || isLocation(path);
+  return isOnDisk(path) || isLocation(path);
 }
 
 /** Hudi's writers use the name in the table's own files, whatever anyone else calls it. */
@@ -24,7 +24,7 @@ export async function completeTarget(
 ): Promise<LockTarget> {
   const path = normalizeBasePath(given.basePath);
   // A name and an object store's path are enough for a lock, and must not need access to the bucket.
-  const look = given.readFiles ?? (given.tableName === undefined || !objectSchemeOf(path));
+  const look = given.readFiles ?? (given.tableName === undefined || isOnDisk(path));
   const own = look && isStorageLocation(path) ? await readHudiTable(storage, path, options) : undefined;
   const tableName = own?.name ?? given.tableName;
   if (tableName === undefined) {

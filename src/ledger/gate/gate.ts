@@ -4,6 +4,7 @@ import type { Queryable } from '../../db/database.js';
 import { readRows, withParents } from '../../db/entity-rows.js';
 import { asTable, blocksDeletion, type Table, whyMirrored } from '../../model/entity.js';
 import { conflict } from '../../model/errors.js';
+import { isOnDisk } from '../../model/location.js';
 import type { DeletingStorage } from '../../storage/deleting.js';
 import { liesBelow } from '../../storage/file-set.js';
 import { forEachInParallel } from '../../support/parallel.js';
@@ -47,7 +48,7 @@ export async function readLiveTable(db: Queryable, id: number | null): Promise<T
 
 /** Hadoop keeps a checksum beside each local file, and deletes the two together. A walk finds it by itself. */
 function withChecksum({ id, location }: BatchFile): string[] {
-  return id !== undefined && location.startsWith('/') ? [location, location.replace(/[^/]+$/, '.$&.crc')] : [location];
+  return id !== undefined && isOnDisk(location) ? [location, location.replace(/[^/]+$/, '.$&.crc')] : [location];
 }
 
 function isFolder({ location }: BatchFile): boolean {
@@ -56,7 +57,7 @@ function isFolder({ location }: BatchFile): boolean {
 
 /** In an object store, a folder's marker is deleted like any other object. */
 function isLocalFolder(file: BatchFile): boolean {
-  return file.location.startsWith('/') && isFolder(file);
+  return isOnDisk(file.location) && isFolder(file);
 }
 
 export class Gate {

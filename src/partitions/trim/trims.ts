@@ -7,7 +7,7 @@ import type { Draft } from '../../ledger/gate/deletions.js';
 import { retentionOf } from '../../ledger/retention.js';
 import { blocksDeletion, enclosing, type Table } from '../../model/entity.js';
 import { unavailable } from '../../model/errors.js';
-import { joinLocation } from '../../model/location.js';
+import { isOnDisk, joinLocation } from '../../model/location.js';
 import { formatName } from '../../model/names.js';
 import type { RunResult, TableWork } from '../../model/table-work.js';
 import { formatDuration } from '../../support/duration.js';
@@ -149,7 +149,7 @@ export class Trims {
       },
     );
     // A walk takes a missing directory for an empty one, and the files would then be forgotten, not deleted.
-    if (directories.size === 0 && root.startsWith('/') && !(await storage.directoryExists(root, { signal }))) {
+    if (directories.size === 0 && isOnDisk(root) && !(await storage.directoryExists(root, { signal }))) {
       throw unavailable(`The table's location ${root} is missing, so its files cannot be listed`);
     }
   }

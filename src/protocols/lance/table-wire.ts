@@ -4,7 +4,7 @@ import { DECLARED, VERSION } from '../../formats/lance/format.js';
 import type { Manifest } from '../../formats/lance/manifest.js';
 import type { Caller } from '../../model/caller.js';
 import type { Table } from '../../model/entity.js';
-import { normalizeLocation, objectLocation, objectOf, objectSchemeOf } from '../../model/location.js';
+import { isOnDisk, normalizeLocation, withOwnScheme } from '../../model/location.js';
 import { type Properties, without } from '../../model/properties.js';
 import { toJsonField } from './json-schema.js';
 
@@ -17,13 +17,12 @@ export interface TableSummary {
 export function summaryOf(caller: Caller, table: Table): TableSummary {
   const properties = without(visibleProperties(caller, table), DECLARED, VERSION);
   // Lance knows each object store by its normalized scheme, and not by s3a or wasbs.
-  const { location } = table;
-  return { location: objectSchemeOf(location) ? objectLocation(objectOf(location)) : location, properties };
+  return { location: withOwnScheme(table.location), properties };
 }
 
 export function uriOf(table: Table): string {
   const location = normalizeLocation(table.location);
-  return location.startsWith('/') ? pathToFileURL(location).href : location;
+  return isOnDisk(location) ? pathToFileURL(location).href : location;
 }
 
 export function detailsOf({ version, fields, schemaMetadata, tableMetadata, contents }: Manifest): object {

@@ -15,7 +15,7 @@ import {
 } from '../../formats/hive/scheme.js';
 import type { Entity, Table } from '../../model/entity.js';
 import { invalid, unsupported } from '../../model/errors.js';
-import { objectLocation, parseLocation } from '../../model/location.js';
+import { withOwnScheme, withoutFileScheme } from '../../model/location.js';
 import { leafOf, type Name } from '../../model/names.js';
 import { isTrue, nonBlank, without } from '../../model/properties.js';
 import { optional, orElse, propertiesSchema } from '../../support/validate.js';
@@ -73,8 +73,7 @@ export function auditToWire({ audit: { createdBy, createdAt, modifiedBy, modifie
 
 /** Paimon's own S3 support answers to `s3` alone, and no client wants a trailing slash. */
 export function pathOf(location: string): string {
-  const parsed = parseLocation(location);
-  return (parsed.scheme === 'file' ? parsed.path : objectLocation(parsed)).replace(/(?<=.)\/+$/, '');
+  return withOwnScheme(withoutFileScheme(location)).replace(/(?<=.)\/+$/, '');
 }
 
 /**

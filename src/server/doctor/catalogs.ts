@@ -3,7 +3,7 @@ import type { Queryable } from '../../db/database.js';
 import { DEFAULT_PROVIDER } from '../../ledger/providers/default-chain.js';
 import { providerNameOf } from '../../ledger/providers/providers.js';
 import { retentionOf } from '../../ledger/retention.js';
-import { escapeSegment, objectSchemeOf } from '../../model/location.js';
+import { escapeSegment, isOnDisk } from '../../model/location.js';
 import { DEFAULT_METALAKE, formatName } from '../../model/names.js';
 import { nonBlank, type Properties } from '../../model/properties.js';
 import { about } from './finding.js';
@@ -42,7 +42,7 @@ export function checkCatalog(catalog: CatalogFacts, objectStore: string | undefi
   const findings: DoctorFinding[] = [];
   const isPattern = providerNameOf(properties) === 'pattern';
   const base = isPattern ? nonBlank(properties['location-pattern']) : baseOf(catalog);
-  if (objectStore && base && !objectSchemeOf(base)) {
+  if (objectStore && base && isOnDisk(base)) {
     findings.push(
       warning(
         `An object store is configured, but new tables go to the server's disk, at ${base}`,
