@@ -31,7 +31,7 @@ async function startProxy(...allowed: string[]) {
 
 test.each([
   ['us-east-1', { 'keys alone': [[1]], 'own secret, no delegation': [[1]] }],
-  [undefined, { 'own secret': [[1]] }],
+  [undefined, { 'own secret': [[1]], 'own secret, no delegation': [[1]], 'keys and endpoint': [[1]] }],
 ])('DuckDB reaches a store without STS whose region is %s', async (region, expected) => {
   const root = `s3://${await createBucket()}`;
   const lake = await startGuardedLake({ s3: { ...s3Settings(), region }, roots: [root] }, root);
