@@ -12,6 +12,11 @@ export function sqliteFile(dataDir: string): string {
   return join(dataDir, 'lakewarden.db');
 }
 
+/** Where the server may go besides its warehouse. Undefined for anywhere. */
+export function givenRoots({ storage, auth }: Config): readonly string[] | undefined {
+  return storage.roots ?? (auth.enabled ? [] : undefined);
+}
+
 export async function prepareDataDirectory(config: Config, storage: Storage): Promise<Boundaries> {
   try {
     await mkdir(join(config.dataDir, 'warehouse'), { recursive: true });
@@ -19,7 +24,7 @@ export async function prepareDataDirectory(config: Config, storage: Storage): Pr
     throw invalid(`Cannot use ${config.dataDir} as the data directory: ${messageOf(error)}`);
   }
   const warehouse = await storage.resolve(join(config.dataDir, 'warehouse'));
-  const given = config.storage.roots ?? (config.auth.enabled ? [] : undefined);
+  const given = givenRoots(config);
   const roots = given && [...(await Promise.all(given.map((root) => storage.resolve(root)))), warehouse];
   return { dataDirectory: await storage.resolve(config.dataDir), warehouse, roots };
 }

@@ -95,6 +95,7 @@ const PATHS = [
   'jobs.stagingDir',
   'jobs.sparkHome',
 ];
+const STORE_KEY_FILE = /^storage\.stores\.[^.]+\.keyFile$/;
 
 function anchorPaths(tree: Tree, from: string, above = ''): Tree {
   const anchor = (name: string, value: unknown): unknown => {
@@ -102,7 +103,8 @@ function anchorPaths(tree: Tree, from: string, above = ''): Tree {
     if (Array.isArray(value)) return value.map((item) => anchor(name, item));
     if (typeof value !== 'string' || value === '') return value;
     // A plugin may also be the name of a package.
-    const isPath = name === 'plugins' ? /^[.~]|\.[cm]?js$/.test(value) : PATHS.includes(name);
+    const isPath =
+      name === 'plugins' ? /^[.~]|\.[cm]?js$/.test(value) : PATHS.includes(name) || STORE_KEY_FILE.test(name);
     return isPath ? absolute(value, from) : value;
   };
   return Object.fromEntries(Object.entries(tree).map(([key, value]) => [key, anchor(above + key, value)]));

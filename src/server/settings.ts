@@ -4,7 +4,10 @@ import { bytesIn } from '../support/bytes.js';
 import { parseDuration } from '../support/duration.js';
 
 export const text = z.string().min(1);
-export const httpUrl = z.url({ protocol: /^https?$/ });
+export const httpUrl = z.url({
+  protocol: /^https?$/,
+  error: (issue) => (issue.input === undefined ? undefined : 'expected a URL that starts with http:// or https://'),
+});
 
 /** A setting such as `30s`, read as milliseconds above 0. */
 export function duration(fallback: string): z.ZodType<number, string | undefined> {

@@ -1,14 +1,32 @@
 import { z } from 'zod';
 import { messageOf } from '../model/errors.js';
-import { checkLocation, normalizeLocation, type ObjectScheme, objectOf, parseLocation } from '../model/location.js';
+import { checkLocation, isOnDisk, normalizeLocation, parseLocation } from '../model/location.js';
+import { findMisfits, RESERVED_STORE_NAMES } from '../storage/store-settings.js';
 import { duration, httpUrl, section, text } from './settings.js';
+
+/** YAML reads a key of digits as a number, which has lost its leading zeros. */
+const credential = z
+  .string({ error: 'expected text. Put it in quotes' })
+  .min(1)
+  .refine(
+    (given) => !/^\$\{.*\}$/.test(given),
+    'variables are not expanded here. Leave it out, and give it in LAKEWARDEN_STORAGE_S3_… or LAKEWARDEN_STORAGE_STORES',
+  );
+
+const root = text.superRefine((given, context) => {
+  try {
+    parseLocation(given);
+  } catch (error) {
+    context.addIssue(messageOf(error));
+  }
+});
 
 const s3 = {
   endpoint: httpUrl.optional(),
   otherEndpoints: z.array(httpUrl).default([]),
   region: text.optional(),
-  accessKeyId: text.optional(),
-  secretAccessKey: text.optional(),
+  accessKeyId: credential.optional(),
+  secretAccessKey: credential.optional(),
   pathStyle: z.boolean().optional(),
   remoteSigning: z.boolean().optional(),
   timeout: duration('1m'),
@@ -24,8 +42,11 @@ const sts = section({
 });
 
 const azure = {
-  accountKey: z.base64('expected the key in base64, as Azure shows it').min(1).optional(),
-  sasToken: text.optional(),
+  accountKey: z
+    .base64('expected the key in base64, as Azure shows it. Of a connection string, that is only the AccountKey')
+    .min(1)
+    .optional(),
+  sasToken: credential.optional(),
   sas: section({
     scope: z.enum(['directory', 'container']).optional(),
     lifetime,
@@ -48,48 +69,21 @@ const store = z.strictObject({
 
 type StoreConfig = z.output<typeof store>;
 
-/** What is wrong with a store's settings for the cloud that its prefixes name. */
-function findMisfits(settings: StoreConfig): string[] {
-  const { region, accessKeyId, secretAccessKey, pathStyle, accountKey, sasToken, keyFile, anonymous } = settings;
-  const { prefixes, sts, sas, downscoping } = settings;
-  const { scheme } = objectOf(prefixes[0] ?? '');
-  const given: Record<ObjectScheme, Record<string, unknown>> = {
-    s3: { region, accessKeyId, secretAccessKey, pathStyle, sts: sts.roleArn },
-    abfss: { accountKey, sasToken, sas: sas.scope },
-    gs: { keyFile, anonymous, downscoping: downscoping.enabled },
-  };
-  const misfits = Object.entries(given)
-    .filter(([other]) => other !== scheme)
-    .flatMap(([other, values]) =>
-      Object.keys(values)
-        .filter((key) => values[key])
-        .map((key) => `${key} is a setting for ${other}:// prefixes`),
-    );
-  const accounts = new Set(prefixes.map((prefix) => objectOf(prefix).bucket.split('@')[1]));
-  if (accounts.size > 1) misfits.push('the prefixes of one store must lie in one Azure account');
-  if (accountKey && sasToken) misfits.push('expected an accountKey or a sasToken, not both');
-  if (sasToken && sas.scope) misfits.push('a sasToken cannot sign the SAS of sas.scope. Use an accountKey, or neither');
-  if (anonymous && (keyFile || downscoping.enabled))
-    misfits.push('an anonymous store has no keyFile and no downscoping');
-  return misfits;
-}
-
-/** The stores that serve the rest of a scheme have these names. */
-const RESERVED = /^(file|s3|azure|abfss|google|gs)$/;
-
 function checkStores(stores: Record<string, StoreConfig>, context: z.RefinementCtx): void {
   const owners = new Map<string, string>();
   for (const [name, settings] of Object.entries(stores)) {
-    const { prefixes, accessKeyId, secretAccessKey } = settings;
+    const { prefixes } = settings;
     const refuse = (message: string, ...path: string[]): void =>
       context.addIssue({ code: 'custom', message, path: [name, ...path] });
     if (!/^[\w-]+$/.test(name)) refuse('a store is named with letters, digits, _ and -');
-    if (RESERVED.test(name)) refuse(`the name is taken by the default store of that scheme. Call it ${name}-main`);
-    if (!accessKeyId !== !secretAccessKey) refuse('expected both an accessKeyId and a secretAccessKey, or neither');
+    if (RESERVED_STORE_NAMES.test(name))
+      refuse(`the name is taken by the default store of that scheme. Call it ${name}-main`);
+    const starred = prefixes.find((prefix) => prefix.includes('*'));
+    if (starred) refuse(`${starred} holds a *, which is no wildcard here. A prefix covers all below it`, 'prefixes');
     try {
       for (const prefix of prefixes) checkLocation(prefix);
       const schemes = new Set(prefixes.map((prefix) => parseLocation(prefix).scheme));
-      if (schemes.has('file')) refuse('local folders need no store', 'prefixes');
+      if (prefixes.some(isOnDisk)) refuse('local folders need no store', 'prefixes');
       else if (schemes.size > 1) refuse('the prefixes of one store must have one scheme', 'prefixes');
       else if (schemes.size === 1) for (const misfit of findMisfits(settings)) refuse(misfit);
       for (const prefix of prefixes.map(normalizeLocation)) {
@@ -105,7 +99,7 @@ function checkStores(stores: Record<string, StoreConfig>, context: z.RefinementC
 
 /** The settings below `storage`. docs/storage.md describes them. */
 export const storageSchema = section({
-  roots: z.array(text).optional(),
+  roots: z.array(root).optional(),
   s3: section(s3),
   sts,
   stores: z.record(z.string(), store).superRefine(checkStores).default({}),

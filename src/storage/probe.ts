@@ -1,47 +1,85 @@
 // Tries on a real store what the server will rely on. It deletes only files that it has just written.
 import { randomUUID } from 'node:crypto';
 import { hasType, messageOf } from '../model/errors.js';
-import { joinLocation, parseLocation } from '../model/location.js';
+import { isOnDisk, joinLocation } from '../model/location.js';
+import { adviceOn, type ProbeStep } from './advice.js';
 import { createStorage } from './create-storage.js';
-import { tryS3Credentials } from './s3-trial.js';
+import { refusalOf } from './refusal.js';
+import type { Vending } from './store-access.js';
 import type { StorageSettings } from './stores.js';
-
-export type ProbeStep = 'reach' | 'write' | 'conditional write' | 'listing' | 'delete' | 'vending';
 
 export interface ProbeResult {
   readonly step: ProbeStep;
-  /** Absent if the step worked. */
-  readonly error?: string;
-  readonly note?: string;
+  /** Absent if the step worked. With `chosen`, it works as the settings ask, but is unsafe. */
+  readonly problem?: { readonly detail: string; readonly advice: string; readonly chosen?: boolean };
 }
 
 const CONTENT = 'Written by lakewarden doctor, and safe to delete.\n';
 
+/** Throws unless credentials for `location` can write `inside` it, and cannot write `outside`. */
+async function tryVending(
+  vending: Vending,
+  location: string,
+  inside: string,
+  outside: string,
+  signal: AbortSignal,
+): Promise<ProbeResult['problem']> {
+  const { properties } = await vending.vend('doctor', [location], true);
+  await vending.writeWith(properties, inside, signal).catch((error: unknown) => {
+    throw new Error(`The credentials cannot write inside their location: ${messageOf(error)}`);
+  });
+  const { tooWide } = vending;
+  if (tooWide) return { detail: `Credentials reach ${tooWide.reach}`, advice: tooWide.advice, chosen: true };
+  try {
+    await vending.writeWith(properties, outside, signal);
+  } catch (error) {
+    if (refusalOf(error)?.status === 403) return undefined;
+    throw error;
+  }
+  throw new Error('The credentials can write outside their location');
+}
+
 export class StorageProbe {
+  readonly #settings: StorageSettings;
   readonly #storage: ReturnType<typeof createStorage>;
 
   constructor(settings: StorageSettings) {
+    this.#settings = settings;
     this.#storage = createStorage(settings);
   }
 
-  storeAt(location: string): string {
-    return this.#storage.stores.at(location).name;
+  /** Undefined if no store serves the location. */
+  storeAt(location: string): string | undefined {
+    try {
+      return this.#storage.stores.at(location).name;
+    } catch (error) {
+      if (hasType(error, 'invalid')) return undefined;
+      throw error;
+    }
+  }
+
+  resolve(location: string): Promise<string> {
+    return this.#storage.resolve(location);
   }
 
   /** The steps that ran below a normalized location. None if it is a local folder that does not exist. */
   async run(place: string, signal: AbortSignal): Promise<ProbeResult[]> {
     const storage = this.#storage;
     const results: ProbeResult[] = [];
-    const attempt = async (step: ProbeStep, work: () => Promise<unknown>): Promise<boolean> => {
-      const result = await work().then(
-        (note): ProbeResult => ({ step, note: typeof note === 'string' ? note : undefined }),
-        (error: unknown): ProbeResult => ({ step, error: messageOf(error) }),
-      );
-      results.push(result);
-      return result.error === undefined;
+    const { name, vending } = storage.stores.at(place);
+    const attempt = async (
+      step: ProbeStep,
+      work: () => Promise<ProbeResult['problem']> | Promise<void>,
+    ): Promise<boolean> => {
+      const problem = await work().catch((error: unknown) => {
+        const detail = messageOf(error);
+        return { detail, advice: adviceOn(this.#settings, name, place, step, detail) };
+      });
+      results.push({ step, problem: problem ?? undefined });
+      return !problem;
     };
     // A write would make the folder, and so hide that a volume is not mounted.
-    if (parseLocation(place).scheme === 'file' && !(await storage.directoryExists(place).catch(() => true))) return [];
+    if (isOnDisk(place) && !(await storage.directoryExists(place).catch(() => true))) return [];
     const scratch = joinLocation(await storage.resolve(place), `_lakewarden-doctor-${randomUUID()}`);
     const inside = joinLocation(scratch, 'table');
     const [file, vendedFile, neighbour] = [`${inside}/file`, `${inside}/vended`, `${inside}_2/file`];
@@ -52,7 +90,8 @@ export class StorageProbe {
     };
 
     const reached = await attempt('reach', async () => void (await storage.findRoot(scratch, { signal })));
-    if (!reached || !(await attempt('write', () => storage.create(file, CONTENT, { signal })))) return results;
+    if (!reached || !(await attempt('write', async () => void (await storage.create(file, CONTENT, { signal })))))
+      return results;
     await attempt('conditional write', async () => {
       const outcome = await storage.create(file, 'A second write', { signal }).catch((error: unknown) => error);
       if (outcome instanceof Error && !hasType(outcome, 'already-exists')) throw outcome;
@@ -64,14 +103,7 @@ export class StorageProbe {
       if (!(await listed()).includes(file)) throw new Error('The listing lacks a file that was just written');
       if (await storage.isEmpty(inside, { signal })) throw new Error('A folder with a file in it is listed as empty');
     });
-    const { vending } = storage.stores.at(scratch);
-    if (vending) {
-      await attempt('vending', async () => {
-        const { properties } = await vending.vend('doctor', [inside], true);
-        if (!properties['s3.access-key-id']) return 'issued, but not tried';
-        return tryS3Credentials(properties, vendedFile, neighbour, signal);
-      });
-    }
+    if (vending) await attempt('vending', () => tryVending(vending, inside, vendedFile, neighbour, signal));
     // Without the signal, so that a caller who gives up leaves nothing behind.
     await attempt('delete', async () => {
       await storage.deleteFiles(scratch, [file, vendedFile, neighbour]).catch((error: unknown) => {

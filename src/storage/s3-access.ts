@@ -4,6 +4,7 @@ import { awsClientSettings } from './aws-settings.js';
 import { S3Connection } from './s3-connection.js';
 import { BucketRegions } from './s3-regions.js';
 import { S3Signer } from './s3-signing/signer.js';
+import { writeToS3 } from './s3-trial.js';
 import type { S3Settings } from './storage.js';
 import type { Signing, StoreAccess, VendedCredentials, Vending } from './store-access.js';
 import { Sts, type StsSettings } from './sts.js';
@@ -53,7 +54,11 @@ export class S3Access implements StoreAccess {
     if (!vending?.roleArn) return;
     const sts = new Sts({ ...vending, roleArn: vending.roleArn }, settings);
     this.#sts = sts;
-    this.vending = { lifetime: vending.lifetime, vend: (...request) => this.#vend(sts, ...request) };
+    this.vending = {
+      lifetime: vending.lifetime,
+      vend: (...request) => this.#vend(sts, ...request),
+      writeWith: writeToS3,
+    };
   }
 
   async clientSettings(location: string, client?: 'duckdb'): Promise<Properties> {

@@ -1,17 +1,11 @@
 import { messageOf } from '../model/errors.js';
-import { type ObjectLocation, parseLocation } from '../model/location.js';
+import { objectOf } from '../model/location.js';
 import type { Properties } from '../model/properties.js';
+import { Refusal } from './refusal.js';
 import { statusOf } from './s3-connection.js';
 
-const TIME_LIMIT = 20_000;
-
-/** Writes two files with vended credentials, as an engine would. Throws unless only the first is let through. */
-export async function tryS3Credentials(
-  properties: Properties,
-  inside: string,
-  outside: string,
-  signal: AbortSignal,
-): Promise<void> {
+/** Uses only what an engine is told, so that a wrong endpoint or region among it shows too. */
+export async function writeToS3(properties: Properties, file: string, abortSignal: AbortSignal): Promise<void> {
   const { S3 } = await import('@aws-sdk/client-s3');
   const client = new S3({
     endpoint: properties['s3.endpoint'],
@@ -24,20 +18,12 @@ export async function tryS3Credentials(
       sessionToken: properties['s3.session-token'],
     },
   });
-  const failureOfWriting = (location: string): Promise<unknown> => {
-    const { bucket, key } = parseLocation(location) as ObjectLocation;
-    const abortSignal = AbortSignal.any([signal, AbortSignal.timeout(TIME_LIMIT)]);
-    return client.putObject({ Bucket: bucket, Key: key, Body: 'doctor' }, { abortSignal }).then(
-      () => undefined,
-      (error: unknown) => error,
-    );
-  };
+  const { bucket, key } = objectOf(file);
   try {
-    const own = await failureOfWriting(inside);
-    if (own) throw new Error(`The credentials cannot write inside their location: ${messageOf(own)}`);
-    const other = await failureOfWriting(outside);
-    if (!other) throw new Error('The credentials can write outside their location');
-    if (statusOf(other) !== 403) throw other;
+    await client.putObject({ Bucket: bucket, Key: key, Body: 'doctor' }, { abortSignal });
+  } catch (error) {
+    const status = statusOf(error);
+    throw status === undefined ? error : new Refusal(status, undefined, messageOf(error));
   } finally {
     client.destroy();
   }

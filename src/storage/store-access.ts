@@ -17,6 +17,10 @@ export interface Vending {
   readonly lifetime: number;
   /** Credentials that reach these resolved locations, all in this store, and nothing beside them. */
   vend(principal: string, locations: readonly string[], write: boolean): Promise<VendedCredentials>;
+  /** Set if the settings ask for credentials that reach further than that. It says how far, and what to change. */
+  readonly tooWide?: { readonly reach: string; readonly advice: string };
+  /** Writes a small file with vended credentials, as an engine would. A refusal rejects with the store's status. */
+  writeWith(credentials: Properties, file: string, signal: AbortSignal): Promise<void>;
 }
 
 /** A request that a client is about to send to the store. */

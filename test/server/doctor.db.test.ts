@@ -6,6 +6,7 @@ import { migrate, readVersion } from '../../src/db/migrate.js';
 import { openDatabase } from '../../src/db/open.js';
 import { sqliteFile } from '../../src/server/data-directory.js';
 import { runDoctorLocally } from '../../src/server/doctor/doctor.js';
+import { scriptedServer } from '../storage/scripted-server.js';
 import { startAllocator } from '../support/allocator.js';
 import { runCli } from '../support/cli.js';
 import { tempFolder, testDatabase } from '../support/database.js';
@@ -123,4 +124,70 @@ test('a database that cannot be reached is a failure that shows no password, and
     { check: 'store', subject: root, status: 'ok' },
     { check: 'spark', status: 'ok' },
   ]);
+});
+
+const dummyKeys = { accessKeyId: 'dummy', secretAccessKey: 'dummy' };
+
+async function checkLocally(settings) {
+  return runDoctorLocally({ overrides: { dataDir: await tempFolder(), jobs: await working(), ...settings } });
+}
+
+test('each mistake in the settings of a store gets its own advice', async () => {
+  const answering = async (status, body) =>
+    (await scriptedServer([(response) => response.writeHead(status).end(body)])).endpoint;
+  const refusing = (status, code) => answering(status, `<Error><Code>${code}</Code><Message>No</Message></Error>`);
+  const mistakes = {
+    secret: [await refusing(403, 'SignatureDoesNotMatch'), 'Correct storage.stores.secret.secretAccessKey'],
+    key: [await refusing(403, 'InvalidAccessKeyId'), 'Correct storage.stores.key.accessKeyId'],
+    policy: [await refusing(403, 'AccessDenied'), 's3:ListBucket'],
+    region: [await refusing(400, 'AuthorizationHeaderMalformed'), 'Set storage.stores.region.region'],
+    bucket: [await refusing(404, 'NoSuchBucket'), 'Create it'],
+    path: [await refusing(404, 'NoSuchKey'), 'the path of storage.stores.path.endpoint'],
+    console: [await answering(200, '<html></html>'), 'such as a web console'],
+    tls: [(await answering(200, '')).replace('http', 'https'), 'Start storage.stores.tls.endpoint with http://'],
+  };
+  const stores = Object.fromEntries(
+    Object.entries(mistakes).map(([name, [endpoint]]) => [
+      name,
+      { prefixes: [`s3://${name}`], endpoint, ...dummyKeys },
+    ]),
+  );
+  expect(of(await checkLocally({ storage: { stores } }), 'store').map(({ advice }) => advice)).toEqual(
+    Object.values(mistakes).map(([, advice]) => expect.stringContaining(advice)),
+  );
+});
+
+test('a store that authentication shuts out for lack of roots is not passed, nor touched', async () => {
+  const { endpoint, requests } = await scriptedServer(['']);
+  const stores = { lake: { prefixes: ['s3://lake'], endpoint, ...dummyKeys } };
+  expect(of(await checkLocally({ auth: { enabled: true }, storage: { stores } }), 'store')).toMatchObject([
+    { subject: 'storage.stores.lake', status: 'warning', advice: expect.stringContaining('storage.roots') },
+  ]);
+  expect(requests).toEqual([]);
+});
+
+test('a root that no store serves is one failure, and the other checks still run', async () => {
+  const folder = await tempFolder();
+  expect(of(await checkLocally({ storage: { roots: ['gs://lake/tables', folder] } }), 'store')).toMatchObject([
+    { subject: 'gs://lake/tables', status: 'failed', detail: 'No store serves it' },
+    { subject: folder, status: 'ok' },
+  ]);
+});
+
+test('a catalog whose location the roots no longer cover is a failure', async () => {
+  const { client, settings, lake } = await startTestServer({ jobs: await working() });
+  await client.createCatalog({ name: 'old', properties: { location: lake, 'drop-retention': '1d' } });
+  const under = async (root) => of(await checkLocally({ ...settings, storage: { roots: [root] } }), 'catalog');
+  expect(await under(lake)).toEqual([]);
+  expect(await under(await tempFolder())).toMatchObject([
+    { subject: 'old', status: 'failed', detail: expect.stringContaining('outside storage.roots') },
+  ]);
+});
+
+test('the first catalog is warned of when only a token has been made so far', async () => {
+  const dataDir = await tempFolder();
+  expect((await runCli(['token', 'create', 'ops', '--admin', '--data-dir', dataDir])).code).toBe(0);
+  const { endpoint } = await scriptedServer(['']);
+  const findings = await checkLocally({ dataDir, storage: { s3: { endpoint, ...dummyKeys } } });
+  expect(of(findings, 'catalog')).toMatchObject([{ subject: 'main', status: 'warning' }]);
 });

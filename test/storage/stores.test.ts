@@ -1,6 +1,9 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/server/load-config.js';
 import { createStorage } from '../../src/storage/create-storage.js';
+import { tempFolder } from '../support/database.js';
 
 const at = (port, ...prefixes) => ({ prefixes, endpoint: `http://127.0.0.1:${port}` });
 const azure = 'abfss://c@lake.dfs.core.windows.net';
@@ -51,6 +54,25 @@ test.each([
   [{ a: { ...at(1, azure), accountKey: 'not base64!' } }, /in base64/],
   [{ a: { ...at(1, azure), sasToken: 'sig=x', sas: { scope: 'directory' } } }, /a sasToken cannot sign/],
   [{ a: { ...at(1, 'gs://b'), anonymous: true, downscoping: { enabled: true } } }, /an anonymous store/],
+  [{ a: { ...at(1, azure), remoteSigning: true } }, /remoteSigning is a setting for s3:/],
+  [{ a: { ...at(1, azure), secretAccessKey: 'key' } }, /configuration: storage.stores.a: secretAccessKey is a [^;]*$/],
+  [{ a: { ...at(1, 's3://b'), sts: { endpoint: 'http://127.0.0.1:1' } } }, /sts vends nothing without a roleArn/],
+  [{ a: at(1, 's3://b/*') }, /no wildcard here/],
+  [{ a: { prefixes: ['s3://b'], endpoint: 'localhost:9000' } }, /endpoint: expected a URL that starts with http:/],
+  [{ a: { ...at(1, 's3://b'), accessKeyId: 'key', secretAccessKey: 1234 } }, /secretAccessKey: .* in quotes/],
+  [{ a: { ...at(1, 's3://b'), accessKeyId: 'key', secretAccessKey: `\${SECRET}` } }, /variables are not expanded/],
 ])('stores that cannot be right are refused at the start (%#)', async (stores, message) => {
   await expect(loadConfig({ overrides: { storage: { stores } } })).rejects.toThrow(message);
+});
+
+test('a root that is no location is refused by the name of its setting', async () => {
+  const overrides = { storage: { roots: ['s3://lake', 'lake/tables'] } };
+  await expect(loadConfig({ overrides })).rejects.toThrow(/storage\.roots\[1\]: The location 'lake\/tables' must be/);
+});
+
+test("a store's keyFile is found beside the configuration, wherever the server starts", async () => {
+  const folder = await tempFolder();
+  const file = join(folder, 'lakewarden.yaml');
+  writeFileSync(file, 'storage: { stores: { g: { prefixes: [gs://b], key-file: key.json } } }');
+  expect((await loadConfig({ file })).config.storage.stores.g.keyFile).toBe(join(folder, 'key.json'));
 });

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DoctorFinding } from '../../client/endpoints/doctor.js';
 import type { Database } from '../../db/database.js';
+import { readFlag } from '../../db/flags.js';
 import { readVersion } from '../../db/migrate.js';
 import { openDatabase } from '../../db/open.js';
 import { messageOf } from '../../model/errors.js';
@@ -11,7 +12,7 @@ import { sqliteFile } from '../data-directory.js';
 import { firstCatalogProperties } from '../first-start.js';
 import { type ConfigSources, loadConfig } from '../load-config.js';
 import { checkAllocators } from './allocators.js';
-import { baseOf, type CatalogFacts, checkCatalog, readCatalogs } from './catalogs.js';
+import { type CatalogFacts, checkCatalog, readCatalogs } from './catalogs.js';
 import { checkDatabase } from './database.js';
 import { about } from './finding.js';
 import { checkSpark } from './spark.js';
@@ -33,14 +34,16 @@ function unusable({ database }: Config, error: unknown): DatabaseFindings {
 
 async function examine(db: Database, config: Config): Promise<DatabaseFindings> {
   const findings = await checkDatabase(db, config);
-  const catalogs = (await readVersion(db)) > 0 ? await readCatalogs(db) : undefined;
+  // `token create` makes a database too, but only a server's first start puts a catalog in it.
+  const hasStarted = (await readVersion(db)) > 0 && (await readFlag(db, 'initialized')) !== undefined;
+  const catalogs = hasStarted ? await readCatalogs(db) : undefined;
   return { findings, catalogs };
 }
 
 async function checkRest(config: Config, database: DatabaseFindings, signal: AbortSignal): Promise<DoctorFinding[]> {
   const first = { name: DEFAULT_CATALOG, properties: firstCatalogProperties(join(config.dataDir, 'warehouse')) };
   const [stores, allocators, spark] = await Promise.all([
-    checkStores(config, database.catalogs?.flatMap((catalog) => baseOf(catalog) ?? []) ?? [], signal),
+    checkStores(config, database.catalogs ?? [], signal),
     checkAllocators(config.allocators, signal),
     checkSpark(config, signal),
   ]);

@@ -3,8 +3,9 @@ import { invalid, messageOf, unavailable } from '../../model/errors.js';
 import { bucketLocation, contains, type ObjectLocation, objectOf } from '../../model/location.js';
 import type { Properties } from '../../model/properties.js';
 import { optionalPackage } from '../optional-package.js';
+import { refusalOf } from '../refusal.js';
 import type { StoreAccess, VendedCredentials, Vending } from '../store-access.js';
-import { type AzureConnection, containerOf } from './azure-connection.js';
+import { AzureConnection, containerOf } from './azure-connection.js';
 
 type Scope = 'directory' | 'container';
 
@@ -19,6 +20,11 @@ export interface SasSettings {
 const SAS_VERSION = '2020-12-06';
 /** Azure's clock may be behind the server's. */
 const CLOCK_SKEW = 15 * 60_000;
+
+const WHOLE_CONTAINER = {
+  reach: 'every table in their container',
+  advice: 'Set sas.scope to directory, or keep in one container only tables whose users trust one another',
+};
 
 /** A client takes one SAS for an account, so all locations must lie in one directory, or in one container. */
 function placeOf(locations: readonly string[], scope: Scope): ObjectLocation {
@@ -44,6 +50,8 @@ export class AzureAccess implements StoreAccess {
     this.vending = {
       lifetime,
       vend: async (_, locations, write) => this.#vend(placeOf(locations, scope), write, lifetime),
+      tooWide: scope === 'container' ? WHOLE_CONTAINER : undefined,
+      writeWith: (...request) => this.#writeWith(...request),
     };
   }
 
@@ -73,6 +81,17 @@ export class AzureAccess implements StoreAccess {
       ...(settings.endpoint && { 'adls.connection-string': `BlobEndpoint=${endpoint};SharedAccessSignature=${sas}` }),
     };
     return { properties, expiresAt, refreshProperty: 'adls.refresh-credentials-endpoint' };
+  }
+
+  async #writeWith(credentials: Properties, file: string, signal: AbortSignal): Promise<void> {
+    const { bucket, key } = objectOf(file);
+    const sasToken = credentials['adls.sas-token'];
+    const connection = new AzureConnection(containerOf(bucket), { endpoint: this.#connection.endpoint, sasToken });
+    await connection
+      .request({ action: 'write', location: file, bucket, signal }, (client, options) =>
+        client.getBlockBlobClient(key).upload('', 0, options),
+      )
+      .catch((error: Error) => Promise.reject(refusalOf(error.cause) ?? error));
   }
 
   async #sign(place: ObjectLocation, write: boolean, expiresAt: number, lifetime: number): Promise<string> {

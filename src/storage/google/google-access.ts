@@ -6,7 +6,7 @@ import type { Properties } from '../../model/properties.js';
 import { sendRequest } from '../object-requests.js';
 import { firstLine } from '../refusal.js';
 import type { StoreAccess, VendedCredentials, Vending } from '../store-access.js';
-import { type GoogleSettings, signIn } from './google-connection.js';
+import { type GoogleSettings, signIn, writeWithToken } from './google-connection.js';
 
 export interface DownscopingSettings {
   readonly enabled: boolean;
@@ -59,7 +59,12 @@ export class GoogleAccess implements StoreAccess {
     this.#settings = settings;
     if (!downscoping?.enabled) return;
     const url = `${downscoping.endpoint?.replace(/\/+$/, '') ?? 'https://sts.googleapis.com'}/v1/token`;
-    this.vending = { lifetime: SHORTEST_LIFETIME, vend: (_, locations, write) => this.#vend(url, locations, write) };
+    this.vending = {
+      lifetime: SHORTEST_LIFETIME,
+      vend: (_, locations, write) => this.#vend(url, locations, write),
+      writeWith: (credentials, file, signal) =>
+        writeWithToken(settings, credentials['gcs.oauth2.token'] ?? '', file, signal),
+    };
   }
 
   async clientSettings(): Promise<Properties> {

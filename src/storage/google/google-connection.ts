@@ -4,6 +4,7 @@
 import type { AuthClient } from 'google-auth-library';
 import { z } from 'zod';
 import { messageOf } from '../../model/errors.js';
+import { objectOf } from '../../model/location.js';
 import { type Failure, type ObjectRequest, sendRequest } from '../object-requests.js';
 import { optionalPackage } from '../optional-package.js';
 import { firstLine, Refusal, refusalOf, withRetries } from '../refusal.js';
@@ -84,7 +85,7 @@ export async function signIn({ keyFile, anonymous }: GoogleSettings, refreshBefo
   }).getClient();
 }
 
-function httpOf(client: AuthClient, signal: AbortSignal): Http {
+function httpOf(client: Pick<AuthClient, 'getRequestHeaders'>, signal: AbortSignal): Http {
   return async ({ method, url, params = {}, body, ...call }) => {
     const target = new URL(url);
     for (const [name, value] of Object.entries(params)) {
@@ -107,6 +108,23 @@ function httpOf(client: AuthClient, signal: AbortSignal): Http {
   };
 }
 
+function endpointOf({ endpoint }: GoogleSettings): string {
+  return endpoint?.replace(/\/+$/, '') ?? 'https://storage.googleapis.com';
+}
+
+/** Writes an empty file with a token other than the server's own. */
+export async function writeWithToken(
+  settings: GoogleSettings,
+  token: string,
+  file: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const { bucket, key } = objectOf(file);
+  const http = httpOf({ getRequestHeaders: async () => ({ Authorization: `Bearer ${token}` }) }, signal);
+  const url = `${endpointOf(settings)}/upload/storage/v1/b/${bucket}/o`;
+  await http({ method: 'POST', url, params: { uploadType: 'media', name: key } });
+}
+
 /** A client that is loaded on first use, and whose requests have a time limit and plain errors. */
 export class GoogleConnection {
   readonly endpoint: string;
@@ -114,7 +132,7 @@ export class GoogleConnection {
   #client: Promise<AuthClient> | undefined;
 
   constructor(settings: GoogleSettings) {
-    this.endpoint = settings.endpoint?.replace(/\/+$/, '') ?? 'https://storage.googleapis.com';
+    this.endpoint = endpointOf(settings);
     this.settings = settings;
   }
 

@@ -89,16 +89,29 @@ describe.each(clouds)('$name', ({ name, start, vending, respell }) => {
     expect(await run('t')).toMatchObject({ status: 'succeeded', log: 'from the store' });
   });
 
-  test('the doctor finds the store in order, and leaves nothing in it', async () => {
+  test('the doctor finds the store in order and its credentials too wide, and leaves nothing in it', async () => {
     const { cli, root, keys } = await open(startTestServer);
     const { code, stdout } = await cli('doctor');
     expect(stdout).toContain(`${root}: Write, conditional write, listing and delete work`);
-    expect(stdout).toContain(`${root}: Credentials were issued`);
-    expect(code, stdout).toBe(0);
+    // A SAS for the container was asked for. fake-gcs-server checks no token, so it lets the neighbour be written.
+    const [line, exitCode] =
+      name === 'Azure'
+        ? [/^warning +vending .*: Credentials reach every table in their container/m, 0]
+        : [/^FAILED +vending .*: The credentials can write outside their location/m, 1];
+    expect(stdout).toMatch(line);
+    expect(code, stdout).toBe(exitCode);
     expect(await keys()).toEqual([]);
   });
 
   if (name !== 'Azure') return;
+
+  test('the doctor fails a directory SAS on an account that has no directories', async () => {
+    const { store, keys } = await emulator.newBucket();
+    const { cli } = await startTestServer({ storage: { stores: { flat: { ...store, sas: { scope: 'directory' } } } } });
+    const { stdout } = await cli('doctor');
+    expect(stdout).toMatch(/^FAILED +vending .*cannot write inside.*\n.*stores\.flat\.sas.*hierarchical namespace/m);
+    expect(await keys()).toEqual([]);
+  });
 
   test("a dropped partition's directory goes with its files, so that no repair registers it again", async () => {
     const { services, client, root, put, keys } = await open(startTestServer);
