@@ -1,5 +1,6 @@
 // How soon a waiting reader has an event, and what a webhook costs commits. BENCH_EVENTS_SCALE=0.1 makes a short run.
 import { randomBytes } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'lossless-json';
@@ -31,9 +32,15 @@ async function createWriters(url, prefix, count) {
 }
 
 async function commit(url, writers, milliseconds, atMost) {
-  const { rate, failures } = await applyLoad(url, writers, milliseconds, atMost);
+  const { rate, latencies, failures } = await applyLoad(url, writers, milliseconds, atMost);
   if (failures.length > 0) throw new Error(`${failures.length} commits failed. The first: ${failures[0]}`);
-  return rate;
+  return { rate, count: latencies.length };
+}
+
+/** The milliseconds of CPU that a process has used, in all its threads. Linux only. */
+async function cpuTime({ pid }) {
+  const fields = (await readFile(`/proc/${pid}/stat`, 'utf8')).split(') ').at(-1).split(' ');
+  return (Number(fields[11]) + Number(fields[12])) * 10;
 }
 
 /** Measured from before the commit is sent, so it includes the commit. */
@@ -73,9 +80,17 @@ async function measureWebhook(label, plain, hooked) {
   const rounds = [];
   // In turns, so that both see the same machine.
   for (const milliseconds of [WARM_UP_MS, ...Array(ROUNDS).fill(ROUND_MS)]) {
+    const [plainCpu, hookedCpu] = [await cpuTime(plain), await cpuTime(hooked)];
     const without = await commit(plain.url, writers, milliseconds);
     const beside = await commit(hooked.url, hookedWriters, milliseconds);
-    rounds.push({ without, beside, behind: await catchUp(hooked) });
+    const behind = await catchUp(hooked);
+    rounds.push({
+      without: without.rate,
+      beside: beside.rate,
+      behind,
+      cpuWithout: ((await cpuTime(plain)) - plainCpu) / without.count,
+      cpuBeside: ((await cpuTime(hooked)) - hookedCpu) / beside.count,
+    });
   }
   const middle = (read) => median(rounds.slice(1).map(read));
   const [without, beside, behind] = ['without', 'beside', 'behind'].map((key) => middle((round) => round[key]) | 0);
@@ -85,6 +100,14 @@ async function measureWebhook(label, plain, hooked) {
     `${label}: commits with a webhook / without`,
     middle((round) => round.beside / round.without),
     { atLeast: 0.9, detail },
+  );
+  // This includes delivering the backlog, and depends less than the rate on what else the machine does.
+  report(
+    `${label}: the server's CPU time for a commit, with a webhook / without`,
+    middle((round) => round.cpuBeside / round.cpuWithout),
+    {
+      detail: `${middle((round) => round.cpuBeside).toFixed(2)} ms, ${middle((round) => round.cpuWithout).toFixed(2)} ms`,
+    },
   );
 }
 

@@ -32,6 +32,10 @@ test("a webhook gets the feed's events, and the published library verifies them 
   expect(subjects(some.accepted)).toEqual(['größe']);
   const { body, headers, event, path } = all.requests.at(-1);
   expect([path, headers['webhook-id']]).toEqual(['/hook?key=hunter2', event.id]);
+  expect(headers).toMatchObject({
+    host: new URL(all.settings.url).host,
+    'content-length': `${Buffer.byteLength(body)}`,
+  });
   expect(headers['content-type']).toMatch(/^application\/cloudevents\+json/);
   expect(new Webhook(other).verify(body, headers)).toEqual(event);
   expect(() => new Webhook(other).verify(body.replace('😀', '🙂'), headers)).toThrow('No matching signature');

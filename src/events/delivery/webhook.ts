@@ -12,16 +12,14 @@ import type { WebhookSettings } from './webhook-settings.js';
 
 /** No request starts later than this into a call, so that the progress of a slow receiver is saved as it goes. */
 const ROUND_MS = 1000;
+const CONTENT_TYPE = 'application/cloudevents+json; charset=utf-8';
 
 /** The headers of the Standard Webhooks scheme. While a secret is being replaced, there is a signature for each. */
-function signedHeaders(keys: readonly Buffer[], id: string, body: string): Record<string, string> {
+function signedHeaders(keys: readonly Buffer[], id: string, body: string): string[] {
   const timestamp = String(Math.floor(Date.now() / 1000));
   const sign = (key: Buffer): string => createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64');
-  return {
-    'webhook-id': id,
-    'webhook-timestamp': timestamp,
-    'webhook-signature': keys.map((key) => `v1,${sign(key)}`).join(' '),
-  };
+  const signatures = keys.map((key) => `v1,${sign(key)}`).join(' ');
+  return ['webhook-id', id, 'webhook-timestamp', timestamp, 'webhook-signature', signatures];
 }
 
 /** Posts each event to a URL. It uses `node:http`, since `fetch` takes several times the CPU from commits. */
@@ -33,6 +31,8 @@ export class Webhook implements Receiver {
   readonly #settings: WebhookSettings;
   readonly #agent: http.Agent;
   readonly #request: http.RequestOptions;
+  /** Names and values in turn. Node sends such a list with less work than an object, but adds no host or length. */
+  readonly #headers: readonly string[];
 
   constructor(name: string, settings: WebhookSettings) {
     const url = new URL(settings.url);
@@ -43,6 +43,7 @@ export class Webhook implements Receiver {
     this.#agent = new (url.protocol === 'https:' ? https : http).Agent({ keepAlive: true });
     const { protocol, hostname, port, path } = urlToHttpOptions(url);
     this.#request = { protocol, hostname, port, path, method: 'POST', agent: this.#agent };
+    this.#headers = ['host', url.host, 'content-type', CONTENT_TYPE, 'user-agent', 'lakewarden'];
   }
 
   async send(events: readonly Outgoing[], accept: (sent: Outgoing) => void, signal: AbortSignal): Promise<void> {
@@ -83,11 +84,8 @@ export class Webhook implements Receiver {
   #post(event: CloudEvent): Promise<number | undefined> {
     const { secret, timeout } = this.#settings;
     const body = JSON.stringify(event);
-    const headers = {
-      'content-type': 'application/cloudevents+json; charset=utf-8',
-      'user-agent': 'lakewarden',
-      ...signedHeaders(secret, event.id, body),
-    };
+    const length = String(Buffer.byteLength(body));
+    const headers = [...this.#headers, 'content-length', length, ...signedHeaders(secret, event.id, body)];
     return new Promise((resolve, reject) => {
       // The agent decides between HTTP and HTTPS. No redirect is followed, so events go only where they were meant to.
       const request = http.request({ ...this.#request, headers });
