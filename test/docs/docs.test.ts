@@ -3,16 +3,10 @@ import { join, posix } from 'node:path';
 import { expect, test } from 'vitest';
 import { listSettings } from '../../src/server/load-config.js';
 import { projectRoot, readPage } from '../support/markdown.js';
-import { startTestServer } from '../support/server.js';
-import { followQuickStart } from './quick-start.js';
 
 const manual = readdirSync(join(projectRoot, 'docs'))
   .filter((file) => file.endsWith('.md'))
   .map((file) => `docs/${file}`);
-
-test("the README's quick start runs as it is written", async () => {
-  await followQuickStart(projectRoot, (await startTestServer()).url);
-}, 180_000);
 
 test('the README lists every page, and every link leads somewhere', () => {
   expect(manual.filter((page) => !readPage('README.md').includes(`(${page})`))).toEqual([]);

@@ -94,15 +94,20 @@ export async function seesNewRowsAfterRepairAndPrunes({ sql, client, cli }) {
   await expect(sql('SELECT id FROM visits')).rejects.toThrow('FAILED_READ_FILE');
 }
 
-export async function runsTheReadmeAndTheConnectTab({ evaluate, client, url, uri, lake }) {
+export async function runsTheFirstGuideAndTheConnectTab({ evaluate, client, cli, url, uri, lake }) {
   const location = join(lake, 'sample');
-  execFileSync(process.execPath, [join(projectRoot, 'examples', 'sample-data.js'), location]);
-  await client.addTable({ name: 'orders', location });
-  const [readme] = codeBlocks('README.md', 'Quick start', 'python');
+  execFileSync(process.execPath, [join(projectRoot, 'examples', 'sample-lake.js'), location]);
+  expect(await cli('import', location, '--apply')).toMatchObject({ code: 0 });
+  const [query] = codeBlocks('docs/first-steps.md', '2. Query by name', 'python');
   const printed = (code) => evaluate(`printed(${JSON.stringify(code)})`);
-  expect(await printed(readme.replace('thrift://127.0.0.1:9083', uri))).toMatch(/eu\| +8/);
+  const counts = await printed(query.replace('thrift://127.0.0.1:9083', uri));
+  expect(counts).toMatch(/eu\| +3000/);
+  expect(counts).toMatch(/us\| +1000/);
 
-  const [{ code }] = snippetsOf(await client.getTable({ name: 'orders' }), { url, ...(await client.whoAmI({})) });
+  const [{ code }] = snippetsOf(await client.getTable({ name: 'sales.orders' }), { url, ...(await client.whoAmI({})) });
   expect(code).toContain(`"${uri}"`);
   expect(await printed(code)).toContain('kayak');
+
+  // A later scenario lists the databases.
+  for (const name of ['sales', 'web']) await client.dropSchema({ name, cascade: true });
 }

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { followQuickStart } from '../../docs/quick-start.js';
+import { followFirstSteps } from '../../docs/guides.js';
 import { startProgram, whenReady } from '../../support/cli.js';
 import { tempFolder } from '../../support/database.js';
 import { installed } from '../../support/interop.js';
@@ -58,12 +58,12 @@ test('installed from a git URL without its optional packages, it serves and crea
   await installAndUse(await tempFolder(), `git+file://${root}`, env);
 });
 
-test('installed from a tarball on Node 24, it runs the quick start', async () => {
+test('installed from a tarball on Node 24, it runs the first guide', async () => {
   const project = await tempFolder();
   // Other tests are running dist/, so it is packed as it stands.
   await run(root, ['npm', 'pack', '--ignore-scripts', '--pack-destination', project]);
   const url = await installAndUse(project, `./${readdirSync(project)[0]}`, useNode24());
-  await followQuickStart(join(project, 'node_modules/lakewarden'), url);
+  await followFirstSteps({ root: join(project, 'node_modules/lakewarden'), url, cwd: await tempFolder() });
 
   // The Dockerfile has the same Node, and its check finds the optional packages.
   const dockerfile = readFileSync(join(root, 'Dockerfile'), 'utf8');
