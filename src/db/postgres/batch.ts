@@ -33,6 +33,8 @@ export class Batch implements pg.Submittable {
   readonly reply: Promise<Reply>;
   handleError = (_error: unknown): void => {};
   handleReadyForQuery = (): void => {};
+  /** The library sets this if the URL has a `query_timeout`, and stops its timer when it is called. */
+  callback: (() => void) | undefined;
   readonly #steps: readonly Step[];
   readonly #values: (string | Buffer | null)[][];
   readonly #prepared: Set<string>;
@@ -46,10 +48,14 @@ export class Batch implements pg.Submittable {
     this.#values = steps.map(({ values = [] }) => values.map((value) => prepareValue(value)));
     this.#prepared = prepared;
     this.reply = new Promise((resolve, reject) => {
-      this.handleError = reject;
+      this.handleError = (error) => {
+        reject(error);
+        this.callback?.();
+      };
       this.handleReadyForQuery = () => {
         const words = this.#answer.split(' ');
         resolve({ rows: this.#rows, count: Number(words.at(-1)) || 0, command: words[0] ?? '' });
+        this.callback?.();
       };
     });
   }
