@@ -3,11 +3,12 @@ import { HIVE_NULL_NAME, isIgnored, type PartitionValue } from '../formats/hive/
 import { sameKey } from '../formats/hive/scheme.js';
 import type { Field } from '../model/columns.js';
 import type { Properties } from '../model/properties.js';
+import { groupBy } from '../support/group-by.js';
 import { type Reader, readerOf } from './duckdb-readers.js';
 import { duckType, identifier, literal, typeMap } from './duckdb-text.js';
 import { type FileColumns, named } from './file-columns.js';
 import type { KeyEvidence } from './keys.js';
-import { groupBy, type Shape } from './shape.js';
+import type { Shape } from './shape.js';
 
 export interface QueryKey extends Field {
   readonly evidence: KeyEvidence;

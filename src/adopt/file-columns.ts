@@ -6,10 +6,11 @@ import { formatType } from '../model/column-text.js';
 import type { Field } from '../model/columns.js';
 import { invalid, type LakewardenError } from '../model/errors.js';
 import type { Properties } from '../model/properties.js';
+import { groupBy } from '../support/group-by.js';
 import { addCommand, listed, siblingName } from './commands.js';
 import { below } from './folder.js';
 import type { SampledFile } from './sample.js';
-import { groupBy, type Shape, type Target } from './shape.js';
+import type { Shape, Target } from './shape.js';
 
 export interface FileColumns {
   /** The columns that the files hold, which may or may not include the partition keys. */

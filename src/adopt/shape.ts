@@ -5,6 +5,7 @@ import type { Field } from '../model/columns.js';
 import { invalid, type LakewardenError } from '../model/errors.js';
 import type { Name } from '../model/names.js';
 import type { Properties } from '../model/properties.js';
+import { groupBy } from '../support/group-by.js';
 import { addCommand, addFilesCommand, addTableCommands, listed, partitionByFlag, siblingNamer } from './commands.js';
 import { below, isKeyed, looksLikeValue } from './folder.js';
 import type { Sample, SampledFile } from './sample.js';
@@ -33,12 +34,6 @@ export interface Shape {
 }
 
 type Path = readonly string[];
-
-export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): T[][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
-  return [...groups.values()];
-}
 
 function leading(path: Path, test: (segment: string) => boolean): Path {
   const end = path.findIndex((segment) => !test(segment));

@@ -16,8 +16,8 @@ type Columns = Pick<
   'format' | 'comment' | 'properties' | 'location' | 'layout' | 'data' | 'base' | 'in_use' | 'is_protected' | 'origin'
 >;
 
-export const MAX_PROPERTIES = 10_000;
-export const MAX_PROPERTIES_BYTES = 4 * 1024 * 1024;
+const MAX_PROPERTIES = 10_000;
+const MAX_PROPERTIES_BYTES = 4 * 1024 * 1024;
 const MAX_ATTEMPTS = 50;
 
 /** The entity changed, or was dropped, after it was read. Nothing was written. */

@@ -12,6 +12,7 @@ import { formatName } from '../model/names.js';
 import { nonBlank, type Properties, without } from '../model/properties.js';
 import { requireComplete, valuesOfSpec } from '../partitions/spec.js';
 import type { Partition, PartitionDraft, PartitionSpec, PartitionStatistics } from '../partitions/types.js';
+import { DAY } from '../support/duration.js';
 import type { HiveColumn, HivePartition, HiveStorage, HiveTable } from '../thrift/structs.js';
 
 /** What a partition has of its own, as its `data`. Without `sd`, or without columns in it, it follows its table. */
@@ -19,8 +20,6 @@ interface HiveData {
   readonly sd?: HiveStorage;
   readonly lastAccessTime?: number;
 }
-
-const DAY = 86_400_000;
 
 function sameColumns(a: readonly HiveColumn[], b: readonly HiveColumn[]): boolean {
   return a.length === b.length && a.every(({ name, type }, i) => name === b[i]?.name && type === b[i]?.type);

@@ -4,6 +4,7 @@ import { type JobTemplate, jobTemplateSchema } from '../client/job-template.js';
 import type { Database, Queryable } from '../db/database.js';
 import { holdAgainstDrop } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
+import { auditOfRow } from '../model/audit.js';
 import { type Caller, SYSTEM_PRINCIPAL } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { alreadyExists, invalid, LakewardenError, notFound } from '../model/errors.js';
@@ -44,12 +45,7 @@ function shown(row: Selectable<JobTemplatesTable>): ShownTemplate {
   return {
     ...viewOf(JSON.parse(row.definition)),
     builtIn: false,
-    audit: {
-      createdBy: row.created_by,
-      createdAt: row.created_at,
-      modifiedBy: row.modified_by ?? undefined,
-      modifiedAt: row.modified_at ?? undefined,
-    },
+    audit: auditOfRow(row),
   };
 }
 

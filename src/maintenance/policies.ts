@@ -5,12 +5,13 @@ import { type PolicyRules, parsePolicyRules, parsePolicyType } from '../client/p
 import { type Database, isUniqueViolation, type Queryable, type Transaction } from '../db/database.js';
 import { holdAgainstDrop } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
+import { auditOfRow } from '../model/audit.js';
 import type { Caller } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { alreadyExists, invalid, notFound } from '../model/errors.js';
 import { checkSegmentName, isPrintable } from '../model/names.js';
 import { parseJson, stringifyJson } from '../support/json.js';
-import { auditOfRow, type PoliciesTable } from './tables.js';
+import type { PoliciesTable } from './tables.js';
 
 declare module '../events/record.js' {
   interface EventDetails {

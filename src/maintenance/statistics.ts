@@ -4,13 +4,14 @@ import type { Entities } from '../catalog/entities.js';
 import type { Database, Queryable, Transaction } from '../db/database.js';
 import { holdAgainstDrop } from '../db/entity-rows.js';
 import { record } from '../events/record.js';
+import { auditOfRow } from '../model/audit.js';
 import type { Caller } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
 import { invalid, LakewardenError } from '../model/errors.js';
 import { checkName, isPrintable, type Name } from '../model/names.js';
 import { chunks } from '../support/chunks.js';
 import { parseJson, stringifyJson } from '../support/json.js';
-import { auditOfRow, type StatisticsTable } from './tables.js';
+import type { StatisticsTable } from './tables.js';
 
 declare module '../events/record.js' {
   interface EventDetails {

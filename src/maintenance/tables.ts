@@ -1,23 +1,7 @@
 import type { Generated } from 'kysely';
-import type { Audit } from '../model/entity.js';
+import type { AuditColumns } from '../model/audit.js';
 
-interface Audited {
-  created_by: string;
-  created_at: number;
-  modified_by: string | null;
-  modified_at: number | null;
-}
-
-export function auditOfRow(row: Audited): Audit {
-  return {
-    createdBy: row.created_by,
-    createdAt: row.created_at,
-    modifiedBy: row.modified_by ?? undefined,
-    modifiedAt: row.modified_at ?? undefined,
-  };
-}
-
-export interface PoliciesTable extends Audited {
+export interface PoliciesTable extends AuditColumns {
   id: Generated<number>;
   metalake_id: number;
   name: string;
@@ -29,7 +13,7 @@ export interface PoliciesTable extends Audited {
   revision: Generated<number>;
 }
 
-export interface StatisticsTable extends Audited {
+export interface StatisticsTable extends AuditColumns {
   table_id: number;
   /** Empty for the whole table. */
   partition_name: string;

@@ -1,6 +1,9 @@
 import { invalid } from '../model/errors.js';
 
-const units = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
+export const HOUR = 3_600_000;
+export const DAY = 24 * HOUR;
+
+const units = { d: DAY, h: HOUR, m: 60_000, s: 1000, ms: 1 } as const;
 const LONGEST = 36_500 * units.d;
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)\s*(Z|[+-]\d\d:\d\d)?)?$/i;
 

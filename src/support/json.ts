@@ -1,7 +1,7 @@
 import { stringify } from 'lossless-json';
 import { invalid, messageOf } from '../model/errors.js';
 
-export const MAX_JSON_DEPTH = 256;
+const MAX_JSON_DEPTH = 256;
 /** Reading a bigint takes more than linear time, so one very long number could stall the server. */
 const MAX_NUMBER_LENGTH = 1000;
 /** An integer with no more characters than this fits a double. */

@@ -1,5 +1,4 @@
-const HOUR = 3_600_000;
-const DAY = 24 * HOUR;
+import { DAY, HOUR } from './duration.js';
 
 /** In milliseconds since 1970. `end` is not part of it. */
 export interface Period {

@@ -10,3 +10,12 @@ export function decodeText(bytes: Uint8Array): string {
     throw invalid(`it is not valid ${encoding.toUpperCase()}. Save it as UTF-8`);
   }
 }
+
+/** Text with a malformed escape, such as a bare `%`, is returned as it is. */
+export function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}

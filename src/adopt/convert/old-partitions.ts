@@ -1,14 +1,14 @@
 // A converted table's registered partitions go in the background. Those that lie elsewhere keep other tables from
 // deleting their files, so they stay until the ledger has read the same files in the table's manifests.
+
 import type { Catalog } from '../../catalog/catalog.js';
 import type { Database } from '../../db/database.js';
 import { hasReferences, removeSomeReferences } from '../../ledger/references/borrowings.js';
 import { lastRead } from '../../ledger/references/table-reads.js';
 import { forgetPartitions } from '../../partitions/store.js';
+import { HOUR } from '../../support/duration.js';
 import { giveWay } from '../../support/pacing.js';
 import type { TaskKind } from '../../tasks/task.js';
-
-const HOUR = 3_600_000;
 
 export function forgetOldPartitions(db: Database, catalog: Catalog): TaskKind<{ tableId: number }> {
   return {

@@ -1,12 +1,13 @@
 // From the text in a partition's name to the value that a manifest holds.
+
 import type { PartitionValue } from '../../formats/hive/names.js';
 import type { PartitionKey } from '../../formats/hive/scheme.js';
 import type { Bound } from '../../formats/iceberg/files/bounds.js';
 import { primitiveType } from '../../formats/iceberg/primitives.js';
 import { toLong } from '../../formats/iceberg/values.js';
 import { unsupported } from '../../model/errors.js';
+import { DAY } from '../../support/duration.js';
 
-const DAY = 86_400_000;
 const DECIMAL = /^([+-]?)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,4}))?$/i;
 const ZONED = /[ T].*(Z|UTC|[+-]\d\d(:?\d\d)?)$/i;
 

@@ -27,11 +27,6 @@ export function providerParameters(provider: string, partitionsInCatalog = false
   return { [PROVIDER]: provider, ...(partitionsInCatalog && { [PARTITION_PROVIDER]: 'catalog' }) };
 }
 
-/** Without this, Spark finds the partitions of a table with a provider by listing its folder. */
-export function hasPartitionsInCatalog(parameters: Properties): boolean {
-  return providerOf(parameters) === undefined || parameters[PARTITION_PROVIDER] === 'catalog';
-}
-
 export function schemaParameters(columns: readonly Field[], keys: readonly Field[]): Properties {
   return {
     [SCHEMA]: JSON.stringify(sparkType({ type: 'struct', fields: [...columns, ...keys] })),

@@ -1,4 +1,5 @@
 import type { ColumnType } from '../../model/columns.js';
+import { DAY } from '../../support/duration.js';
 
 /** How the values of a partition key compare. A type without an order of its own compares as text. */
 export type ValueKind = 'number' | 'date' | 'timestamp' | 'time' | 'boolean' | 'text';
@@ -13,7 +14,6 @@ const NUMBER = /^([+-]?)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,4}))?$/i;
 const DATE = /^(\d{4})-(\d\d?)-(\d\d?)$/;
 const TIME = /^(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?$/;
 const TIMESTAMP = /^([\d-]+)(?:[ T]([\d:.]+) ?(?:Z|UTC|([+-])(\d\d)(?::?(\d\d))?)?)?$/i;
-const DAY = 86_400_000;
 const INTEGER_BITS: Readonly<Record<string, number>> = { byte: 8, short: 16, integer: 32, long: 64 };
 
 /** Exact for any number of digits: a sign class, the position of the point, then the significant digits. */

@@ -14,7 +14,7 @@ function hadoopVersion(file: string): number | undefined {
 }
 
 /** The highest-numbered metadata file of the same table or view beside `current`, if one comes after it. */
-export async function findNewerMetadata(
+async function findNewerMetadata(
   storage: Storage,
   current: string,
   isView: boolean,

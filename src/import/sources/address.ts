@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { invalid } from '../../model/errors.js';
 import { isLocation, objectSchemeOf } from '../../model/location.js';
+import { percentDecoded } from '../../support/text.js';
 import type { SourceCatalog } from './source.js';
 
 /** Another catalog, as the user named it. */
@@ -16,14 +17,6 @@ export interface Address {
 const KINDS =
   'a folder, or starts with s3://, abfss://, gs://, thrift://, glue://, http://, https://, sqlite:/// or postgres://';
 
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
-
 function withOption(label: string, url: URL, option: string): string {
   const value = url.searchParams.get(option);
   return value ? `${label}?${option}=${encodeURIComponent(value)}` : label;
@@ -31,7 +24,7 @@ function withOption(label: string, url: URL, option: string): string {
 
 /** SQLAlchemy, and so PyIceberg, writes a relative path after three slashes and an absolute one after four. */
 function sqlitePath(url: URL): string {
-  const path = decoded(url.pathname);
+  const path = percentDecoded(url.pathname);
   if (path.startsWith('//') || !path.startsWith('/')) return resolve(path);
   return existsSync(path.slice(1)) || !existsSync(path) ? resolve(path.slice(1)) : path;
 }
@@ -52,7 +45,7 @@ export function parseAddress(text: string, token: string | undefined): Address |
   if (!url || (kind !== 'sqlite' && `${url.pathname}${url.hash}`.includes('@')) || /^[^=]*@/.test(url.search)) {
     throw invalid('The source is not a valid URL. In a password, write / as %2F, # as %23, ? as %3F and @ as %40');
   }
-  const [user, password] = [decoded(url.username), decoded(url.password)];
+  const [user, password] = [percentDecoded(url.username), percentDecoded(url.password)];
   const inQuery = [...url.searchParams].flatMap(([key, value]) =>
     /pass|secret|token|credential/i.test(key) ? value : [],
   );

@@ -2,6 +2,7 @@ import { basename, join } from 'node:path';
 import { invalid } from '../../model/errors.js';
 import { contains, objectSchemeOf, parseLocation } from '../../model/location.js';
 import { packageRoot } from '../../support/package-root.js';
+import { percentDecoded } from '../../support/text.js';
 
 /** Where a job's file comes from. `name` is what it is called in the staging directory. */
 export type Source = { readonly name: string } & (
@@ -14,14 +15,6 @@ const ASSETS = join(packageRoot, 'assets');
 
 export function schemeOf(reference: string): string | undefined {
   return /^([a-z][a-z0-9+.-]*):/i.exec(reference)?.[1]?.toLowerCase();
-}
-
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
 }
 
 function nameOf(path: string): string {
@@ -49,13 +42,13 @@ export function parseSource(reference: string): Source {
   if (scheme === 'http' || scheme === 'https') {
     if (!URL.canParse(reference)) throw invalid('it is not a valid URL');
     const url = new URL(reference);
-    return { kind: 'http', url, name: nameOf(decoded(url.pathname)) };
+    return { kind: 'http', url, name: nameOf(percentDecoded(url.pathname)) };
   }
   if (scheme !== 'file' && !objectSchemeOf(reference)) {
     throw invalid(`the scheme '${scheme}' is unknown. Use an absolute path, file, http, https, s3, abfss or gs`);
   }
   const parsed = parseLocation(reference);
   return parsed.scheme === 'file'
-    ? local(decoded(parsed.path))
+    ? local(percentDecoded(parsed.path))
     : { kind: 'object', location: reference, name: nameOf(parsed.key) };
 }

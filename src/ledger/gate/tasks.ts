@@ -1,4 +1,5 @@
 import { messageOf } from '../../model/errors.js';
+import { HOUR } from '../../support/duration.js';
 import type { Task, TaskOutcome } from '../../tasks/task.js';
 import { DEFAULT_PROVIDER } from '../providers/default-chain.js';
 import { DELETE_TASK, type Phase, RELEASE_TASK } from '../reclaimer.js';
@@ -9,8 +10,6 @@ import { removeEndedDeletions } from './queue.js';
 import { release } from './release.js';
 import { recordStuck } from './stuck.js';
 import { DeletionWorker, type WorkerServices } from './worker.js';
-
-const HOUR = 3_600_000;
 
 interface Options extends WorkerServices {
   countFailure(phase: Phase, provider: string): void;

@@ -10,6 +10,7 @@ import { comparable, FileLocator, liesBelow } from '../../storage/file-set.js';
 import { aliasesOf } from '../../storage/mounts.js';
 import type { Storage } from '../../storage/storage.js';
 import { forEachInParallel } from '../../support/parallel.js';
+import { SharedRun } from '../../support/shared-run.js';
 import { untilAborted } from '../../support/time-limit.js';
 import { findStorageChange } from '../identity.js';
 import { type LedgerRow, rowsOfTable } from '../rows.js';
@@ -40,8 +41,7 @@ export function isLasting(error: unknown): boolean {
 export class References {
   readonly #services: Services;
   readonly #stopping = new AbortController();
-  #running: Promise<unknown> = Promise.resolve();
-  #next: Promise<void> | undefined;
+  readonly #passes = new SharedRun(() => this.#readAll());
 
   constructor(services: Services) {
     this.#services = services;
@@ -50,13 +50,7 @@ export class References {
 
   /** Reads every table that changed before this call. Throws an error that names a table whose storage is down. */
   refresh(signal: AbortSignal): Promise<void> {
-    // A pass that is under way may have missed a change, so callers share the one after it.
-    this.#next ??= this.#running.then(() => {
-      this.#next = undefined;
-      return this.#readAll();
-    });
-    this.#running = this.#next.catch(() => {});
-    return untilAborted(this.#next, signal);
+    return untilAborted(this.#passes.next(), signal);
   }
 
   /** The other tables that need files in a location, under any of its paths. */
@@ -88,7 +82,7 @@ export class References {
 
   async close(): Promise<void> {
     this.#stopping.abort(unavailable('The server is stopping'));
-    await this.#running;
+    await this.#passes.idle();
   }
 
   async #readAll(): Promise<void> {

@@ -7,16 +7,19 @@ import type { MeasuredTable } from '../../ledger/usage/store.js';
 import type { Caller } from '../../model/caller.js';
 import { formatType } from '../../model/column-text.js';
 import type { Partitioning } from '../../model/columns.js';
-import type { Entity, Table } from '../../model/entity.js';
+import type { Audit, Entity, Table } from '../../model/entity.js';
 import { contains, normalizeLocation } from '../../model/location.js';
 import { formatName } from '../../model/names.js';
 import { type Properties, without } from '../../model/properties.js';
 
+export function auditToWire(audit: Audit): Pick<ContainerReply, keyof Audit> {
+  return { ...audit, createdAt: toTime(audit.createdAt), modifiedAt: toTime(audit.modifiedAt) };
+}
+
 function entityFields(caller: Caller, entity: Entity): Omit<ContainerReply, 'inUse'> {
   const { id, name, comment, audit } = entity;
   const properties = visibleProperties(caller, entity);
-  const times = { createdAt: toTime(audit.createdAt), modifiedAt: toTime(audit.modifiedAt) };
-  return { id: String(id), name: formatName(name), comment, properties, ...audit, ...times };
+  return { id: String(id), name: formatName(name), comment, properties, ...auditToWire(audit) };
 }
 
 export function containerToWire(caller: Caller, entity: Entity): ContainerReply {

@@ -11,6 +11,7 @@ import { parseNameIn } from '../../model/names.js';
 import { parseDuration } from '../../support/duration.js';
 import { cutPage } from '../../support/page-token.js';
 import { withAbort } from '../../support/time-limit.js';
+import { auditToWire } from './entity-wire.js';
 import { createOrShow } from './if-not-exists.js';
 import type { Warden } from './warden.js';
 
@@ -28,8 +29,7 @@ export function runToWire({ creator, ...run }: JobRun): RunReply {
 }
 
 function templateToWire({ template, parameters, builtIn, mayDelete, audit }: ShownTemplate): TemplateReply {
-  const times = { createdAt: toTime(audit.createdAt), modifiedAt: toTime(audit.modifiedAt) };
-  return { template, parameters: [...parameters], builtIn, mayDelete, ...audit, ...times };
+  return { template, parameters: [...parameters], builtIn, mayDelete, ...auditToWire(audit) };
 }
 
 function tableIn(metalake: string, table: string | undefined): Name | undefined {

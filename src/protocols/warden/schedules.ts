@@ -12,6 +12,7 @@ import { nextTimes, type ScheduleView } from '../../jobs/schedules/view.js';
 import { parseNameIn } from '../../model/names.js';
 import { parseAge } from '../../support/duration.js';
 import { cutPage, decodePageToken, encodePageToken } from '../../support/page-token.js';
+import { auditToWire } from './entity-wire.js';
 import { createOrShow } from './if-not-exists.js';
 import { runToWire } from './jobs.js';
 import type { Warden } from './warden.js';
@@ -30,9 +31,7 @@ function toWire({ schedule, metalake, problem, runs: [lastRun] }: ScheduleView):
     nextAt: toTime(schedule.nextAt),
     retryAt: toTime(schedule.retryAt),
     lastRun: lastRun && firingToWire(lastRun),
-    ...audit,
-    createdAt: toTime(audit.createdAt),
-    modifiedAt: toTime(audit.modifiedAt),
+    ...auditToWire(audit),
   };
 }
 

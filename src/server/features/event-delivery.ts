@@ -7,12 +7,11 @@ import { Receivers } from '../../events/delivery/receivers.js';
 import { createSink } from '../../events/delivery/sink.js';
 import { Webhook } from '../../events/delivery/webhook.js';
 import { handleEvents } from '../../protocols/warden/events.js';
+import { HOUR } from '../../support/duration.js';
 import type { Core } from '../core.js';
 import { storedGauge } from '../metrics.js';
 import type { EventsServices } from './events.js';
 import type { JobsServices } from './jobs.js';
-
-const HOUR = 3_600_000;
 
 function addGauges({ metrics }: Core, receivers: Receivers): void {
   const gauge = (name: string, help: string, read: (receiver: ReceiverReply) => number): void =>

@@ -158,7 +158,7 @@ function boundBytes(
   return type === 'string' || type === 'binary' ? shorten(type, bytes, detail, end === 'upper') : bytes;
 }
 
-export function toColumnStatistics(leaves: readonly LeafStatistics[], metadata: TableMetadata): ColumnStatistics {
+function toColumnStatistics(leaves: readonly LeafStatistics[], metadata: TableMetadata): ColumnStatistics {
   const detailOf = detailsOf(metadata);
   const wanted = leaves
     .map((leaf) => ({ leaf, detail: detailOf(leaf.field) }))

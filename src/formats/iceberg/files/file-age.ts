@@ -1,5 +1,7 @@
 // How old a data file's rows are, as far as its partition and its column statistics prove it.
+
 import { unsupported } from '../../../model/errors.js';
+import { DAY } from '../../../support/duration.js';
 import { type Period, periodOf } from '../../../support/period.js';
 import { currentSchema, type TableMetadata } from '../metadata.js';
 import { fieldsById } from '../schema.js';
@@ -7,8 +9,6 @@ import type { AvroValue } from './avro-schema.js';
 import { decodeBound } from './bounds.js';
 import { columnValue, type TableFile } from './entries.js';
 import { periodStart } from './partition-values.js';
-
-const DAY = 86_400_000;
 
 /**
  * - `old`: every row is from before the cutoff.

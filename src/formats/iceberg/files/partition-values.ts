@@ -1,9 +1,7 @@
 // A manifest holds partition values as bare numbers and bytes. The table's schema says what they mean.
+import { DAY, HOUR } from '../../../support/duration.js';
 import { currentSchema, type PartitionSpec, type StructField, type TableMetadata } from '../metadata.js';
 import type { AvroValue } from './avro-schema.js';
-
-const HOUR = 3_600_000;
-const DAY = 24 * HOUR;
 
 /** A partition field with its source column. */
 export interface PartitionColumn {

@@ -18,7 +18,7 @@ export const SERVER_OPTIONS = [
 ];
 
 /** A rewrite in the server has no start-up to pay for, so it is worth less work than one on Spark. */
-export const SERVER_DEFAULTS = { 'min-input-files': '2', 'delete-file-threshold': '10' };
+const SERVER_DEFAULTS = { 'min-input-files': '2', 'delete-file-threshold': '10' };
 
 export interface RewriteRules {
   readonly target: number;

@@ -36,7 +36,7 @@ const primitives: Readonly<Record<string, string>> = {
 export const storedFields = (fields: readonly StructField[]): StructField[] =>
   fields.filter(({ type }) => type !== 'unknown');
 
-export function sqlType(type: Type): string {
+function sqlType(type: Type): string {
   if (typeof type === 'string') {
     const { name = '', parameters = [] } = primitiveType(type) ?? {};
     const sql = name === 'decimal' ? `DECIMAL(${parameters.join(', ')})` : primitives[name];
