@@ -1,6 +1,7 @@
 import { accessEndpoints } from './endpoints/access.js';
 import { adoptEndpoints } from './endpoints/adopt.js';
 import { catalogEndpoints } from './endpoints/catalog.js';
+import { containerRoutes } from './endpoints/containers.js';
 import { doctorEndpoints } from './endpoints/doctor.js';
 import { eventEndpoints } from './endpoints/events.js';
 import { importEndpoints } from './endpoints/import.js';
@@ -15,6 +16,7 @@ import { usageEndpoints } from './endpoints/usage.js';
 
 /** Every route of `/warden/v1`, by its `operationId`. */
 export const api = {
+  ...containerRoutes,
   ...catalogEndpoints,
   ...locationEndpoints,
   ...usageEndpoints,

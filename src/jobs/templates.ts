@@ -7,13 +7,12 @@ import { record } from '../events/record.js';
 import { auditOfRow } from '../model/audit.js';
 import { type Caller, SYSTEM_PRINCIPAL } from '../model/caller.js';
 import type { Audit, Entity } from '../model/entity.js';
-import { alreadyExists, invalid, LakewardenError, notFound } from '../model/errors.js';
-import { checkSegmentName, isPrintable } from '../model/names.js';
+import { alreadyExists, invalid, LakewardenError } from '../model/errors.js';
+import { checkSegmentName } from '../model/names.js';
 import { BUILT_IN_PREFIX, type BuiltIn, onTable, templateOf } from './built-in.js';
 import { Resolver } from './resolver.js';
-import { runIdOf, selectActiveRuns } from './run-store.js';
-import { followTemplateRename, schedulesOfTemplate } from './schedules/store.js';
 import { JOBS_LOCK, type JobTemplatesTable } from './tables.js';
+import { deleteWithRuns, findRow, followRename, getRow, KIND, refuseIfInUse } from './template-store.js';
 import { type TemplateView, unmask, viewOf } from './template-view.js';
 
 declare module '../events/record.js' {
@@ -23,8 +22,6 @@ declare module '../events/record.js' {
     'template.delete': { metalake: string };
   }
 }
-
-const KIND = 'job template';
 
 export interface ShownTemplate extends TemplateView {
   readonly builtIn: boolean;
@@ -62,26 +59,6 @@ function checked(given: JobTemplate, stored: JobTemplate | undefined): JobTempla
   const template = unmask(given, stored);
   new Resolver(template);
   return template;
-}
-
-async function findRow(
-  db: Queryable,
-  metalake: Entity,
-  name: string,
-): Promise<Selectable<JobTemplatesTable> | undefined> {
-  if (!isPrintable(name)) return undefined;
-  return db.sql
-    .selectFrom('job_templates')
-    .selectAll()
-    .where('metalake_id', '=', metalake.id)
-    .where('name', '=', name)
-    .executeTakeFirst();
-}
-
-async function getRow(db: Queryable, metalake: Entity, name: string): Promise<Selectable<JobTemplatesTable>> {
-  const row = await findRow(db, metalake, name);
-  if (!row) throw notFound(KIND, name);
-  return row;
 }
 
 /** The templates of each metalake. The built-in ones are not stored, so they are always those of this release. */
@@ -181,13 +158,7 @@ export class Templates {
       if (template.name !== name) {
         refuseBuiltIn(template.name, 'rename to');
         if (await findRow(tx, metalake, template.name)) throw alreadyExists(KIND, template.name);
-        await tx.sql
-          .updateTable('job_runs')
-          .set({ template: template.name })
-          .where('metalake_id', '=', metalake.id)
-          .where('template', '=', name)
-          .execute();
-        await followTemplateRename(tx, metalake.id, name, template.name);
+        await followRename(tx, metalake, name, template.name);
       }
       const row = await tx.sql
         .updateTable('job_templates')
@@ -219,22 +190,8 @@ export class Templates {
       await tx.lock(JOBS_LOCK);
       const row = await findRow(tx, metalake, name);
       if (!row) return false;
-      const schedules = await schedulesOfTemplate(tx, metalake.id, name);
-      if (schedules.length > 0) {
-        const message = `The job template ${name} is in use by schedules: ${schedules.join(', ')}. Delete or alter them first`;
-        throw new LakewardenError('in-use', message, { subject: { kind: KIND, name } });
-      }
-      const active = await selectActiveRuns(tx)
-        .where('metalake_id', '=', metalake.id)
-        .where('template', '=', name)
-        .limit(1)
-        .executeTakeFirst();
-      if (active) {
-        const message = `The job template ${name} is in use by ${runIdOf(active.id)}. Wait for it to end, or cancel it`;
-        throw new LakewardenError('in-use', message, { subject: { kind: KIND, name } });
-      }
-      await tx.sql.deleteFrom('job_runs').where('metalake_id', '=', metalake.id).where('template', '=', name).execute();
-      await tx.sql.deleteFrom('job_templates').where('id', '=', row.id).execute();
+      await refuseIfInUse(tx, metalake, name);
+      await deleteWithRuns(tx, row);
       await record(tx, {
         caller,
         action: 'template.delete',

@@ -1,6 +1,5 @@
 import { describeBorrowers } from '../../client/borrowers.js';
 import { problems } from '../../client/endpoints/locations.js';
-import { withLiveParents } from '../../db/entity-rows.js';
 import { readFlag } from '../../db/flags.js';
 import { HIVE } from '../../formats/hive/hive-format.js';
 import { ICEBERG, pointerOf } from '../../formats/iceberg/kinds.js';
@@ -9,12 +8,12 @@ import { isInDoubt } from '../../ledger/abandon.js';
 import { findStorageChange } from '../../ledger/identity.js';
 import { measure, type Size } from '../../ledger/measure.js';
 import { retryFailedReads } from '../../ledger/references/table-reads.js';
-import { contextOf, type LedgerRow, RESERVING_STATES } from '../../ledger/rows.js';
-import { heldUpDeletions, pathsIn, searchRows, tablesWithQueuedTrims } from '../../ledger/search.js';
+import { contextOf } from '../../ledger/rows.js';
+import { heldUpDeletions, tablesWithQueuedTrims } from '../../ledger/search.js';
 import type { Caller } from '../../model/caller.js';
-import { isTable, lineage, type Table } from '../../model/entity.js';
-import { hasType, messageOf } from '../../model/errors.js';
-import { contains, isOnDisk, joinLocation, parentLocation, selfAndAncestors } from '../../model/location.js';
+import { isTable, type Table } from '../../model/entity.js';
+import { messageOf } from '../../model/errors.js';
+import { contains, isOnDisk } from '../../model/location.js';
 import type { Name } from '../../model/names.js';
 import { giveWay, type Pause, pacer, sortPaced } from '../../support/pacing.js';
 import { forEachInParallel } from '../../support/parallel.js';
@@ -22,6 +21,7 @@ import { plural } from '../../support/plural.js';
 import type { CatalogServices } from '../services.js';
 import { findLostFiles } from './lost-files.js';
 import type { LedgerEntry, LedgerFilter, LedgerReader } from './reader.js';
+import { findUnclaimed } from './unclaimed.js';
 
 export interface Finding {
   readonly problem: (typeof problems)[number];
@@ -32,8 +32,8 @@ export interface Finding {
   readonly size?: Size;
 }
 
-/** Milliseconds that one check spends on sizes. */
-const SIZE_BUDGET = 60_000;
+/** Milliseconds that one check spends on sizes, and again on looking for the files that tables need. */
+const TIME_BUDGET = 60_000;
 const PARALLEL = 16;
 const PAGE_SIZE = 200;
 
@@ -46,7 +46,7 @@ export class StorageCheck {
   readonly #reader: LedgerReader;
   readonly #caller: Caller;
   readonly #catalog: Name | undefined;
-  readonly #deadline = performance.now() + SIZE_BUDGET;
+  readonly #deadline = performance.now() + TIME_BUDGET;
   readonly #pause: Pause;
   readonly #findings: Finding[] = [];
 
@@ -71,12 +71,34 @@ export class StorageCheck {
       if (entry.neededBy.length > 0)
         this.#report(entry, 'borrowed', `holds files for ${describeBorrowers(entry.neededBy)}`);
     });
+    const paused = (await readFlag(db, 'deletions-paused')) !== undefined;
+    await this.#reportStuck(paused);
+    await this.#reportLeftBehind();
+    await this.#checkLiveTables(files, paused);
+    await this.#reportUnclaimed();
+    return sortPaced(
+      this.#findings,
+      (a, b) => problems.indexOf(a.problem) - problems.indexOf(b.problem) || a.location.localeCompare(b.location),
+      this.#pause,
+    );
+  }
+
+  /** Only the Iceberg tables and views that are outdated, or of which that cannot be told. */
+  async icebergOnly(): Promise<Finding[]> {
+    await this.#forEach({ state: 'live' }, async (entry) => {
+      if (contextOf(entry).format === ICEBERG) await this.#checkPresence(entry);
+    });
+    return this.#findings.filter(({ problem }) => problem !== 'replaced');
+  }
+
+  /** Reclaims that fail, and those that only a pause of deletions holds up. */
+  async #reportStuck(paused: boolean): Promise<void> {
     await this.#forEach({ stuck: true }, async (entry) => {
       const detail = `${entry.task?.phase} failed ${entry.task?.attempts} times: ${entry.task?.lastError}`;
       this.#report(entry, 'stuck', detail, entry.resolved ? await this.#measure(entry.resolved) : undefined);
     });
-    const paused = await readFlag(this.#services.db, 'deletions-paused');
-    for (const state of paused === undefined ? [] : (['restorable', 'reclaiming'] as const)) {
+    if (!paused) return;
+    for (const state of ['restorable', 'reclaiming'] as const) {
       await this.#forEach({ state }, async (entry) => {
         if (entry.task?.attempts !== 0 || entry.task.dueAt > Date.now() || !entry.purge || entry.data_deleted) return;
         this.#report(
@@ -87,6 +109,10 @@ export class StorageCheck {
         );
       });
     }
+  }
+
+  /** The files of creates that did not finish, and those that a drop has kept. */
+  async #reportLeftBehind(): Promise<void> {
     await this.#forEach({ state: 'pending' }, async (entry) => {
       if (await isInDoubt(this.#services.db, entry)) await this.#checkUnfinished(entry);
     });
@@ -96,11 +122,14 @@ export class StorageCheck {
       const detail = byHand ? `${byHand}: delete it by hand, if at all` : 'owned: `location reclaim` deletes it';
       this.#report(entry, 'kept', detail, await this.#measure(entry.resolved ?? ''));
     });
-    const folders = new Set([...(await this.#containerLocations()), ...(await this.#providerFolders())]);
+  }
+
+  async #checkLiveTables(files: FileSearch, paused: boolean): Promise<void> {
+    const { db } = this.#services;
     const heldUp = await heldUpDeletions(db);
-    // After a restore, such a trim may be one that was undone since the backup.
-    const trimmed = paused === undefined ? undefined : await tablesWithQueuedTrims(db);
-    const filesDeadline = files === 'all' ? Number.POSITIVE_INFINITY : performance.now() + SIZE_BUDGET;
+    // A server that starts from a backup has deletions paused. It may have a trim queued that was undone after the backup.
+    const trimmed = paused ? await tablesWithQueuedTrims(db) : undefined;
+    const filesDeadline = files === 'all' ? Number.POSITIVE_INFINITY : performance.now() + TIME_BUDGET;
     const seen = new Set<number | null>();
     await this.#forEach({ state: 'live' }, async (entry) => {
       const isThere = await this.#checkPresence(entry);
@@ -117,20 +146,6 @@ export class StorageCheck {
         );
       if (isThere && files !== 'none') await this.#checkFiles(entry, filesDeadline);
     });
-    await this.#findUnclaimed(folders);
-    return sortPaced(
-      this.#findings,
-      (a, b) => problems.indexOf(a.problem) - problems.indexOf(b.problem) || a.location.localeCompare(b.location),
-      this.#pause,
-    );
-  }
-
-  /** Only the Iceberg tables and views that are outdated, or of which that cannot be told. */
-  async icebergOnly(): Promise<Finding[]> {
-    await this.#forEach({ state: 'live' }, async (entry) => {
-      if (contextOf(entry).format === ICEBERG) await this.#checkPresence(entry);
-    });
-    return this.#findings.filter(({ problem }) => problem !== 'replaced');
   }
 
   #measure(location: string): Promise<Size> {
@@ -213,7 +228,7 @@ export class StorageCheck {
     try {
       const { missing, example, unreadable } = await findLostFiles(this.#services, table, this.#caller.signal);
       if (missing === 0 && unreadable === undefined) return;
-      // A later version may have let go of those files, and had them deleted. It is looked at in its turn.
+      // A commit meanwhile may have had those files deleted, so the table's new version is checked instead.
       if ((await this.#tableOf(entry))?.version !== table.version)
         return await this.#checkFiles(entry, Math.min(deadline, this.#deadline));
       if (missing > 0)
@@ -234,7 +249,7 @@ export class StorageCheck {
     const current = await storage.resolve(metadataLocation);
     if (!contains(resolved, current)) return;
     const stray = await findStrayMetadata(storage, table, current, this.#caller);
-    // A commit writes its file before it moves the pointer.
+    // A commit writes its file before it moves the pointer, so a newer file is no fault if the pointer has moved since.
     if (!stray || (await this.#tableOf(entry))?.data.stamp !== stamp) return;
     const newer = `has newer metadata than the catalog points at: ${stray.file}`;
     this.#report(entry, 'outdated', stray.forked ? describeFork(table, stray.file) : newer);
@@ -245,72 +260,10 @@ export class StorageCheck {
     return entity && isTable(entity) ? entity : undefined;
   }
 
-  async #containerLocations(): Promise<string[]> {
-    const { db, entities } = this.#services;
-    const scope = this.#catalog && (await entities.resolve(this.#caller, this.#catalog, 'admin'));
-    const query = db.sql.selectFrom('entities').selectAll().where('base', 'is not', null).where('drop_id', 'is', null);
-    const rows = await query.execute();
-    const containers = await withLiveParents(db, rows);
-    const inScope = (id: number): boolean =>
-      lineage(containers.get(id)).some((above) => !scope || above.id === scope.id);
-    return rows.flatMap(({ id, base }) => (base !== null && inScope(id) ? base : []));
-  }
-
-  /** A provider's own area is known only from what it has issued, also to tables that have been dropped since. */
-  async #providerFolders(): Promise<Set<string>> {
-    const { db, entities } = this.#services;
-    const catalogId = this.#catalog && (await entities.resolve(this.#caller, this.#catalog, 'admin')).id;
-    const folders = new Set<string>();
-    let after: LedgerRow | undefined;
-    do {
-      const rows = await searchRows(db, { catalogId, after, limit: PAGE_SIZE });
-      for (const { provider, owned, resolved } of rows) {
-        const parent = provider !== null && owned && resolved ? parentLocation(resolved) : undefined;
-        if (parent) folders.add(parent);
-      }
-      after = rows[PAGE_SIZE - 1];
-      await this.#pause();
-    } while (after);
-    return folders;
-  }
-
-  /** The paths that the ledger has, and those with all the folders above them. */
-  async #readClaimed(): Promise<{ claimed: Set<string>; onTheWay: Set<string> }> {
-    const [claimed, onTheWay] = [new Set<string>(), new Set<string>()];
-    for await (const paths of pathsIn(this.#services.db, [...RESERVING_STATES, 'kept'])) {
-      for (const path of paths) claimed.add(path);
-      for (const path of paths.flatMap(selfAndAncestors)) onTheWay.add(path);
-    }
-    return { claimed, onTheWay };
-  }
-
-  /** Descends only where a claim lies below, so that each unclaimed tree is reported once, at its top. */
-  async #findUnclaimed(folders: Set<string>): Promise<void> {
-    const { storage, boundaries } = this.#services;
-    const { claimed, onTheWay } = await this.#readClaimed();
-    for (const path of [...folders].flatMap(selfAndAncestors)) onTheWay.add(path);
-    const isOurs = (path: string): boolean =>
-      contains(boundaries.dataDirectory, path) && !contains(boundaries.warehouse, path);
-    const unclaimed: string[] = [];
-    for (const folder of folders) {
-      if (selfAndAncestors(folder).some((path) => claimed.has(path))) continue;
-      try {
-        for (const { name, kind } of await storage.list(folder, this.#caller)) {
-          await this.#pause();
-          const path = joinLocation(folder, name);
-          if (kind !== 'directory' || claimed.has(path) || isOurs(path)) continue;
-          if (onTheWay.has(path)) folders.add(path);
-          else unclaimed.push(path);
-        }
-      } catch (error) {
-        this.#caller.signal.throwIfAborted();
-        if (!hasType(error, 'not-found'))
-          this.#findings.push({ problem: 'unreadable', location: folder, detail: messageOf(error) });
-      }
-    }
-    // Tables may have been created while the folders were listed.
-    const claimedSince = (await this.#readClaimed()).onTheWay;
-    for (const location of unclaimed.filter((path) => !claimedSince.has(path))) {
+  async #reportUnclaimed(): Promise<void> {
+    const { unclaimed, unreadable } = await findUnclaimed(this.#services, this.#caller, this.#catalog, this.#pause);
+    for (const each of unreadable) this.#findings.push({ problem: 'unreadable', ...each });
+    for (const location of unclaimed) {
       const size = await this.#measure(location);
       if (size.files > 0 || !size.complete) this.#findings.push({ problem: 'unclaimed', location, size });
     }

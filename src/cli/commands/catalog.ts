@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ContainerKind, ContainerReply } from '../../client/endpoints/catalog.js';
+import type { ContainerKind, ContainerReply } from '../../client/endpoints/containers.js';
 import { defined } from '../../support/defined.js';
 import { absoluteLocation, addVerb, type CommonOptions, connect } from '../cli.js';
 import {

@@ -1,31 +1,10 @@
+// The routes of tables and views, live and dropped.
+
 import { z } from 'zod';
-import { type Endpoint, endpoint } from '../endpoint.js';
-import {
-  existedField,
-  expectedIdField,
-  idField,
-  ifNotExistsField,
-  nameField,
-  offerField,
-  propertiesField,
-  timeField,
-  withActionsField,
-} from '../fields.js';
-import { limitField, listOf, pageOf, pageTokenField } from '../pages.js';
-import { neededByField, neededByUnsureField } from './locations.js';
-
-const entityFields = {
-  id: z.string(),
-  name: nameField,
-  comment: z.string().optional(),
-  properties: propertiesField,
-  createdBy: z.string(),
-  createdAt: timeField,
-  modifiedBy: z.string().optional(),
-  modifiedAt: timeField.optional(),
-};
-
-const container = z.object({ ...entityFields, inUse: z.boolean() });
+import { endpoint } from '../endpoint.js';
+import { existedField, idField, nameField, offerField, timeField, withActionsField } from '../fields.js';
+import { limitField, pageOf, pageTokenField } from '../pages.js';
+import { changes, dropping, dropReply, entityFields, identified, named, newEntity } from './entities.js';
 
 const tableSummary = z.object({
   id: z.string(),
@@ -88,91 +67,12 @@ const tableActions = z.object({
   }),
 });
 
-export const keptBecauseField = z.enum(['requested', 'gc-disabled', 'external', 'adopted', 'not-purged']).optional();
-
-const dropReply = z.object({
-  name: nameField,
-  locations: z.array(
-    z.object({
-      id: z.string().describe('Of the ledger row'),
-      table: nameField,
-      location: z.string(),
-      files: z.enum(['deleted', 'deleting', 'scheduled', 'kept']),
-      keptBecause: keptBecauseField,
-      restorableUntil: timeField.optional().describe('Also when scheduled files are deleted'),
-      neededBy: neededByField,
-    }),
-  ),
-  neededByUnsure: neededByUnsureField,
-  moreLocations: z.int().optional().describe('How many are left out. A cascade lists up to 1,000'),
-  outsideFiles: z.array(z.string()).describe('The first 100 files that a purged table used outside its locations'),
-  outsideFileCount: z.int(),
-});
-
-const named = z.object({ name: nameField });
-const identified = named.extend({ id: expectedIdField });
-const newEntity = named.extend({
-  comment: z.string().optional(),
-  properties: propertiesField.optional(),
-  ifNotExists: ifNotExistsField,
-});
-const createdContainer = container.extend({ existed: existedField });
-const changes = identified.extend({
-  newName: z.string().optional().describe('A dotted name. Missing leading parts stay as they are'),
-  comment: z.string().optional(),
-  set: propertiesField.optional(),
-  unset: z.array(z.string()).optional(),
-});
-export const dropping = identified.extend({
-  files: z.enum(['auto', 'keep', 'purge']).optional().describe('auto deletes the owned locations of managed tables'),
-  now: z.boolean().optional().describe("Skip the catalog's drop-retention"),
-});
-
-const listing = z.object({ parent: nameField.optional(), actions: withActionsField });
-const altering = changes.extend({ inUse: z.boolean().optional() });
-const cascading = dropping.extend({ cascade: z.boolean().optional() });
-const containers = listOf(
-  container.extend({
-    actions: z.object({ createInside: offerField.describe('A catalog, schema or table directly in it') }).optional(),
-  }),
-);
-
-/** Metalakes, catalogs and schemas have the same five routes. */
-export interface ContainerEndpoints {
-  readonly list: Endpoint<typeof listing, typeof containers>;
-  readonly create: Endpoint<typeof newEntity, typeof createdContainer>;
-  readonly get: Endpoint<typeof named, typeof container>;
-  readonly alter: Endpoint<typeof altering, typeof container>;
-  readonly drop: Endpoint<typeof cascading, typeof dropReply>;
-}
-
-function endpointsOf(kind: string): ContainerEndpoints {
-  const all = `/${kind}s`;
-  const one = `${all}/:name`;
-  return {
-    list: { method: 'GET', path: all, summary: `List ${kind}s`, input: listing, output: containers },
-    create: { method: 'POST', path: all, summary: `Create a ${kind}`, input: newEntity, output: createdContainer },
-    get: { method: 'GET', path: one, summary: `Show a ${kind}`, input: named, output: container },
-    alter: { method: 'PATCH', path: one, summary: `Change a ${kind}`, input: altering, output: container },
-    drop: { method: 'DELETE', path: one, summary: `Drop a ${kind}`, input: cascading, output: dropReply },
-  };
-}
-
-export const containerEndpoints = {
-  metalake: endpointsOf('metalake'),
-  catalog: endpointsOf('catalog'),
-  schema: endpointsOf('schema'),
-};
-export type ContainerKind = keyof typeof containerEndpoints;
-
-export type ContainerReply = z.output<typeof container>;
 export type TableReply = z.output<typeof table>;
 export type TableSummary = z.output<typeof tableSummary>;
 export type TableSize = NonNullable<z.output<typeof tableSize>>;
 export type TableActions = z.output<typeof tableActions>;
 export type DropReply = z.output<typeof dropReply>;
 
-const { metalake, catalog, schema } = containerEndpoints;
 const scope = z.object({
   catalog: nameField.optional(),
   schema: nameField
@@ -181,22 +81,6 @@ const scope = z.object({
 });
 
 export const catalogEndpoints = {
-  listMetalakes: metalake.list,
-  createMetalake: metalake.create,
-  getMetalake: metalake.get,
-  alterMetalake: metalake.alter,
-  dropMetalake: metalake.drop,
-  listCatalogs: catalog.list,
-  createCatalog: catalog.create,
-  getCatalog: catalog.get,
-  alterCatalog: catalog.alter,
-  dropCatalog: catalog.drop,
-  listSchemas: schema.list,
-  createSchema: schema.create,
-  getSchema: schema.get,
-  alterSchema: schema.alter,
-  dropSchema: schema.drop,
-
   listTables: endpoint({
     method: 'GET',
     path: '/tables',

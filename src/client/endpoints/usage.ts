@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
 import { ageField, nameField, sizeField, timeField } from '../fields.js';
 import { limitField } from '../pages.js';
-import { dropping, keptBecauseField } from './catalog.js';
+import { dropping, keptBecauseField } from './entities.js';
 import { neededByField, neededByUnsureField } from './locations.js';
 
 const dayField = z.string().describe('A day in UTC, such as 2026-01-31');

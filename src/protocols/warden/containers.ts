@@ -1,6 +1,6 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import type { ContainerChanges } from '../../catalog/containers.js';
-import { type ContainerKind, containerEndpoints } from '../../client/endpoints/catalog.js';
+import { type ContainerKind, containerEndpoints } from '../../client/endpoints/containers.js';
 import type { Caller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
 import { invalid } from '../../model/errors.js';

@@ -1,7 +1,8 @@
 import { visibleProperties } from '../../access/storage-secrets.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import type { DropResult } from '../../catalog/drops.js';
-import type { ContainerReply, DropReply, TableReply, TableSize, TableSummary } from '../../client/endpoints/catalog.js';
+import type { DropReply, TableReply, TableSize, TableSummary } from '../../client/endpoints/catalog.js';
+import type { ContainerReply } from '../../client/endpoints/containers.js';
 import { toTime } from '../../client/fields.js';
 import type { MeasuredTable } from '../../ledger/usage/store.js';
 import type { Caller } from '../../model/caller.js';
