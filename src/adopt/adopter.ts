@@ -26,7 +26,7 @@ import { duckdbQueryOf } from './table-query.js';
 
 export interface AdoptRequest {
   readonly name: Name;
-  /** A folder, an S3 prefix, or an Iceberg metadata file. */
+  /** A folder, a prefix in an object store, or an Iceberg metadata file. */
   readonly location: string;
   readonly format?: string;
   /** As `parseColumns` reads them. */

@@ -68,7 +68,8 @@ export function waitForCascadesAt(
   return waitFor(db, signal, async (top) => {
     const ids: number[] = [];
     for (const { what, kind, id, path } of await findOverlaps(db, resolved, '')) {
-      // Only a table that it would lie in stands in a container's way.
+      // A catalog's or schema's location is refused only if it lies inside a table's, so no other overlap is waited
+      // for.
       if (claimant === 'container' && (what === 'base' || !contains(path, resolved))) continue;
       if (kind === 'live') ids.push((await readRow(db, id))?.table_id ?? 0);
       if (what !== 'base') continue;

@@ -17,7 +17,7 @@ declare module '../events/record.js' {
 
 const MAX_EXAMPLES = 5;
 
-/** While deletions are paused, no task deletes a file or tells a provider. The duties wait, and none is lost. */
+/** While deletions are paused, no task deletes a file or releases a location to its provider. Those tasks wait. */
 export class DeletionPause {
   readonly #db: Database;
   readonly #findDoubts: (caller: Caller) => Promise<Finding[]>;

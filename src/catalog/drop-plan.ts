@@ -30,7 +30,10 @@ export function whyNotOwn(
   return isTrue(properties.external) ? 'the table is external' : undefined;
 }
 
-/** Deletion rule 1. Undefined when the files at this location go. `proven` says that they have been listed. */
+/**
+ * Deletion rule 1 of docs/locations.md. Undefined when the files at this location go. `proven` says that a purge has
+ * listed which of them are the table's.
+ */
 export function reasonToKeep(
   table: Table,
   row: Pick<LedgerRow, 'owned'>,

@@ -157,7 +157,7 @@ export async function dropBelow(
     const emptied = container;
     await record(tx, { caller: drop.caller, action: `${emptied.name.kind}.drop`, subject: emptied });
     if (emptied.name.kind === 'catalog') {
-      // The provider's instance first delivers the releases that are due at once.
+      // The catalog's provider is closed only after the releases that this drop has made due, since they need it.
       tx.afterCommit(() => void services.reclaimer.settle(drop.id).then(() => services.providers.retire(emptied.id)));
     }
     if (emptied === drop.top || !emptied.parent) return { locations, done: true };

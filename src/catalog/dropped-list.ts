@@ -20,7 +20,10 @@ export interface DroppedTable {
 /** Where a list of dropped tables has got to. */
 export type DroppedPosition = readonly [droppedAt: number, id: number];
 
-/** Retentions that ended by this time are over. None is while deletions are paused, as after a restore from a backup. */
+/**
+ * A dropped table can no longer be restored if its retention ended by this time. While deletions are paused, as after a
+ * restore from a backup, it is 0, so that no retention runs out.
+ */
 export async function expiryHorizon(db: Queryable): Promise<number> {
   return (await readFlag(db, 'deletions-paused')) === undefined ? Date.now() : 0;
 }

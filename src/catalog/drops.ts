@@ -62,7 +62,10 @@ type Cascade = Omit<Drop, 'caller' | 'proof'> & Pick<Caller, 'principal' | 'requ
 /** A cascade over no more entities than this is one transaction. */
 const FIRST_STEP_ENTITIES = 50;
 const STEP_TIME = 10;
-/** Another request may need dozens of turns of the event loop, and should not wait for a step at each. */
+/**
+ * Milliseconds. Another request may need dozens of turns of the event loop. With no pause, it would wait for a whole
+ * step of the cascade at each of them.
+ */
 const PAUSE_BETWEEN_STEPS = 4;
 /** The request that began a cascade carries it on. Its task takes over when no step has come for this long. */
 const TAKE_OVER_AFTER = 2000;
@@ -185,7 +188,8 @@ export class Drops {
       await sleep(PAUSE_BETWEEN_STEPS, undefined, { signal });
       this.#services.db.reserve?.makeRoom();
       const step = await this.#services.db.transaction(async (tx) => {
-        // The request and the task may both be at work. Once either has finished, an undrop may bring the top back.
+        // The request and the task may both be running steps. Once one has finished the cascade, an undrop may restore
+        // the top entity, and a late step of the other must not drop what is in it again.
         await tx.lock(`cascade ${drop.id}`);
         if (!(await isUnfinished(tx, drop.id))) return { locations: [], done: true };
         const until = performance.now() + STEP_TIME;

@@ -133,7 +133,8 @@ export async function updateEntity(
   move?: { readonly name: Name; readonly parent: Entity | undefined },
 ): Promise<Entity> {
   if (move?.parent) await holdAgainstDrop(tx, move.parent);
-  // A cascade may not have reached this row yet, and nothing may move out from under it.
+  // A running cascade may not have reached this row yet. Moving the entity out of its parent would let it escape the
+  // drop.
   if (move && entity.parent && entity.parent.id !== move.parent?.id) await holdAgainstDrop(tx, entity.parent);
   const { rows } = await swapRow(tx, {
     ...nextVersion(caller, entity, columns, Date.now()),

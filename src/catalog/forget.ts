@@ -20,8 +20,8 @@ export async function forgetDropped(
   const tables = db.sql.selectFrom('entities').where('drop_id', '=', task.key);
   const soonest = tables.where('restorable_until', 'is not', null).orderBy('restorable_until');
   const due = soonest.select('id').where('restorable_until', '<=', Date.now()).limit(BATCH_SIZE);
-  // While deletions are paused, a table can be restored even after its retention. Zero rules that out, since a table
-  // must not come back with half of its rows.
+  // While deletions are paused, a table can be restored even after its retention. A `restorable_until` of 0 forbids
+  // that too, so that no table comes back after some of its rows have been removed below.
   const ended = await db.sql
     .updateTable('entities')
     .set({ restorable_until: 0 })

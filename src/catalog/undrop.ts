@@ -94,7 +94,7 @@ export class DroppedTables {
     if (elsewhere) checkSameCatalog(table.name, target);
     const newParent = elsewhere ? await entities.resolve(caller, schema, 'write') : undefined;
 
-    // Files that it kept may lie around what a cascade has yet to let go of.
+    // The table claims its kept locations again. They may overlap one that a running cascade is about to give up.
     for (const { state, resolved } of await rowsOfTable(db, table.id)) {
       if (state === 'kept' && resolved) await waitForCascadesAt(db, caller.signal, resolved);
     }

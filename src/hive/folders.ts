@@ -35,7 +35,10 @@ function folderOf(base: string, generation: number): string {
   return generation === 1 ? base : joinLocation(base, `gen-${generation}`);
 }
 
-/** The stored generation, unless a dropped table lies in its folder. It answers nearly every `get_database`. */
+/**
+ * The number of the folder that was last issued for a schema, unless a dropped table lies in that folder. This one
+ * query answers nearly every `get_database`.
+ */
 const selectUsable = statement((db, { schemaId, base }: { schemaId: number; base: string }) => {
   const folder = sql`base || case when generation = 1 then '' else '/gen-' || generation end`;
   return db.sql
@@ -111,7 +114,7 @@ export class DatabaseFolders {
       .execute();
   }
 
-  /** Trino creates no table in a database whose folder is missing. S3 needs none. */
+  /** Trino creates no table in a database whose folder is missing. An object store needs none. */
   async #make(schema: Entity, base: string, folder: string): Promise<void> {
     const { db, storage } = this.#services;
     if (!isOnDisk(folder) || this.#madeFolders.get(schema) === folder) return;

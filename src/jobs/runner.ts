@@ -75,7 +75,7 @@ export class Runner {
     return run;
   }
 
-  /** The oldest run that waits for the table need not sit out its pause. */
+  /** Wakes the oldest run that waits for the table, which would otherwise try again only after its delay. */
   async #callNext(tx: Transaction, tableId: number): Promise<void> {
     const next = await selectActiveRuns(tx).where('table_id', '=', tableId).limit(1).executeTakeFirst();
     if (next?.status === 'queued') await this.queue.enqueue(tx, null, { key: runIdOf(next.id) });

@@ -86,7 +86,7 @@ export class Templates {
     return this.#builtIns.get(name);
   }
 
-  /** The names of those that a table's writer may run. */
+  /** The names of the built-in templates that work on one table, and that its writer may run. */
   onTables(): string[] {
     return [...this.#builtIns].filter(([, { builtIn }]) => onTable(builtIn)).map(([name]) => name);
   }

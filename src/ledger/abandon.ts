@@ -1,4 +1,4 @@
-// The two ends of a pending row that no table takes.
+// How a pending ledger row ends when no table takes it: its request has failed, or its create was never finished.
 import type { Queryable, Transaction } from '../db/database.js';
 import { readFlag } from '../db/flags.js';
 import { record } from '../events/record.js';
@@ -87,7 +87,7 @@ export async function isInDoubt(db: Queryable, row: Pick<LedgerRow, 'in_doubt'>)
   return row.in_doubt === 1 || (await readFlag(db, 'deletions-paused')) !== undefined;
 }
 
-/** Call it before a pause ends, so that `isInDoubt` stays true. */
+/** Marks the pending rows as in doubt. Call it before deletions resume, or `isInDoubt` would turn false for them. */
 export async function rememberDoubts(tx: Transaction): Promise<void> {
   if ((await readFlag(tx, 'deletions-paused')) === undefined) return;
   await tx.sql.updateTable('ledger').set({ in_doubt: 1 }).where('state', '=', 'pending').execute();

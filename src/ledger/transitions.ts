@@ -124,7 +124,10 @@ export async function finishDeleting(
   await reclaimer.schedule(tx, moved);
 }
 
-/** If the row has changed since it was read, the provider was told old news, and that change has asked for another call. */
+/**
+ * The provider has accepted the release. If the row has changed since it was read, the release had outdated facts, so
+ * the row stays as it is: whatever changed it has queued another release.
+ */
 export async function markProviderTold(tx: Transaction, row: LedgerRow): Promise<void> {
   const told = await tx.sql
     .updateTable('ledger')

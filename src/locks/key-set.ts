@@ -180,7 +180,10 @@ export class KeySet {
     return outlastSilence && since <= deadline && since + leaseMs <= deadline + claim.leaseMs;
   }
 
-  /** DynamoDB gives up a dead holder's key one lease after we first see it. In turn, that would cost a lease a key. */
+  /**
+   * In DynamoDB, a dead holder's key can be taken one lease after we first see it. Looking at the later keys now starts
+   * all those waits together, where one after another they would take a lease each.
+   */
   async #watchLaterKeys(signal: AbortSignal): Promise<void> {
     const later = this.#request.keys.slice(this.#leases.length + 1);
     await Promise.allSettled(later.map(({ provider, key }) => provider.inspect(key, signal)));

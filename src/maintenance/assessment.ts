@@ -82,12 +82,12 @@ async function assess(
   };
 
   const verdicts = new Map<ScheduledPolicy, Verdict>();
-  for (const policy of target.regime.policies.filter((each) => kindOf(each).formats.includes(table.format))) {
+  for (const policy of target.policySet.policies.filter((each) => kindOf(each).formats.includes(table.format))) {
     const stamp = `${policy.id}.${policy.revision}`;
     const memory = memories[POLICY_KINDS[policy.policyType]];
     verdicts.set(policy, await decide(policy, memory?.policy === stamp ? memory : { policy: stamp }));
   }
-  return { table, stamp: target.regime.stamp, verdicts };
+  return { table, stamp: target.policySet.stamp, verdicts };
 }
 
 /** Tables that were dropped or moved since they were found are left out. */

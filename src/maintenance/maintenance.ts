@@ -32,7 +32,7 @@ import { TRIM, trimTemplate, UNDO_TRIM, undoTrimTemplate } from './templates/tri
 import { updateStatsTemplate } from './templates/update-stats.js';
 
 /** A table's name, and the id of the table that the caller saw under it. */
-export interface Target {
+export interface NamedTable {
   readonly name: Name;
   readonly id?: number;
 }
@@ -117,7 +117,7 @@ export class Maintenance {
   }
 
   /** Without a target size it takes the policy's, so that the next round does not undo what this run did. */
-  async compact(caller: Caller, { name, id }: Target, options: CompactOptions): Submitted {
+  async compact(caller: Caller, { name, id }: NamedTable, options: CompactOptions): Submitted {
     const table = await resolveIceberg(this.#context, caller, name, 'write');
     const policy = inForce(await policiesOf(this.#context.db, table), COMPACTION);
     const inherits = policy?.policyType === COMPACTION && !options.options?.[TARGET_OPTION];
@@ -133,7 +133,7 @@ export class Maintenance {
   }
 
   /** What is not given comes from the table's policy, so that a bare request removes no more than the policy would. */
-  async expire(caller: Caller, { name, id }: Target, { olderThan, retainLast, dryRun }: ExpireOptions): Submitted {
+  async expire(caller: Caller, { name, id }: NamedTable, { olderThan, retainLast, dryRun }: ExpireOptions): Submitted {
     const table = await resolveIceberg(this.#context, caller, name, 'write');
     const content = await this.#policyContent(table, EXPIRY);
     return this.#submit(caller, { name, id }, EXPIRE_SNAPSHOTS, {
@@ -146,7 +146,7 @@ export class Maintenance {
   /** Like `expire`, it takes an age that it is not given from the table's policy. */
   async clean(
     caller: Caller,
-    { name, id }: Target,
+    { name, id }: NamedTable,
     { olderThan, force, includeAdopted, dryRun }: CleanOptions,
   ): Submitted {
     const content = await this.#policyContent(await resolveIceberg(this.#context, caller, name, 'write'), ORPHANS);
@@ -158,7 +158,7 @@ export class Maintenance {
     });
   }
 
-  async trim(caller: Caller, { name, id }: Target, { includeAdopted, dryRun, ...given }: TrimOptions): Submitted {
+  async trim(caller: Caller, { name, id }: NamedTable, { includeAdopted, dryRun, ...given }: TrimOptions): Submitted {
     const table = await this.#context.catalog.entities.resolveTable(caller, name, 'write');
     const content = await this.#policyContent(table, RETENTION);
     const [column, keep] = [nonBlank(given.column) ?? content?.column, nonBlank(given.keep) ?? content?.keep];
@@ -176,15 +176,15 @@ export class Maintenance {
     });
   }
 
-  undoTrim(caller: Caller, { name, id }: Target, run: string | undefined): Submitted {
+  undoTrim(caller: Caller, { name, id }: NamedTable, run: string | undefined): Submitted {
     return this.#submit(caller, { name, id }, UNDO_TRIM, { run });
   }
 
-  rollBack(caller: Caller, { name, id }: Target, { to, from, dryRun }: RollbackOptions): Submitted {
+  rollBack(caller: Caller, { name, id }: NamedTable, { to, from, dryRun }: RollbackOptions): Submitted {
     return this.#submit(caller, { name, id }, ROLLBACK, { to, from, dry_run: String(dryRun) });
   }
 
-  convert(caller: Caller, { name, id }: Target, dryRun: boolean): Submitted {
+  convert(caller: Caller, { name, id }: NamedTable, dryRun: boolean): Submitted {
     return this.#submit(caller, { name, id }, CONVERT, { dry_run: String(dryRun) });
   }
 
@@ -213,7 +213,7 @@ export class Maintenance {
   /** The run waits its turn for the table's lock. */
   async #submit(
     caller: Caller,
-    { name: table, id: tableId }: Target,
+    { name: table, id: tableId }: NamedTable,
     template: string,
     values: Record<string, string | undefined>,
   ): Submitted {

@@ -74,7 +74,7 @@ export class Scheduler {
     return (await this.#round(caller, scope, true)).entries;
   }
 
-  /** A round ahead of its time. Answers with the tables that needed a look. */
+  /** Runs a round now, without waiting for the next one. Answers with the tables that were due or had changed. */
   async runNow(caller: Caller, name: Name): Promise<PlanEntry[]> {
     const scope = await this.#context.catalog.entities.resolve(caller, name, 'admin');
     return (await this.#inTurn(caller, scope)).entries;

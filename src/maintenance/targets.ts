@@ -8,7 +8,7 @@ import { toPolicy } from './policies.js';
 import { isScheduled, kindOf, type ScheduledPolicy } from './policy-kinds.js';
 
 /** The policies in force, at most one of each type. */
-export interface Regime {
+export interface PolicySet {
   readonly policies: readonly ScheduledPolicy[];
   /** Changes whenever anything outside the table changes what should be done to it. */
   readonly stamp: string;
@@ -17,7 +17,7 @@ export interface Regime {
 export interface Target {
   readonly id: number;
   readonly schema: Entity;
-  readonly regime: Regime;
+  readonly policySet: PolicySet;
 }
 
 export interface Selection {
@@ -80,7 +80,7 @@ async function withDescendants(db: Queryable, roots: Map<number, Entity>): Promi
 }
 
 /** The nearest of each type wins even when it is disabled, so that disabling one never brings in a harsher one. */
-function regimeOf(nearestFirst: readonly ScheduledPolicy[], deletionState: string): Regime {
+function policySetOf(nearestFirst: readonly ScheduledPolicy[], deletionState: string): PolicySet {
   const policies = nearestFirst.filter(
     (policy, i) => nearestFirst.findIndex(({ policyType }) => policyType === policy.policyType) === i,
   );
@@ -92,7 +92,7 @@ function regimeOf(nearestFirst: readonly ScheduledPolicy[], deletionState: strin
 
 function selectTables(
   db: Queryable,
-  { policies, stamp }: Regime,
+  { policies, stamp }: PolicySet,
   [column, ids]: ['entities.parent_id' | 'entities.id', number[]],
   dueBy: number | undefined,
 ): Promise<{ id: number; parent_id: number }[]> {
@@ -130,16 +130,16 @@ export async function findTargets(db: Queryable, { scope, dueBy, deletionsPaused
   const scopeIsTable = scope?.name.kind === 'table';
   const container = scopeIsTable ? scope.parent : scope;
 
-  // Tables under the same regime are fetched together, by their schemas or, if they have their own policies, by id.
-  const groups = new Map<string, { regime: Regime; schemaIds: number[]; tableIds: number[] }>();
+  // Tables with the same policies are fetched together: by their schemas or, if they have policies of their own, by id.
+  const groups = new Map<string, { policySet: PolicySet; schemaIds: number[]; tableIds: number[] }>();
   const join = (schema: Entity | undefined, tableId?: number): void => {
     const above = lineage(schema);
     if (schema?.name.kind !== 'schema' || above.some(({ inUse }) => !inUse)) return;
     if (container && !above.some(({ id }) => id === container.id)) return;
     const policies = [tableId ?? 0, ...above.map(({ id }) => id)].flatMap((id) => attached.policies.get(id) ?? []);
-    const regime = regimeOf(policies, `${deletionsPaused ? 'p' : ''}${blocksDeletion(schema) ? 'b' : ''}`);
-    const group = groups.get(regime.stamp) ?? { regime, schemaIds: [], tableIds: [] };
-    groups.set(regime.stamp, group);
+    const policySet = policySetOf(policies, `${deletionsPaused ? 'p' : ''}${blocksDeletion(schema) ? 'b' : ''}`);
+    const group = groups.get(policySet.stamp) ?? { policySet, schemaIds: [], tableIds: [] };
+    groups.set(policySet.stamp, group);
     if (tableId === undefined) group.schemaIds.push(schema.id);
     else group.tableIds.push(tableId);
   };
@@ -147,16 +147,16 @@ export async function findTargets(db: Queryable, { scope, dueBy, deletionsPaused
   for (const [tableId, schemaId] of attached.tables) join(schemas.get(schemaId), tableId);
 
   const targets: Target[] = [];
-  for (const { regime, schemaIds, tableIds } of groups.values()) {
+  for (const { policySet, schemaIds, tableIds } of groups.values()) {
     for (const [column, all] of [
       ['entities.parent_id', schemaIds],
       ['entities.id', tableIds],
     ] as const) {
       for (const ids of chunks(all, IDS_PER_QUERY)) {
-        for (const { id, parent_id } of await selectTables(db, regime, [column, ids], dueBy)) {
+        for (const { id, parent_id } of await selectTables(db, policySet, [column, ids], dueBy)) {
           const schema = schemas.get(parent_id);
           const belongsHere = attached.tables.has(id) === (column === 'entities.id');
-          if (schema && belongsHere && (!scopeIsTable || id === scope.id)) targets.push({ id, schema, regime });
+          if (schema && belongsHere && (!scopeIsTable || id === scope.id)) targets.push({ id, schema, policySet });
         }
       }
     }

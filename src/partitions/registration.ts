@@ -52,7 +52,7 @@ function withStatistics(
   const count = (field: 'files' | 'bytes' | 'rows'): number | null => {
     const [old, more] = [stored[field], given[field]];
     if (replace || more === null) return more ?? old;
-    // An increment says nothing about what was there before.
+    // A count that is unknown stays unknown when more is added to it. Only a new partition is known to start from zero.
     if (old === null) return isNew ? more : null;
     return Number.isSafeInteger(old + more) ? old + more : null;
   };
@@ -164,7 +164,7 @@ export async function dropPartitions<Spec extends PartitionSpec | string>(
   for (const { spec, values, key } of wanted) {
     let found = key !== undefined && stored.has(key);
     let similar: string | undefined;
-    // For a whole spec the search can only improve the error.
+    // A partial spec needs this search. For a whole one that was not found, it looks for a similar name for the error.
     if (!isComplete(values) || (key !== undefined && !found && !ifExists)) {
       const matching = await removeMatching(tx, writer, table, values, signal, note);
       outcome.count += matching.count;

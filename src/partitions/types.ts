@@ -101,7 +101,7 @@ export interface DropOptions {
   readonly ifExists?: boolean;
   /** Lets a spec name only some of the keys, to drop all that has those values. */
   readonly partial?: boolean;
-  /** A wish, which deletion rule 1 decides. The files go before the call returns. Not with `partial`. */
+  /** Deletes their files before the call returns, unless a drop of the table would keep them. Not with `partial`. */
   readonly deleteFiles?: boolean;
 }
 

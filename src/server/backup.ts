@@ -11,7 +11,7 @@ import { record } from '../events/record.js';
 import { codeOf, invalid, messageOf } from '../model/errors.js';
 import { sqliteFile } from './data-directory.js';
 import { type ConfigSources, loadConfig } from './load-config.js';
-import { localCaller, requireSqliteFile, withStore } from './offline.js';
+import { localCaller, requireSqliteFile, withDatabase } from './offline.js';
 
 declare module '../events/record.js' {
   interface EventDetails {
@@ -64,7 +64,7 @@ export async function backUp(sources: ConfigSources, folder: string): Promise<st
     }
     return file;
   };
-  return withStore(config, copy, { readOnly: true });
+  return withDatabase(config, copy, { readOnly: true });
 }
 
 async function flush(path: string): Promise<void> {

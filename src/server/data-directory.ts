@@ -38,7 +38,7 @@ export async function lockDataDirectory(dataDir: string, advice: string): Promis
 }
 
 /** Opens the configured database, unless it has been moved: two copies in use would delete each other's files. */
-export async function openStore(
+export async function openConfiguredDatabase(
   { database, dataDir, databaseTimeout }: Config,
   { readOnly = false } = {},
 ): Promise<Database> {

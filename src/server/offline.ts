@@ -9,7 +9,7 @@ import { type Caller, systemCaller } from '../model/caller.js';
 import { invalid } from '../model/errors.js';
 import { createToken } from '../protocols/warden/access.js';
 import type { Config } from './config.js';
-import { openStore, sqliteFile } from './data-directory.js';
+import { openConfiguredDatabase, sqliteFile } from './data-directory.js';
 import { type ConfigSources, loadConfig } from './load-config.js';
 
 /** Whoever can open the database is its administrator already. */
@@ -30,12 +30,12 @@ export function requireSqliteFile({ dataDir }: Config): string {
   return file;
 }
 
-export async function withStore<T>(
+export async function withDatabase<T>(
   config: Config,
   work: (db: Database) => Promise<T>,
   { readOnly = false } = {},
 ): Promise<T> {
-  const db = await openStore(config, { readOnly });
+  const db = await openConfiguredDatabase(config, { readOnly });
   try {
     return await work(db);
   } finally {
@@ -51,7 +51,7 @@ export async function createTokenLocally(
   const { config } = await loadConfig(sources);
   if (!config.database) await mkdir(config.dataDir, { recursive: true });
   const store = config.database ? describeUrl(config.database) : sqliteFile(config.dataDir);
-  return withStore(config, async (db) => {
+  return withDatabase(config, async (db) => {
     const created = await createToken(new Tokens(db), localCaller(), request);
     const unused = `No server has used ${store} yet. If yours is running, give its --data-dir or --config`;
     return { ...created, store, warnings: (await readFlag(db, 'initialized')) ? [] : [unused] };

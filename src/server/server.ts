@@ -18,7 +18,7 @@ import { withTimeLimit } from '../support/time-limit.js';
 import { Tasks } from '../tasks/tasks.js';
 import type { Config } from './config.js';
 import type { Core } from './core.js';
-import { lockDataDirectory, openStore, prepareDataDirectory } from './data-directory.js';
+import { lockDataDirectory, openConfiguredDatabase, prepareDataDirectory } from './data-directory.js';
 import { createDefaults } from './first-start.js';
 import { Http } from './http.js';
 import { createIdentify } from './identify.js';
@@ -79,7 +79,7 @@ export async function startServer(config: Config, injections: Injections = {}): 
         await lockDataDirectory(config.dataDir, 'Give this one another --data-dir, or run both on PostgreSQL'),
       );
     }
-    const db = await openStore(config);
+    const db = await openConfiguredDatabase(config);
     stops.push(
       () => db.close(),
       () => storage.close(),

@@ -122,7 +122,7 @@ export class TableFolders {
         await onData?.(files);
         await pause();
       }
-      // A walk takes a missing directory for an empty one. On S3 the two are the same.
+      // A walk takes a missing directory for an empty one. In an object store the two are the same.
       if (isOnDisk(top) && !(await this.#storage.directoryExists(top, { signal }))) {
         throw unavailable(`The folder ${top} is missing, so its files may only be out of reach`);
       }

@@ -1,7 +1,7 @@
 import type { Transaction } from '../../db/database.js';
 import { record } from '../../events/record.js';
 import { checkClaim, foreseeClaim } from '../../ledger/claims.js';
-import { refuseIfProtected } from '../../ledger/protection.js';
+import { refuseIfGcDisabled } from '../../ledger/gc-enabled.js';
 import { contextOf, type LedgerRow, readRow } from '../../ledger/rows.js';
 import { confirmStorage, forceReclaim, giveUp, reclaimNow } from '../../ledger/transitions.js';
 import type { Caller } from '../../model/caller.js';
@@ -49,7 +49,7 @@ export class LocationActions {
     const briefly = (why: string): Error => conflict(`It ${why}`);
     const checkReclaim = async (): Promise<void> => {
       if (row.state === 'kept') await foreseeClaim(db, boundaries, row.id, deletablePath(row, briefly));
-      await refuseIfProtected(db, row);
+      await refuseIfGcDisabled(db, row);
     };
     const reclaim = row.state === 'restorable' || row.state === 'kept' ? await offerIf(checkReclaim) : undefined;
     return {

@@ -6,7 +6,7 @@ import { hasType, messageOf } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
 import { findSubject, type LockAddress, type LockPlan, type LockPlanServices, planLock } from './plans.js';
 import { type LockRecord, liveLockRecords, readLockRecord } from './records.js';
-import type { Store } from './stores.js';
+import type { LockStore } from './stores.js';
 
 export interface LockInfo {
   /** Unknown for a key that was taken without the server. */
@@ -21,7 +21,7 @@ export interface LockInfo {
 }
 
 /** Keys that the server has no record of. */
-export type DirectHolding = Holding & { readonly provider: string; readonly store: Store };
+export type DirectHolding = Holding & { readonly provider: string; readonly store: LockStore };
 
 export interface LockListing {
   readonly locks: readonly LockInfo[];

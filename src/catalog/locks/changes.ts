@@ -5,14 +5,14 @@ import { invalid, LakewardenError } from '../../model/errors.js';
 import type { Properties } from '../../model/properties.js';
 import type { ChangeHook } from '../services.js';
 import { liveLockRecords, nextFencingToken } from './records.js';
-import { type LockStores, lockProperties, PROVIDER_PROPERTY, type Store } from './stores.js';
+import { type LockStore, type LockStores, lockProperties, PROVIDER_PROPERTY } from './stores.js';
 
 function propertiesOf(entity: Entity): Properties {
   return lockProperties(enclosing(entity, 'catalog').properties, entity.properties);
 }
 
 /** Undefined for properties that the configuration no longer allows, which it must be possible to change. */
-function storeOf(stores: LockStores, properties: Properties): Store | undefined {
+function storeOf(stores: LockStores, properties: Properties): LockStore | undefined {
   try {
     return stores.choose(properties).store;
   } catch {

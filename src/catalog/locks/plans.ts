@@ -121,7 +121,8 @@ export async function planLock(
   const { store, keyOptions, otherHudiProvider } = services.stores.choose(subject.properties);
   const complete = (given: GivenTarget): Promise<LockTarget> =>
     completeTarget(services.storage, given, { signal }).catch((error) => {
-      // Nobody mends the files of a dropped table, and the keys that current Hudi uses need no name.
+      // Nobody will repair a dropped table's damaged Hudi properties, so failing here would block its reclaim for ever.
+      // Current Hudi derives its keys from the path alone, so its writers are still kept out.
       if (subject.dropped && given.tableName && hasType(error, 'invalid'))
         return { ...given, tableName: given.tableName };
       throw error;

@@ -2,7 +2,7 @@
 import { sql } from 'kysely';
 import type { Queryable, Transaction } from '../../db/database.js';
 import type { LockClaim } from '../../locks/provider.js';
-import type { Store } from './stores.js';
+import type { LockStore } from './stores.js';
 
 interface LockRecordsTable {
   id: string;
@@ -39,7 +39,7 @@ export interface LockSpec {
    * location. They outlast a rename or a move, and do not depend on how a path is spelled.
    */
   readonly guards: readonly string[];
-  readonly store: Store;
+  readonly store: LockStore;
   /** The keys that any writer can derive. */
   readonly keys: readonly string[];
 }

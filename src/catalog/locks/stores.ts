@@ -16,7 +16,7 @@ const TABLE_NAME_KEY_PROPERTY = 'lock-table-name-key';
 const HUDI_PROPERTY = /^hoodie\.write\.lock\.(provider|dynamodb\.(partition_key|table|region|endpoint_url))$/;
 
 /** Where keys are kept. It holds no secret, and is stored with each lock. */
-export interface Store {
+export interface LockStore {
   readonly provider: string;
   readonly table?: string;
   readonly region?: string;
@@ -25,7 +25,7 @@ export interface Store {
 
 /** Where and how a table is locked, given its properties and its catalog's. */
 export interface LockChoice {
-  readonly store: Store;
+  readonly store: LockStore;
   readonly keyOptions: HudiLockSettings['keys'];
   /** The lock provider that Hudi's writers use, if it is not DynamoDB. */
   readonly otherHudiProvider?: string;
@@ -93,7 +93,7 @@ export class LockStores {
     return choice;
   }
 
-  open(store: Store): LockProvider {
+  open(store: LockStore): LockProvider {
     if (store.provider === 'dynamodb') return this.#openLockTable(store);
     const provider = this.#named.get(store.provider);
     if (provider) return provider;
@@ -110,7 +110,7 @@ export class LockStores {
     keys,
   }: {
     guards: readonly string[];
-    store: Store;
+    store: LockStore;
     keys: readonly string[];
   }): ProviderKey[] {
     const provider = this.open(store);
@@ -119,7 +119,7 @@ export class LockStores {
   }
 
   /** The stores that writers can reach directly, and so may hold locks that the server has no record of. */
-  shared(): Store[] {
+  shared(): LockStore[] {
     const plugins = [...this.#named.keys()].filter((name) => name !== 'database').map((provider) => ({ provider }));
     if (!this.#dynamodb) return plugins;
     const { table: own, region, endpoint } = this.#dynamodb.settings;
@@ -138,7 +138,7 @@ export class LockStores {
     );
   }
 
-  #openLockTable({ table = '', region = '', endpoint }: Store): LockProvider {
+  #openLockTable({ table = '', region = '', endpoint }: LockStore): LockProvider {
     const { settings, allowedTables, allowedRegions, allowedEndpoints } = this.#access();
     for (const [what, value, own, others, setting] of [
       ['table', table, settings.table, allowedTables, 'allowedTables'],

@@ -66,7 +66,7 @@ export function addAdoptCommands(program: Command): void {
       program,
       'table',
       'add <name> <path>',
-      'Adopt a folder, an S3 prefix or an Iceberg metadata file as a table',
+      'Adopt a folder, a bucket prefix or an Iceberg metadata file as a table',
     ),
   )
     .addOption(new Option('--format <format>', 'the format, where the files leave it open').choices(ADOPTED_FORMATS))

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { DoctorFinding } from '../../client/endpoints/doctor.js';
 import { type CommonOptions, connect, withCommonOptions } from '../cli.js';
+import { type ConfigOptions, isLocalRun, sourcesOf, withConfigOptions } from '../config-options.js';
 import { formatTable, output } from '../output.js';
-import { isLocalRun, type StoreOptions, sourcesOf, withStoreOptions } from '../store-options.js';
 
-type Options = CommonOptions & StoreOptions;
+type Options = CommonOptions & ConfigOptions;
 
 function describe(findings: readonly DoctorFinding[]): string {
   const lines = findings.flatMap(({ status, check, subject, detail, advice }) => [
@@ -15,7 +15,7 @@ function describe(findings: readonly DoctorFinding[]): string {
 }
 
 export function addDoctorCommand(program: Command): void {
-  withStoreOptions(withCommonOptions(program.command('doctor')))
+  withConfigOptions(withCommonOptions(program.command('doctor')))
     .description('Try the database, each store, vending, the allocators and Spark, and say what to change')
     .option('--local', 'check from this process, with no server. --config and --data-dir imply it')
     .option('--strict', 'exit with 1 on a warning too')

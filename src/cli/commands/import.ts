@@ -138,7 +138,7 @@ async function importCatalog(address: Address, options: ImportOptions, report: R
 
 export function addImportCommand(program: Command): void {
   const description =
-    'Bring in the tables of a folder, an S3 prefix or another catalog: thrift://HOST:9083, glue://REGION, ' +
+    'Bring in the tables of a folder, a bucket prefix or another catalog: thrift://HOST:9083, glue://REGION, ' +
     'an Iceberg REST catalog at https://..., sqlite:///FILE or postgres://...';
   withCommonOptions(
     program.command('import <source>').summary('Bring in a lake or another catalog').description(description),

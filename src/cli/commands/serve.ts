@@ -1,24 +1,24 @@
 import type { Command } from 'commander';
 import { absoluteLocation, parseCount, UsageError } from '../cli.js';
+import { type ConfigOptions, sourcesOf, withConfigOptions } from '../config-options.js';
 import { output } from '../output.js';
-import { type StoreOptions, sourcesOf, withStoreOptions } from '../store-options.js';
 
-type Options = StoreOptions & { readonly json?: boolean };
+type Options = ConfigOptions & { readonly json?: boolean };
 
 /** The commands that run on the server's own machine. */
 export function addServeCommands(program: Command): void {
-  withStoreOptions(program.command('serve').description('Run the server'))
+  withConfigOptions(program.command('serve').description('Run the server'))
     .option('--port <port>', 'the port, or 0 for any free one (default: 8090)', parseCount)
     .option('--hive-port <port>', 'also serve the Hive Metastore protocol, usually on 9083', parseCount)
     .option('--host <host>', 'the address to listen on (default: 127.0.0.1)')
-    .action(async (options: StoreOptions & { port?: number; host?: string; hivePort?: number }) => {
+    .action(async (options: ConfigOptions & { port?: number; host?: string; hivePort?: number }) => {
       const { serve } = await import('../../server/serve.js');
       await serve(sourcesOf(options, { port: options.port, host: options.host, hive: { port: options.hivePort } }));
       // A plugin may have left a timer or a socket open.
       process.exit();
     });
 
-  withStoreOptions(program.command('backup <folder>').description("Copy the catalog's database, while servers run"))
+  withConfigOptions(program.command('backup <folder>').description("Copy the catalog's database, while servers run"))
     .option('--json', 'print the result as JSON')
     .action(async (given: string, options: Options) => {
       const { backUp } = await import('../../server/backup.js');
@@ -30,7 +30,7 @@ export function addServeCommands(program: Command): void {
     });
 
   const database = program.command('database').description("Move the catalog's database");
-  withStoreOptions(database.command('move <postgres-url>'))
+  withConfigOptions(database.command('move <postgres-url>'))
     .description("Move a stopped server's SQLite database, or a backup, to PostgreSQL, and retire the source")
     .option('--json', 'print the result as JSON')
     .action(async (url: string, options: Options) => {

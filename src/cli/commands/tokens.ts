@@ -5,10 +5,10 @@ import type { TokenReply } from '../../client/endpoints/access.js';
 import { codeOf, invalid, messageOf } from '../../model/errors.js';
 import { tokenFile } from '../../thrift/token-file.js';
 import { addVerb, type CommonOptions, collect, connect, withCommonOptions } from '../cli.js';
+import { type ConfigOptions, isLocalRun, sourcesOf, withConfigOptions } from '../config-options.js';
 import { formatTable, output, tell, warn } from '../output.js';
-import { isLocalRun, type StoreOptions, sourcesOf, withStoreOptions } from '../store-options.js';
 
-interface TokenOptions extends CommonOptions, StoreOptions {
+interface TokenOptions extends CommonOptions, ConfigOptions {
   readonly admin?: boolean;
   readonly group?: string[];
   readonly expiresIn?: string;
@@ -66,7 +66,7 @@ async function createToken(user: string, options: TokenOptions, command: Command
 }
 
 export function addTokenCommands(program: Command): void {
-  withStoreOptions(addVerb(program, 'token', 'create <user>', 'Create an API token, and print it'))
+  withConfigOptions(addVerb(program, 'token', 'create <user>', 'Create an API token, and print it'))
     .option('--admin', 'make it a server administrator')
     .option('--group <name>', 'also give it the roles of group:NAME; may be repeated', collect)
     .option('--expires-in <duration>', 'such as 90d (default: never)')

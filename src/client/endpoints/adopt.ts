@@ -8,7 +8,7 @@ export const adoptEndpoints = {
   addTable: endpoint({
     method: 'POST',
     path: '/tables/:name/add',
-    summary: 'Adopt a folder, an S3 prefix or an Iceberg metadata file as an external table',
+    summary: 'Adopt a folder, a bucket prefix or an Iceberg metadata file as an external table',
     input: z.object({
       name: nameField,
       location: z.string(),

@@ -82,7 +82,7 @@ export const importEndpoints = {
   importFolder: endpoint({
     method: 'POST',
     path: '/imports/folder',
-    summary: 'Search a folder or an S3 prefix for datasets, and add each as an external table',
+    summary: 'Search a folder or a bucket prefix for datasets, and add each as an external table',
     stream: true,
     input: z.object({
       location: z.string(),

@@ -16,7 +16,7 @@ export interface Revision {
 const MAX_VERSION = 2n ** 64n - 1n;
 const tagSchema = z.object({ version: z.number().int(), branch: z.string().nullish() });
 
-/** Manifests are named `7.manifest`, or with 20 digits that count down, so that S3 lists the latest first. */
+/** Manifests are named `7.manifest`, or with 20 digits that count down, so that a store lists the latest first. */
 function versionOfManifest(name: string): number | undefined {
   const digits = /^(\d{1,20})\.manifest$/.exec(name)?.[1];
   if (digits === undefined) return undefined;

@@ -24,7 +24,7 @@ async function open(storage: ParquetSource, file: string, { size, signal }: Parq
   const byteLength = size ?? (await storage.stat(file, { signal }))?.size;
   if (byteLength === undefined) throw notFound('file', file);
   if (byteLength < MIN_FILE_BYTES) throw invalid(`${file} is not a whole Parquet file: it has ${byteLength} bytes`);
-  // A footer is read twice for its bounds, and each read of S3 is a round trip.
+  // A footer is read twice for its bounds, and each read of an object store is a round trip.
   let tail: Buffer = Buffer.alloc(0);
   const read = async (start: number, end: number): Promise<Buffer> => {
     const tailStart = byteLength - tail.length;

@@ -153,7 +153,8 @@ export async function surveyLocations(
       );
     }
   }
-  // A file that is known to be there shows up a listing that was cut short. Later commits may have deleted this one.
+  // If the listing lacks a file that the table needs, it was cut short. A later commit may have deleted that file,
+  // though, so this counts only if the file is still there.
   const missed = unseen;
   if (missed && locations.some((each) => liesBelow(each, missed)) && (await storage.stat(missed, { signal }))) {
     throw unavailable(`The listing of the table's files is incomplete: it lacks ${missed}`);

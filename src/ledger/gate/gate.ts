@@ -10,8 +10,8 @@ import { liesBelow } from '../../storage/file-set.js';
 import { forEachInParallel } from '../../support/parallel.js';
 import type { Task } from '../../tasks/task.js';
 import { checkBoundaries, refuseSharedFolder } from '../claims.js';
+import { refuseIfGcDisabled } from '../gc-enabled.js';
 import { verifyLocation } from '../identity.js';
-import { refuseIfProtected } from '../protection.js';
 import type { References } from '../references/references.js';
 import type { LedgerRow } from '../rows.js';
 import type { LocationServices } from '../services.js';
@@ -84,7 +84,7 @@ export class Gate {
       if (!table || blocksDeletion(table)) throw conflict('The table has just been dropped, or given gc.enabled=false');
       const mirrored = whyMirrored(table);
       if (mirrored) throw conflict(mirrored);
-    } else await refuseIfProtected(db, row);
+    } else await refuseIfGcDisabled(db, row);
     await task.confirm();
     signal.throwIfAborted();
     return resolved;
@@ -100,13 +100,14 @@ export class Gate {
     );
     const present = await this.#findUnchanged(inside, signal);
 
-    // The slow checks come first, so that the quick ones are the freshest.
+    // The slow checks come first, so that little time passes between the quick ones and the deletion.
     if (!deletion.forced) await references.refresh(signal);
     const guarded = await deletions.guarded(
       deletion,
       present.found.map(({ location }) => location),
     );
-    // After the guard, since a conversion hands files from the partitions that it asks to the table's manifests.
+    // A conversion moves files from the table's partitions, which the guard asks, to its manifests, which are read
+    // here. In the other order, a conversion between the two would hide those files from both.
     const inUse = row.state === 'live' ? await this.#takenUp.since(deletion, signal) : undefined;
     const needless = present.found.filter(({ location }) => !inUse?.has(location) && !guarded.has(location));
     const locations = needless.map(({ location }) => location);

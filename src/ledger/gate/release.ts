@@ -3,7 +3,7 @@
 import { unavailable } from '../../model/errors.js';
 import { untilAborted, withTimeLimit } from '../../support/time-limit.js';
 import type { Task, TaskOutcome } from '../../tasks/task.js';
-import { refuseIfProtected } from '../protection.js';
+import { refuseIfGcDisabled } from '../gc-enabled.js';
 import { providerContext } from '../providers/provider-context.js';
 import { contextOf, hasFilesToDelete, type LedgerRow } from '../rows.js';
 import { markProviderTold } from '../transitions.js';
@@ -25,7 +25,7 @@ export async function release(services: GateServices, task: Task<null>, row: Led
   if (row.state === 'reclaiming' && hasFilesToDelete(row)) return undefined;
   if (row.deletes_data && row.purge) {
     if (await isBorrowed(services, task, row)) return { runAgainIn: tasks.settings.maxBackoff };
-    await refuseIfProtected(db, row);
+    await refuseIfGcDisabled(db, row);
   }
   const context = contextOf(row);
   const live = await db.sql

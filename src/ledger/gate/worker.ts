@@ -151,7 +151,10 @@ export class DeletionWorker {
     return spared;
   }
 
-  /** It yields only after a batch that deleted something. Spared files come first again, and could fill every slice. */
+  /**
+   * Sends batches until another deletion is due and this one has had its time. That time counts from the first batch
+   * that deleted something: borrowed files are listed again at each turn, and could otherwise use up every turn.
+   */
   async #inSlices<File>(batches: AsyncIterable<File[]>, send: (files: File[]) => Promise<number>): Promise<Progress> {
     const { db, tasks } = this.#services;
     let spared = 0;

@@ -104,7 +104,8 @@ export class References {
   async #read(id: number): Promise<void> {
     const { db } = this.#services;
     for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
-      // In this order, so that the version that is read is never older than the reading that it replaces.
+      // The last reading is fetched before the table's row. The other way round, an old version could replace the
+      // reading of a newer one.
       const last = await lastRead(db, id);
       const row = await unreadRow(db, id);
       if (!row) return;

@@ -15,7 +15,7 @@ import { PartitionWriter } from '../writer.js';
 import { applyChanges, type Change } from './change.js';
 import { Diff } from './diff.js';
 import { eventsOf, TOTALS } from './event.js';
-import { Plan } from './plan.js';
+import { PlanDigest } from './plan-digest.js';
 import { type ScanOptions, scanPartitions } from './scan.js';
 import { Measurement } from './statistics.js';
 import { skipTaken, TakenDirectories } from './taken.js';
@@ -82,7 +82,7 @@ export class Repair {
     // Both passes use one scan, so a folder that goes between them is not unregistered.
     if (this.#options.plan !== undefined) await this.#checkPlan(changesOf(newDiff()));
     const diff = newDiff();
-    const plan = this.#dryRun ? new Plan(this.#table.id) : undefined;
+    const plan = this.#dryRun ? new PlanDigest(this.#table.id) : undefined;
     for await (const changes of changesOf(diff)) {
       await this.#carryOut(root, changes, plan);
       this.#options.onProgress?.({ phase: 'compare', done: diff.found, total: scan.leafCount });
@@ -93,7 +93,7 @@ export class Repair {
   }
 
   async #checkPlan(batches: AsyncIterable<Change[]>): Promise<void> {
-    const plan = new Plan(this.#table.id);
+    const plan = new PlanDigest(this.#table.id);
     for await (const changes of batches) plan.add(await skipTrimmed(this.#db, this.#table.id, changes));
     if (plan.digest() !== this.#options.plan) throw conflict('Storage or the catalog has changed since the preview');
   }
@@ -115,7 +115,7 @@ export class Repair {
     };
   }
 
-  async #carryOut(root: string, found: readonly Change[], plan?: Plan): Promise<void> {
+  async #carryOut(root: string, found: readonly Change[], plan?: PlanDigest): Promise<void> {
     if (found.length === 0) return;
     const planned = await skipTrimmed(this.#db, this.#table.id, found);
     plan?.add(planned);

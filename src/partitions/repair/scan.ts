@@ -132,7 +132,8 @@ class Scanner {
     if (kind === 'directory' && reading !== 'ignored' && 'segment' in reading) return reading;
     if (kind !== 'file') this.unexplored.add(path + name);
     if (reading === 'ignored' || (kind === 'file' && isIgnored(name))) return undefined;
-    // What fits no value lies beside the scope, not in it.
+    // If the scope fixes a value at this level or below, an entry that fits no value is outside it, and is not
+    // reported.
     if ('reason' in reading && this.#scope.some((wanted, i) => i >= level && wanted !== undefined)) return undefined;
     const reason =
       kind === 'file'

@@ -2,14 +2,14 @@ import type { RunReply } from '../../client/endpoints/jobs.js';
 import { maintenanceEndpoints as api } from '../../client/endpoints/maintenance.js';
 import { toTime } from '../../client/fields.js';
 import type { Jobs } from '../../jobs/jobs.js';
-import type { Maintenance, Target } from '../../maintenance/maintenance.js';
+import type { Maintenance, NamedTable } from '../../maintenance/maintenance.js';
 import { type Name, parseName } from '../../model/names.js';
 import { idFromWire } from './entity-wire.js';
 import { runToWire } from './jobs.js';
 import type { Warden } from './warden.js';
 
 const table = (name: string): Name => parseName('table', name);
-const target = (name: string, id?: string): Target => ({ name: table(name), id: idFromWire(id) });
+const target = (name: string, id?: string): NamedTable => ({ name: table(name), id: idFromWire(id) });
 
 async function queued(submitting: ReturnType<Jobs['submit']>): Promise<{ run: RunReply; warnings: readonly string[] }> {
   const { run, warnings } = await submitting;

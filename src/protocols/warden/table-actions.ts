@@ -17,18 +17,18 @@ export async function tableActions({ drops, pause }: Catalog, caller: Caller, ta
   const write = await offerIf(() => authorize(caller, table, 'write'));
   const paused = (await pause.reason()) !== undefined;
   const { purge, ...terms } = await drops.foresee(table);
-  const protection = blocksDeletion(table) && GC_DISABLED;
+  const gcDisabled = blocksDeletion(table) && GC_DISABLED;
   return {
     actions: {
       write,
-      expire: unless(write.obstacle, protection),
-      deleteData: unless(write.obstacle, protection, paused && 'Deletions are paused'),
+      expire: unless(write.obstacle, gcDisabled),
+      deleteData: unless(write.obstacle, gcDisabled, paused && 'Deletions are paused'),
       changePartitions: whyUnmanaged(table) ? undefined : write,
       drop: await offerIf(() => {
         authorize(caller, table, 'unlist');
         refuseIfProtected(table);
       }),
-      dropWithFiles: unless(write.obstacle, protection, purge.obstacle),
+      dropWithFiles: unless(write.obstacle, gcDisabled, purge.obstacle),
     },
     drop: { ...terms, deletesByDefault: terms.deletesByDefault && !write.obstacle, paused },
   };

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Change } from './change.js';
 
 /** A digest of what a repair would change, by which a later repair can tell that it would do just the same. */
-export class Plan {
+export class PlanDigest {
   readonly #hash = createHash('sha256');
 
   constructor(tableId: number) {

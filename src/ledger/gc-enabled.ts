@@ -4,7 +4,7 @@ import { conflict } from '../model/errors.js';
 import { contextOf, type LedgerRow } from './rows.js';
 
 /** `gc.enabled=false` also protects the tables that were dropped before it was set. */
-export async function refuseIfProtected(db: Queryable, row: LedgerRow): Promise<void> {
+export async function refuseIfGcDisabled(db: Queryable, row: LedgerRow): Promise<void> {
   const { dropped, ancestors } = contextOf(row);
   const ids = dropped?.ancestors ?? ancestors ?? [row.catalog_id];
   const above = db.sql.selectFrom('entities').select(['kind', 'name', 'properties']).where('id', 'in', ids);

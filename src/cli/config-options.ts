@@ -2,18 +2,18 @@ import { type Command, Option } from 'commander';
 import type { ConfigSources } from '../server/load-config.js';
 
 /** How a command that opens the database itself finds it. */
-export interface StoreOptions {
+export interface ConfigOptions {
   readonly dataDir?: string;
   readonly config?: string;
 }
 
-export function withStoreOptions(command: Command): Command {
+export function withConfigOptions(command: Command): Command {
   return command
     .option('--data-dir <folder>', 'where the database and the warehouse are (default: ~/.lakewarden)')
     .addOption(new Option('--config <file>', "the server's settings, in YAML or JSON").env('LAKEWARDEN_CONFIG'));
 }
 
-export function sourcesOf({ config, dataDir }: StoreOptions, more: object = {}): ConfigSources {
+export function sourcesOf({ config, dataDir }: ConfigOptions, more: object = {}): ConfigSources {
   return { file: config, env: process.env, overrides: { dataDir, ...more } };
 }
 
