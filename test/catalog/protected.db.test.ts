@@ -101,6 +101,8 @@ test('it needs an admin, follows a move, covers views, and is on record', async 
   await expect(writer.unprotectTable({ name: 'sales.moved' })).rejects.toThrow('lacks the role admin');
   await expect(admin.dropTable({ name: 'sales.moved' })).rejects.toThrow('is protected');
   await expect(admin.previewDropTable({ name: 'sales.moved' })).rejects.toThrow('is protected');
+  const { actions } = await admin.getTableActions({ name: 'sales.moved' });
+  for (const offer of [actions.drop, actions.dropWithFiles]) expect(offer.obstacle).toMatch('is protected');
   await admin.dropSchema({ name: 'default', cascade: true });
   expect((await owner.unprotectTable({ name: 'sales.moved' })).protected).toBeUndefined();
   const { items } = await owner.searchAudit({ table: 'sales.moved', user: 'owner' });

@@ -15,6 +15,10 @@ function unless(...obstacles: (string | false | undefined)[]): Offer {
 
 export async function tableActions({ drops, pause }: Catalog, caller: Caller, table: Table): Promise<TableActions> {
   const write = await offerIf(() => authorize(caller, table, 'write'));
+  const drop = await offerIf(() => {
+    authorize(caller, table, 'unlist');
+    refuseIfProtected(table);
+  });
   const paused = (await pause.reason()) !== undefined;
   const { purge, ...terms } = await drops.foresee(table);
   const gcDisabled = blocksDeletion(table) && GC_DISABLED;
@@ -24,11 +28,8 @@ export async function tableActions({ drops, pause }: Catalog, caller: Caller, ta
       expire: unless(write.obstacle, gcDisabled),
       deleteData: unless(write.obstacle, gcDisabled, paused && 'Deletions are paused'),
       changePartitions: whyUnmanaged(table) ? undefined : write,
-      drop: await offerIf(() => {
-        authorize(caller, table, 'unlist');
-        refuseIfProtected(table);
-      }),
-      dropWithFiles: unless(write.obstacle, gcDisabled, purge.obstacle),
+      drop,
+      dropWithFiles: unless(write.obstacle, drop.obstacle, gcDisabled, purge.obstacle),
     },
     drop: { ...terms, deletesByDefault: terms.deletesByDefault && !write.obstacle, paused },
   };
