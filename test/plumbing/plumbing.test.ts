@@ -6,6 +6,7 @@ import { backOff } from '../../src/support/back-off.js';
 import { KeyedQueue } from '../../src/support/keyed-queue.js';
 import { cutPage, decodePageToken, encodePageToken } from '../../src/support/page-token.js';
 import { forEachInParallel, popping } from '../../src/support/parallel.js';
+import { SharedRun } from '../../src/support/shared-run.js';
 import { withAbort, withTimeLimit } from '../../src/support/time-limit.js';
 
 test('a back-off doubles up to its limit, and jitter only shortens it', () => {
@@ -68,4 +69,22 @@ test('a page has a token only while more remains, and any damage to it is notice
   for (const token of [...cut, '', encodePageToken(1), encodePageToken('a\0')]) {
     expect(() => decodePageToken(token, z.string())).toThrow('The page token is damaged');
   }
+});
+
+test('callers who come during a shared run get the next one, also after a failure', async () => {
+  let [started, ended] = [0, 0];
+  const shared = new SharedRun(async () => {
+    const run = ++started;
+    await tick();
+    await tick();
+    if (++ended === 1) throw new Error('first');
+    return run;
+  });
+  const first = shared.next();
+  await tick();
+  const later = [shared.next(), shared.next()];
+  await expect(first).rejects.toThrow('first');
+  await shared.idle();
+  expect(ended).toBe(2);
+  expect(await Promise.all(later)).toEqual([2, 2]);
 });
