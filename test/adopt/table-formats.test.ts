@@ -123,7 +123,7 @@ it('warns when an Iceberg metadata file lies outside the location that it names'
   for (const copy of [`${lake}/copy`, `${lake}/plain/copy`]) {
     cpSync(`${lake}/plain/metadata`, `${copy}/metadata`, { recursive: true });
     const { warnings } = await add(plain.replace(`${lake}/plain`, copy), { name: 't', dryRun: true });
-    expect(warnings).toEqual([expect.stringContaining('moved or copied'), endsRestore]);
+    expect(warnings).toEqual([endsRestore, expect.stringContaining('moved or copied')]);
   }
   expect(await add(plain.replace('/plain/', '/copy/'), { name: 't' })).toMatchObject({
     location: `${lake}/plain`,
