@@ -48,12 +48,12 @@ declare module '../db/tables.js' {
 export type TokenRow = Selectable<TokensTable>;
 
 /** `secret` is shown once, and not stored. */
-export interface IssuedToken {
+interface IssuedToken {
   readonly row: TokenRow;
   readonly secret: string;
 }
 
-export interface NewToken {
+interface NewToken {
   readonly principal: string;
   readonly admin?: boolean;
   /** It also carries the roles of these. */

@@ -24,7 +24,7 @@ import type { Finding } from './plain-files.js';
 import { describeIceberg } from './table-folders.js';
 import { duckdbQueryOf } from './table-query.js';
 
-export interface AdoptRequest {
+interface AdoptRequest {
   readonly name: Name;
   /** A folder, a prefix in an object store, or an Iceberg metadata file. */
   readonly location: string;
@@ -38,7 +38,7 @@ export interface AdoptRequest {
   readonly dryRun?: boolean;
 }
 
-export interface Adoption extends Finding {
+interface Adoption extends Finding {
   readonly location: string;
   /** Exact, where `skipped` may be cut. */
   readonly skippedCount: number;

@@ -10,13 +10,13 @@ import { type FileColumns, named } from './file-columns.js';
 import type { KeyEvidence } from './keys.js';
 import type { Shape } from './shape.js';
 
-export interface QueryKey extends Field {
+interface QueryKey extends Field {
   readonly evidence: KeyEvidence;
   /** Some directories of its level were skipped, perhaps because they do not fit the type that the user gave. */
   readonly hasMisfits: boolean;
 }
 
-export interface QueryFacts {
+interface QueryFacts {
   /** Normalized. */
   readonly root: string;
   readonly shape: Shape;

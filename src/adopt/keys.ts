@@ -62,7 +62,7 @@ export class KeyEvidence {
   }
 }
 
-export interface KeyScan {
+interface KeyScan {
   readonly partitions: number;
   readonly skipped: readonly Skipped[];
   readonly warnings: readonly string[];

@@ -146,7 +146,7 @@ export async function updateEntity(
 }
 
 /** What is undefined stays as it is. */
-export interface TableContent extends Partial<Pick<Table, 'format' | 'location' | 'properties' | 'layout' | 'data'>> {
+interface TableContent extends Partial<Pick<Table, 'format' | 'location' | 'properties' | 'layout' | 'data'>> {
   readonly comment?: string | null;
 }
 

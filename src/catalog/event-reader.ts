@@ -8,7 +8,7 @@ import { Places } from '../events/places.js';
 import type { FeedState } from '../events/positions.js';
 import type { Caller } from '../model/caller.js';
 
-export interface EventRequest extends FeedFilter {
+interface EventRequest extends FeedFilter {
   /** A cursor, or `now`. */
   readonly after?: string;
   /** A time in milliseconds, in place of `after`. */

@@ -16,7 +16,7 @@ declare module '../events/record.js' {
   }
 }
 
-export interface RoleOn {
+interface RoleOn {
   readonly principal: string;
   readonly role: Role;
   readonly name: Name;

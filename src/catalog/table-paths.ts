@@ -9,7 +9,7 @@ import type { Name } from '../model/names.js';
 import { waitForCascadesAt } from './cascades.js';
 import type { CatalogServices } from './services.js';
 
-export interface PathRequest extends Omit<LocationRequest, 'location'> {
+interface PathRequest extends Omit<LocationRequest, 'location'> {
   readonly schema: Entity;
   /** Takes over what an unfinished create of the same name has reserved at a path, which would block a second try. */
   readonly takeOver?: boolean;

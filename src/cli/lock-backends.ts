@@ -16,14 +16,14 @@ import { withTimeLimit } from '../support/time-limit.js';
 import type { RunningLock } from './lock-process.js';
 import { tell, warn } from './output.js';
 
-export interface HoldRequest {
+interface HoldRequest {
   readonly purpose: string;
   readonly waitMs: number;
   readonly leaseMs: number | undefined;
   readonly signal: AbortSignal;
 }
 
-export interface CommandLock extends RunningLock, Releasable {
+interface CommandLock extends RunningLock, Releasable {
   readonly fencingToken?: number;
 }
 
@@ -35,7 +35,7 @@ export interface LockBackend {
   acquire(request: HoldRequest): Promise<CommandLock>;
 }
 
-export type DirectOptions = Pick<LockOptions, 'dynamodb' | 'hudiConfig' | 'key' | 'tableNameKey'>;
+type DirectOptions = Pick<LockOptions, 'dynamodb' | 'hudiConfig' | 'key' | 'tableNameKey'>;
 
 const LONG_POLL_MS = 60_000;
 const never = new AbortController().signal;

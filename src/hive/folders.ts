@@ -18,7 +18,7 @@ declare module '../db/tables.js' {
   }
 }
 
-export interface FolderServices {
+interface FolderServices {
   readonly db: Database;
   readonly storage: Storage;
   readonly boundaries: Boundaries;

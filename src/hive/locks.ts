@@ -30,7 +30,7 @@ declare module '../db/tables.js' {
 }
 
 export type HiveLock = Selectable<HiveLocksTable>;
-export type LockRequest = Pick<HiveLock, 'database_name' | 'table_name' | 'user_name' | 'host_name' | 'agent'>;
+type LockRequest = Pick<HiveLock, 'database_name' | 'table_name' | 'user_name' | 'host_name' | 'agent'>;
 
 /** Clients back off for seconds between checks, while a commit holds a lock for a moment. So a call waits a little. */
 const WAIT_PAUSES = [10, 20, 40, 80, 100, 100, 150];

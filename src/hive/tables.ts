@@ -18,14 +18,14 @@ import type { DatabaseFolders } from './folders.js';
 import { commitThroughHive, type Expectation, modified } from './iceberg-tables.js';
 import { mayShareLocation } from './shared-locations.js';
 
-export interface TableAlteration {
+interface TableAlteration {
   readonly sent: HiveTable;
   /** Only in a rename. */
   readonly newName?: Name;
   readonly expected?: Expectation;
 }
 
-export interface HiveTableServices {
+interface HiveTableServices {
   readonly catalog: Catalog;
   readonly storage: Storage;
   readonly iceberg: Iceberg;

@@ -12,7 +12,7 @@ import { copyPartitions, type PartitionCounts, PartitionsDigest } from './copy-p
 import type { Selection } from './selection.js';
 import type { Levels, SourceCatalog } from './sources/source.js';
 
-export interface CatalogRequest {
+interface CatalogRequest {
   /** The source's label. */
   readonly source: string;
   readonly catalog: Name;

@@ -19,7 +19,7 @@ import { currentMetadata, type Found, searchFolder } from './search.js';
 import type { Selection } from './selection.js';
 import { admitImport, asImporter, type ImportServices } from './services.js';
 
-export interface FolderRequest {
+interface FolderRequest {
   readonly location: string;
   readonly catalog: Name;
   /** The levels of the schema for all datasets. */

@@ -22,7 +22,7 @@ declare module '../events/record.js' {
   }
 }
 
-export interface TableImport {
+interface TableImport {
   readonly source: string;
   readonly name: Name;
   readonly definition: TableDefinition;
@@ -30,7 +30,7 @@ export interface TableImport {
   readonly apply: boolean;
 }
 
-export interface TableOutcome extends ImportItem {
+interface TableOutcome extends ImportItem {
   readonly isNew: boolean;
   readonly partitioned: boolean;
   readonly takenOver?: { readonly partitionsDigest?: string };

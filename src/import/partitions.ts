@@ -13,7 +13,7 @@ import { pacer } from '../support/pacing.js';
 import type { HiveStorage } from '../thrift/structs.js';
 import { admitImport, asImporter, type ImportServices } from './services.js';
 
-export interface PartitionImport {
+interface PartitionImport {
   readonly source: string;
   readonly name: Name;
   readonly partitions: readonly ImportedPartition[];

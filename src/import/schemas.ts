@@ -13,7 +13,7 @@ import { digestOf } from './digest.js';
 import { refuseCaseClash } from './letter-case.js';
 import { admitImport, type ImportServices, setOrigin } from './services.js';
 
-export interface SchemaImport {
+interface SchemaImport {
   readonly source: string;
   readonly name: Name;
   readonly comment?: string;

@@ -34,7 +34,7 @@ export interface SparkBuiltIn extends Common {
     Partial<Pick<SparkTemplate, 'arguments' | 'environments' | 'customFields' | 'jars' | 'files' | 'configs'>>;
 }
 
-export interface InProcessContext {
+interface InProcessContext {
   readonly run: JobRun;
   /** Every parameter's value, defaults included. */
   readonly values: Properties;

@@ -30,13 +30,13 @@ declare module '../events/record.js' {
   }
 }
 
-export interface JobsOptions extends Pick<JobContext, 'db' | 'entities' | 'tableLocks' | 'settings' | 'log'> {
+interface JobsOptions extends Pick<JobContext, 'db' | 'entities' | 'tableLocks' | 'settings' | 'log'> {
   readonly tasks: Tasks;
   readonly storage: Storage;
   readonly executors: readonly JobExecutorFactory[];
 }
 
-export interface LogPage {
+interface LogPage {
   readonly text: string;
   /** Where the next page starts. */
   readonly next: number;

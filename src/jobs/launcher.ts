@@ -13,7 +13,7 @@ import { Fetcher } from './staging/fetcher.js';
 import { Staging, type StagingPlan } from './staging/staging.js';
 
 /** How a job would start on this server. */
-export interface Launch {
+interface Launch {
   readonly executor: JobExecutor;
   readonly plan: StagingPlan;
   readonly staged: StagedJob;

@@ -1,6 +1,6 @@
 import { invalid, type LakewardenError } from '../model/errors.js';
 
-export interface Placeholder {
+interface Placeholder {
   readonly name: string;
   readonly default?: string;
   /** Where it starts in its text, from 0. */

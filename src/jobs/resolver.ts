@@ -12,7 +12,7 @@ export interface Parameter {
   readonly default?: string;
 }
 
-export interface Resolution {
+interface Resolution {
   /** The template with every placeholder filled. */
   readonly job: JobTemplate;
   /** Every parameter's value, defaults included. */

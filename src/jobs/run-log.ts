@@ -5,7 +5,7 @@ import type { Masker } from './masking.js';
 const PIECE_LENGTH = 64 * 1024;
 const PIECES_PER_PAGE = 32;
 
-export interface LogPiece {
+interface LogPiece {
   readonly sequence: number;
   readonly text: string;
 }

@@ -30,13 +30,13 @@ export interface ShownTemplate extends TemplateView {
 }
 
 /** A template that is about to run: a stored one, with its id, or one of the release. */
-export interface LoadedTemplate {
+interface LoadedTemplate {
   readonly resolver: Resolver;
   readonly id?: number;
   readonly builtIn?: BuiltIn;
 }
 
-export type OpenMetalake = (caller: Caller, metalake: string, action: Action) => Promise<Entity>;
+type OpenMetalake = (caller: Caller, metalake: string, action: Action) => Promise<Entity>;
 
 function shown(row: Selectable<JobTemplatesTable>): ShownTemplate {
   return {

@@ -8,7 +8,7 @@ import { isBelow } from './overlaps.js';
 import { DELETE_TASK, TASK_KINDS } from './reclaimer.js';
 import type { LedgerRow } from './rows.js';
 
-export interface RowFilter {
+interface RowFilter {
   readonly catalogId?: number;
   readonly states?: readonly LedgerState[];
   /** Only rows whose last attempt failed. */

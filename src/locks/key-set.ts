@@ -13,7 +13,7 @@ export interface ProviderKey {
   readonly key: string;
 }
 
-export interface KeySetRequest {
+interface KeySetRequest {
   /** Names the lock in errors. */
   readonly what: string;
   /** In the order in which they are taken. */

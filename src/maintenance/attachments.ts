@@ -78,7 +78,7 @@ function checkTypeFits(type: ScheduledType, what: string, entity: Entity, attach
   if (rival) throw invalid(`${name} already has the policy ${rival.name} of the same type. Detach that one first`);
 }
 
-export interface PolicyChoices {
+interface PolicyChoices {
   readonly id: number;
   readonly actions: Record<'changePolicies' | 'createPolicy', Offer>;
   readonly types: readonly { type: PolicyKind; deletes: boolean; attach: Offer }[];

@@ -39,7 +39,7 @@ export interface NamedTable {
 
 type Submitted = ReturnType<Jobs['submit']>;
 
-export interface ExpireOptions {
+interface ExpireOptions {
   readonly olderThan?: string;
   readonly retainLast?: number;
   readonly dryRun?: boolean;

@@ -32,7 +32,7 @@ export type Policy = PolicyRules & {
 
 type Content = Readonly<Record<string, unknown>>;
 
-export interface NewPolicy {
+interface NewPolicy {
   readonly name: string;
   readonly comment?: string;
   readonly policyType: string;

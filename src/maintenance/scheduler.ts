@@ -35,7 +35,7 @@ interface Candidate {
   readonly verdict: Verdict;
 }
 
-export interface RoundResult {
+interface RoundResult {
   /** Runs first, in the order of their rank. */
   readonly entries: PlanEntry[];
   readonly backlog: boolean;

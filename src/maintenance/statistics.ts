@@ -37,9 +37,9 @@ export interface Statistic {
 }
 
 /** Values by partition, and then by name. */
-export type StatisticUpdates = readonly (readonly [partition: string, values: Readonly<Record<string, unknown>>])[];
+type StatisticUpdates = readonly (readonly [partition: string, values: Readonly<Record<string, unknown>>])[];
 
-export interface PartitionRange {
+interface PartitionRange {
   readonly from?: string;
   readonly to?: string;
   readonly fromInclusive: boolean;

@@ -8,7 +8,7 @@ import { toPolicy } from './policies.js';
 import { isScheduled, kindOf, type ScheduledPolicy } from './policy-kinds.js';
 
 /** The policies in force, at most one of each type. */
-export interface PolicySet {
+interface PolicySet {
   readonly policies: readonly ScheduledPolicy[];
   /** Changes whenever anything outside the table changes what should be done to it. */
   readonly stamp: string;

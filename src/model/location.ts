@@ -12,7 +12,7 @@ export interface ObjectLocation {
 }
 
 /** A location taken apart. As in Hadoop, `%` is an ordinary character. */
-export type ParsedLocation = { readonly scheme: 'file'; readonly path: string } | ObjectLocation;
+type ParsedLocation = { readonly scheme: 'file'; readonly path: string } | ObjectLocation;
 
 const OBJECT_SCHEMES = new Map<string, ObjectScheme>([
   ['s3', 's3'],

@@ -82,7 +82,7 @@ export class Placer {
   }
 }
 
-export interface OwnLocation {
+interface OwnLocation {
   readonly key: string;
   readonly name: string;
   readonly resolved: string;

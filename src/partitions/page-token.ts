@@ -6,7 +6,7 @@ import type { Predicate } from './predicate/predicate.js';
 import type { PartitionIdentity } from './spec.js';
 
 /** The page that a token follows. */
-export interface PreviousPage {
+interface PreviousPage {
   readonly first: string;
   readonly last: string;
   readonly count: number;

@@ -35,7 +35,7 @@ declare module '../events/record.js' {
   }
 }
 
-export interface PartitionDependencies extends RegistrarServices {
+interface PartitionDependencies extends RegistrarServices {
   readonly tableLocks: TableLocks;
 }
 

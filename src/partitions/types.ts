@@ -145,7 +145,7 @@ export interface RepairOptions {
   readonly onProgress?: (progress: RepairProgress) => void;
 }
 
-export interface RepairTotals {
+interface RepairTotals {
   /** Partitions on storage, or for `STATISTICS` the partitions that were measured. */
   readonly found: number;
   readonly added: number;

@@ -18,7 +18,7 @@ import type { Certificate } from './listen.js';
 import { RequestCaller } from './request-caller.js';
 import { requestIdOf, withoutRunPrefix } from './request-id.js';
 
-export interface HttpOptions {
+interface HttpOptions {
   readonly log: FastifyBaseLogger;
   readonly identify: Identify;
   readonly bodySize: number;

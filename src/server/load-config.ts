@@ -19,7 +19,7 @@ export interface ConfigSources {
   readonly overrides?: Tree;
 }
 
-export interface LoadedConfig {
+interface LoadedConfig {
   readonly config: Config;
   readonly warnings: readonly string[];
 }

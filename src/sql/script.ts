@@ -1,6 +1,6 @@
 import { pieceAt } from '../support/sql-tokenizer.js';
 
-export interface ScriptStatement {
+interface ScriptStatement {
   /** Padded so that a position in it is the same position in the script. */
   readonly text: string;
   readonly line: number;

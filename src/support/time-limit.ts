@@ -11,7 +11,7 @@ export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-export interface AbortWhen {
+interface AbortWhen {
   readonly signals?: readonly (AbortSignal | undefined)[];
   readonly afterMs?: number;
   /** The reason for an abort after `afterMs`. */

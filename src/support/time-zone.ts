@@ -3,7 +3,7 @@ import { invalid } from '../model/errors.js';
 export const WEEKDAYS = ['Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat'];
 
 /** What a clock and a calendar on the wall show. */
-export interface WallTime {
+interface WallTime {
   /** Such as `2026-01-31`. */
   readonly date: string;
   /** 0 is Sunday. */

@@ -29,14 +29,14 @@ import { type DataFolder, type ListingServices, TableFolders } from './listing.j
 import { forgetOldPartitions } from './old-partitions.js';
 import { type Reading, readFiles } from './reading.js';
 
-export interface ConvertServices extends ListingServices {
+interface ConvertServices extends ListingServices {
   readonly catalog: Catalog;
   readonly iceberg: Iceberg;
   readonly tasks: Tasks;
   readonly log: Log;
 }
 
-export interface ConvertOptions {
+interface ConvertOptions {
   readonly dryRun: boolean;
   /** Without it, nothing of the values in another table's files is copied into this one's manifests. */
   readonly readsOtherTables: boolean;

@@ -41,7 +41,7 @@ export interface DataFile {
   readonly folder: DataFolder;
 }
 
-export interface FileVisitor {
+interface FileVisitor {
   onData?(files: readonly DataFile[]): Promise<void>;
   /** A file in the table's location that lies in no registered partition. */
   onOther?(file: FileEntry): void;

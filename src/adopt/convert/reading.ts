@@ -15,7 +15,7 @@ import type { DataFile, DataFolder, TableFolders } from './listing.js';
 
 const PARALLEL_FOOTERS = 32;
 
-export interface ReadingOptions {
+interface ReadingOptions {
   readonly signal: AbortSignal;
   /** The resolved directories whose files a trim has queued for deletion. */
   readonly trimmed: ReadonlySet<string>;

@@ -10,7 +10,7 @@ import type { CatalogServices } from '../services.js';
 
 const PARALLEL_LOOKS = 16;
 
-export interface LostFiles {
+interface LostFiles {
   readonly missing: number;
   readonly example?: string;
   /** Why a file that names others cannot be read, unless it is simply missing. */

@@ -10,13 +10,13 @@ import type { Storage } from '../../storage/storage.js';
 import { forEachInParallel } from '../../support/parallel.js';
 import type { Catalog } from '../catalog.js';
 
-export interface StateTotal {
+interface StateTotal {
   readonly state: LedgerState;
   readonly count: number;
   readonly size: Size;
 }
 
-export interface LedgerTotals {
+interface LedgerTotals {
   readonly states: readonly StateTotal[];
   /** By ledger row. Those that the time did not reach are absent. */
   readonly sizes: Readonly<Record<string, Size>>;

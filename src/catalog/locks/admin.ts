@@ -23,7 +23,7 @@ export interface LockInfo {
 /** Keys that the server has no record of. */
 export type DirectHolding = Holding & { readonly provider: string; readonly store: LockStore };
 
-export interface LockListing {
+interface LockListing {
   readonly locks: readonly LockInfo[];
   readonly warnings: readonly string[];
 }

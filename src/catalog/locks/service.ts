@@ -21,7 +21,7 @@ import {
 import { deleteLockRecord, insertLockRecord, type LockRecord, readLockRecord, sweepLockRecords } from './records.js';
 import type { HeldTableLock, HoldOptions, TableLocks } from './table-locks.js';
 
-export interface LockServices extends LockPlanServices {
+interface LockServices extends LockPlanServices {
   readonly log: Log;
   readonly stopping: AbortSignal;
   /** For a client that asks for none. */
@@ -30,7 +30,7 @@ export interface LockServices extends LockPlanServices {
   readonly ownLeaseMs: number;
 }
 
-export interface AcquireOptions {
+interface AcquireOptions {
   readonly purpose?: string;
   readonly waitMs: number;
   readonly leaseMs?: number;

@@ -24,7 +24,7 @@ export interface LockStore {
 }
 
 /** Where and how a table is locked, given its properties and its catalog's. */
-export interface LockChoice {
+interface LockChoice {
   readonly store: LockStore;
   readonly keyOptions: HudiLockSettings['keys'];
   /** The lock provider that Hudi's writers use, if it is not DynamoDB. */

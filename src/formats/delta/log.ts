@@ -10,7 +10,7 @@ import { deltaFields } from './schema.js';
 
 export const DELTA_LOG = '_delta_log';
 
-export interface DeltaTable {
+interface DeltaTable {
   readonly version: number;
   readonly columns: readonly Field[];
   readonly partitionColumns: readonly string[];

@@ -13,7 +13,7 @@ import { definitionOf, HIVE, sharedLocationOf } from './hive-format.js';
 import { sameKey } from './scheme.js';
 import { toHiveTable } from './to-hive.js';
 
-export interface HiveChanges extends TableParts {
+interface HiveChanges extends TableParts {
   readonly comment: string | null;
   readonly location?: string;
 }

@@ -88,7 +88,7 @@ export function directorySegment(scheme: PartitionScheme, key: PartitionKey, val
   return scheme.valueOnly ? escapePart(value ?? scheme.nullName) : formatSegment(key.name, value, scheme.nullName);
 }
 
-export type SegmentReading =
+type SegmentReading =
   | { readonly kind: 'value'; readonly value: PartitionValue; readonly token: string }
   | { readonly kind: 'ignored' }
   | { readonly kind: 'misfit'; readonly reason: string };

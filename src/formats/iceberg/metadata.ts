@@ -21,19 +21,19 @@ export interface StructField {
   readonly 'write-default'?: unknown;
 }
 
-export interface StructType {
+interface StructType {
   readonly type: 'struct';
   readonly fields: readonly StructField[];
 }
 
-export interface ListType {
+interface ListType {
   readonly type: 'list';
   readonly 'element-id': number;
   readonly element: Type;
   readonly 'element-required': boolean;
 }
 
-export interface MapType {
+interface MapType {
   readonly type: 'map';
   readonly 'key-id': number;
   readonly key: Type;
@@ -95,17 +95,17 @@ export interface SnapshotRef {
   readonly 'max-ref-age-ms'?: Long;
 }
 
-export interface SnapshotLogEntry {
+interface SnapshotLogEntry {
   readonly 'timestamp-ms': number;
   readonly 'snapshot-id': Long;
 }
 
-export interface MetadataLogEntry {
+interface MetadataLogEntry {
   readonly 'timestamp-ms': number;
   readonly 'metadata-file': string;
 }
 
-export interface PartitionStatisticsFile {
+interface PartitionStatisticsFile {
   readonly 'snapshot-id': Long;
   readonly 'statistics-path': string;
   readonly 'file-size-in-bytes': Long;

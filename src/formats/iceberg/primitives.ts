@@ -77,7 +77,7 @@ export function canonicalType(type: string): string {
   return lower.replace(/\s*([()[\],])\s*/g, '$1').replace(',', ', ');
 }
 
-export interface PrimitiveType extends Primitive {
+interface PrimitiveType extends Primitive {
   readonly name: string;
   /** A decimal's precision and scale, or the length of a fixed. */
   readonly parameters: readonly number[];

@@ -5,7 +5,7 @@ import { invalid, LakewardenError, messageOf, notFound } from '../../model/error
 import type { Cancellable, Storage } from '../../storage/storage.js';
 import { parquetFields } from './schema.js';
 
-export interface ParquetFooter {
+interface ParquetFooter {
   readonly columns: readonly Field[];
   readonly rowCount: number;
 }

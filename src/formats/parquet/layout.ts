@@ -19,7 +19,7 @@ export interface ParquetLeaf extends Named {
 }
 
 /** A list has its element as its one child, and a map its key and its value. */
-export interface ParquetGroup extends Named {
+interface ParquetGroup extends Named {
   readonly kind: 'struct' | 'list' | 'map';
   readonly children: readonly ParquetColumn[];
 }

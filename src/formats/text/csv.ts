@@ -4,7 +4,7 @@ import { CSV_SKIP_LINES } from './csv-options.js';
 import { cellType } from './csv-values.js';
 import { hasMixedLineEnds, type TextHead } from './head.js';
 
-export interface CsvDialect {
+interface CsvDialect {
   readonly delimiter: string;
   /** What comes before a quote inside a quoted field. Spark writes a backslash. */
   readonly escape: string;
@@ -32,7 +32,7 @@ interface Reading extends CsvRows {
   readonly problem?: string;
 }
 
-export interface CsvHints extends Partial<CsvDialect> {
+interface CsvHints extends Partial<CsvDialect> {
   /** Unless it is given, a title is looked for. */
   readonly skipLines?: number;
   /** The files may have no header, so a short first row may be data and not a title. */

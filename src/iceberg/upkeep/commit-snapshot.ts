@@ -17,7 +17,7 @@ export interface SnapshotCommitter {
   readonly log: Log;
 }
 
-export interface SnapshotCommit extends SnapshotChange {
+interface SnapshotCommit extends SnapshotChange {
   /** Refuses the metadata that the snapshot would be added to, by throwing. It is called for each attempt. */
   check?(metadata: TableMetadata): Promise<void>;
   /** For a change that depends on what is in the table: gives the one to make, for each attempt. */

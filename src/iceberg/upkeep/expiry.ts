@@ -23,7 +23,7 @@ type Result = Readonly<Record<string, number | boolean>>;
 
 const MAX_PLANS = 10;
 
-export interface ExpiryRequest {
+interface ExpiryRequest {
   readonly table: Table;
   readonly retention: Retention;
   /** Ages are counted from here in every plan. */

@@ -20,7 +20,7 @@ import type { UpkeepServices } from './services.js';
 
 const PARALLEL_LOOKS = 4;
 
-export type RollbackTarget = { readonly snapshotId: string } | { readonly time: number };
+type RollbackTarget = { readonly snapshotId: string } | { readonly time: number };
 
 export interface RollbackOptions {
   readonly to: RollbackTarget;

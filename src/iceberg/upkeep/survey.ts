@@ -24,7 +24,7 @@ const COMMIT_TIME = 3_600_000;
  * - `borrowed`: only another table needs them.
  * - `other`: hidden files, links, and files that the table may need under another path. They are never deleted.
  */
-export type FileUse = 'live' | 'history' | 'orphans' | 'recentOrphans' | 'borrowed' | 'other';
+type FileUse = 'live' | 'history' | 'orphans' | 'recentOrphans' | 'borrowed' | 'other';
 
 const baseName = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
@@ -90,7 +90,7 @@ function isHidden(relativePath: string, metadata: TableMetadata): boolean {
   return relativePath.split('/').some((segment) => /^[._]/.test(segment) && !isPartition(segment));
 }
 
-export interface SurveyOptions {
+interface SurveyOptions {
   /** A file that was written after this time is not yet an orphan. */
   readonly cutoff: number;
   readonly signal: AbortSignal;

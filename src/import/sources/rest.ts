@@ -3,7 +3,7 @@ import { hasType, invalid, LakewardenError, messageOf, unavailable } from '../..
 import { propertiesSchema, validate } from '../../support/validate.js';
 import { type Levels, type SourceCatalog, splitComment } from './source.js';
 
-export interface RestCredentials {
+interface RestCredentials {
   /** An OAuth client's id and secret, or empty. */
   readonly user: string;
   readonly password: string;

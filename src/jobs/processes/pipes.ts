@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 
 /** The two file descriptors of a pipe. */
-export interface Pipe {
+interface Pipe {
   readonly read: number;
   readonly write: number;
 }

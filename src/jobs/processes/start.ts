@@ -5,7 +5,7 @@ import { delimiter, resolve } from 'node:path';
 import type { Writable } from 'node:stream';
 import { codeOf } from '../../model/errors.js';
 
-export interface Surroundings {
+interface Surroundings {
   readonly cwd?: string;
   readonly env: NodeJS.ProcessEnv;
 }

@@ -11,7 +11,7 @@ import { openUrl } from './http.js';
 import { sizeOfLocalFile } from './local-files.js';
 import type { Source } from './source.js';
 
-export type FetchSettings = Pick<JobSettings, 'maxFileSize' | 'fetchTimeout' | 'allowedHosts'>;
+type FetchSettings = Pick<JobSettings, 'maxFileSize' | 'fetchTimeout' | 'allowedHosts'>;
 
 const PART_BYTES = 16 * 1024 * 1024;
 

@@ -37,7 +37,7 @@ interface Services {
   readonly tasks: Tasks;
 }
 
-export interface QueueOptions {
+interface QueueOptions {
   readonly delay?: number;
   /** The same transaction has committed a version of the table that needs none of the files. It saves reading that one. */
   readonly withCommit?: boolean;
@@ -135,7 +135,7 @@ export class Draft {
 }
 
 /** Answers with those of a batch's files that their own table has come to need again. */
-export type Guard = (
+type Guard = (
   deletion: Pick<Deletion, 'id' | 'table_id'>,
   files: readonly string[],
 ) => Promise<ReadonlySet<string>>;

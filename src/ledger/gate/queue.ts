@@ -112,7 +112,7 @@ export async function insertFiles(db: Queryable, id: string, files: readonly Que
   await sql`insert into deletion_files (deletion_id, location, size, modified_at) ${values}`.execute(db.sql);
 }
 
-export type ListedFile = QueuedFile & { readonly id: number };
+type ListedFile = QueuedFile & { readonly id: number };
 
 /** A deletion's files in the order in which they were added. */
 export async function* listedFiles(db: Queryable, id: string): AsyncIterable<ListedFile[]> {

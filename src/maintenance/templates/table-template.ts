@@ -10,7 +10,7 @@ import type { RunResult, TableWork } from '../../model/table-work.js';
 import { parseAge } from '../../support/duration.js';
 import { type MaintenanceContext, requireIceberg } from '../context.js';
 
-export interface TableTemplate<Options> {
+interface TableTemplate<Options> {
   readonly name: `builtin-table-${string}`;
   readonly comment: string;
   /** Each parameter's default, or undefined for a required one. `table` is added. */

@@ -15,7 +15,7 @@ export interface TrimServices {
   readonly catalog: Catalog;
 }
 
-export interface TrimmedPartition {
+interface TrimmedPartition {
   table_id: number;
   sort_key: string;
   /** The job run that trimmed it. */

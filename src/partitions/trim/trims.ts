@@ -30,7 +30,7 @@ declare module '../../events/record.js' {
 
 const PARALLEL_LISTINGS = 8;
 
-export interface PlainTrimOptions {
+interface PlainTrimOptions {
   readonly column: string;
   /** Partitions that end by this time go. */
   readonly cutoff: number;

@@ -19,7 +19,7 @@ export const createShape = {
   properties: orElse(propertiesSchema, {}),
 };
 
-export interface WireEntity {
+interface WireEntity {
   readonly name: string;
   readonly comment?: string;
   readonly properties: Properties;

@@ -1,6 +1,6 @@
 import { capitalize, type ErrorType, type LakewardenError } from '../../model/errors.js';
 
-export interface ErrorBody {
+interface ErrorBody {
   readonly code: number;
   readonly type: string;
   readonly message: string;

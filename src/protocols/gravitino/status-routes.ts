@@ -6,7 +6,7 @@ import { ok } from './wire.js';
 /** Of the API, not of Lakewarden: a client refuses a server that is older than itself. */
 const API_VERSION = { version: '2.0.0', compileDate: '', gitCommit: '' };
 
-export type ReasonNotReady = () => Promise<string | undefined>;
+type ReasonNotReady = () => Promise<string | undefined>;
 
 /** Answers 406 to a request for a version of the API other than 1 and 2. */
 export function refuseOtherVersions({ headers }: FastifyRequest, reply: FastifyReply, next: () => void): void {

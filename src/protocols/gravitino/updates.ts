@@ -30,7 +30,7 @@ export type CommonUpdate = z.output<
   typeof renameSchema | typeof commentUpdateSchema | (typeof propertyUpdateSchemas)[number]
 >;
 
-export interface CommonChanges {
+interface CommonChanges {
   readonly newName?: string;
   readonly comment?: string | null;
   readonly properties: Properties;

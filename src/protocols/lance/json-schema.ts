@@ -7,7 +7,7 @@ interface JsonType {
   readonly fields?: readonly JsonField[];
 }
 
-export interface JsonField {
+interface JsonField {
   readonly name: string;
   readonly nullable: boolean;
   readonly type: JsonType;

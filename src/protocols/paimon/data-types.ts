@@ -4,7 +4,7 @@ import type { Column, ColumnType, Expression, Field } from '../../model/columns.
 import { invalid, unsupported } from '../../model/errors.js';
 
 /** An atomic type is SQL text such as `INT NOT NULL`. A nested one is an object, whose `type` starts with its kind. */
-export type WireType =
+type WireType =
   | string
   | {
       readonly type: string;
@@ -17,7 +17,7 @@ export type WireType =
       readonly fields?: readonly WireField[];
     };
 
-export interface WireField {
+interface WireField {
   readonly id?: number | null;
   readonly name: string;
   readonly type: WireType;

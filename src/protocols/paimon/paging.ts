@@ -8,7 +8,7 @@ const DEFAULT_PAGE_SIZE = 1000;
 const MAX_PAGE_SIZE = 10_000;
 
 /** A name pattern is a prefix when it ends in `%`, and else a whole name. */
-export interface NamePattern {
+interface NamePattern {
   readonly text: string;
   readonly whole: boolean;
 }

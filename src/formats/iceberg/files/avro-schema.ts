@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Long } from '../values.js';
 import type { AvroCursor } from './avro-cursor.js';
 
-export type AvroScalar = null | boolean | Long | string | Buffer;
+type AvroScalar = null | boolean | Long | string | Buffer;
 /** A wanted field that is a record gives its own fields' values, in order, and an array gives its items. */
 export type AvroValue = AvroScalar | readonly AvroValue[];
 export type AvroRow = Record<string, AvroValue | undefined>;

@@ -9,7 +9,7 @@ import { type FileKind, type MetadataFiles, manifestsOf, namedFiles, visitManife
 
 const FILES_AT_ONCE = 5000;
 
-export interface FreedFile {
+interface FreedFile {
   /** With its directory resolved. On a storage that is not ours, as it was written. */
   readonly location: string;
   readonly kind: FileKind;

@@ -8,7 +8,7 @@ import { type Bound, bytesOfInteger, decimalLength, encodeBound, integerOf, rang
 import type { PartitionSummary, TableFile } from './entries.js';
 import { type PartitionColumn, partitionColumns } from './partition-values.js';
 
-export interface TypedPartitionColumn extends PartitionColumn {
+interface TypedPartitionColumn extends PartitionColumn {
   /** The type of the values that the transform gives. */
   readonly type: string;
 }

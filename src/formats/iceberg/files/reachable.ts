@@ -29,7 +29,7 @@ export interface MetadataFiles {
   readonly 'metadata-log'?: readonly { readonly 'metadata-file': string }[];
 }
 
-export interface ReachOptions extends Cancellable {
+interface ReachOptions extends Cancellable {
   /** Passes over a missing list or manifest. Right for finding what may be deleted, never for what must be kept. */
   readonly skipMissing?: boolean;
   /** Also gives the files that a manifest records as removed. */

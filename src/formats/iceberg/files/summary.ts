@@ -21,7 +21,7 @@ const measures: readonly [name: string, of: (file: TableFile) => number | boolea
   ['equality-deletes', (file) => isEquality(file) && file.records, 'removed', true],
 ];
 
-export interface SummarizedChange {
+interface SummarizedChange {
   readonly parent: Snapshot | undefined;
   readonly added: readonly TableFile[];
   readonly removed: readonly TableFile[];

@@ -28,7 +28,7 @@ const MAX_ROUNDS = 8;
 const MAX_GROUP_FILES = 10_000;
 const MIN_GROUP_FILES = 4;
 
-export interface CompactionRequest {
+interface CompactionRequest {
   readonly table: Table;
   /** Those of Iceberg's `rewrite_data_files` that the server has. */
   readonly options: Properties;
@@ -37,7 +37,7 @@ export interface CompactionRequest {
   log(line: string): void;
 }
 
-export type CompactionResult = Record<
+type CompactionResult = Record<
   'rewrittenDataFiles' | 'addedDataFiles' | 'removedDeleteFiles' | 'rewrittenBytes' | 'addedBytes' | 'deletedRows',
   number
 >;

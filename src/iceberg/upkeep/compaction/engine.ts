@@ -42,7 +42,7 @@ export function bytesToRewrite(files: FileTally, { min, max, rewriteAll }: Rewri
   return files.dataFileSizes.reduce((sum, size) => sum + (size < min || size > max ? size : 0), 0);
 }
 
-export interface Workload {
+interface Workload {
   readonly metadata: TableMetadata;
   readonly partitions: readonly FileTally[];
   readonly options: Properties;

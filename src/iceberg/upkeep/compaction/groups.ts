@@ -13,7 +13,7 @@ export interface Group {
   readonly deletes: readonly LiveFile[];
 }
 
-export interface GroupLimits {
+interface GroupLimits {
   readonly bytes: number;
   readonly files: number;
 }
