@@ -57,7 +57,7 @@ export async function inspectPlainFiles(
   };
 
   const stated = shape.keys.map(({ name, type }) => ({ name, type: type ?? named(target.columns, name)?.type }));
-  // Text takes every value, so the scan sees them all wherever the type is still open.
+  // A key whose type is still to be inferred is scanned as text, so that no directory is skipped for not fitting it.
   const open = stated.map(({ name, type }) => ({ name, type: type ?? 'string', nullable: true }));
   const scheme = schemeOf(layoutOf([], open), { ...found, ...target.properties });
   const typed = shape.format === 'parquet' ? inFiles.fields : undefined;

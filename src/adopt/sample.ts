@@ -30,7 +30,7 @@ export interface Sample {
   /** Paths below the root. */
   readonly links: readonly string[];
   readonly hiddenFiles: readonly string[];
-  /** The look ended at its limit, so there may be more datasets than it saw. */
+  /** The sampling stopped at its limit, so there may be more datasets than it saw. */
   readonly exhausted: boolean;
 }
 

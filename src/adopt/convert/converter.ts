@@ -55,7 +55,10 @@ export class Converter {
     this.#forgetting = services.tasks.register(forgetOldPartitions(services.db, services.catalog));
   }
 
-  /** The caller holds the table's lock, unless it is a dry run. Writers do not take that lock, hence the checks. */
+  /**
+   * The caller holds the table's lock, unless it is a dry run. Engines write without that lock, so the conversion also
+   * checks that the table has not changed meanwhile.
+   */
   async convert(work: Work): Promise<RunResult> {
     const { db, storage, iceberg, catalog } = this.#services;
     const { table, caller, options, log } = work;

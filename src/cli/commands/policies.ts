@@ -133,7 +133,8 @@ async function changeAttachments(change: 'attach' | 'detach', policies: string[]
   const client = connect(options);
   const where = `the ${object.kind} ${object.name}`;
   if (change === 'detach') {
-    // Or a mistyped name would seem to have stopped a policy that still runs.
+    // The server ignores a name that is not attached, so a mistyped one would seem to have stopped a policy that still
+    // runs.
     const own = (await client.listPolicies(object)).items.filter(({ inherited }) => !inherited);
     const stranger = policies.find((policy) => !own.some(({ name }) => name === policy));
     if (stranger) throw invalid(`The policy ${stranger} is not attached to ${where} itself`);

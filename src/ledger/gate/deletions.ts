@@ -135,10 +135,7 @@ export class Draft {
 }
 
 /** Answers with those of a batch's files that their own table has come to need again. */
-type Guard = (
-  deletion: Pick<Deletion, 'id' | 'table_id'>,
-  files: readonly string[],
-) => Promise<ReadonlySet<string>>;
+type Guard = (deletion: Pick<Deletion, 'id' | 'table_id'>, files: readonly string[]) => Promise<ReadonlySet<string>>;
 
 /** Their files are those of partitions, which may have been added again since. */
 type GuardedReason = 'retention' | 'partition-drop';

@@ -109,7 +109,7 @@ export function jobRoutes(jobs: Jobs): Routes {
     );
     app.post(`${RUNS}/:id`, async (request) => {
       const { run, changed } = await jobs.cancel(request.caller, metalake(request), param(request, 'id'));
-      // Gravitino answers so for a queued run too.
+      // A queued run has ended by now, but Gravitino reports `cancelling` for it too.
       return ok({ job: jobToWire(changed ? { ...run, status: 'cancelling', finishedAt: undefined } : run) });
     });
   };

@@ -91,7 +91,7 @@ export class Connection {
   async #answerCalls(identify: Identify): Promise<void> {
     const [socket, channel] = [this.#socket, this.#channel];
     for (let calls = 1; !this.#draining; calls++) {
-      // Engines keep idle connections in pools for hours. A stranger may not.
+      // Engines keep idle connections in pools for hours. A client that has not been let in may not stay idle.
       socket.setTimeout(this.#signedOut ? this.#options.stallLimit : 0);
       const account = this.#options.meter();
       channel.onBytes = account.add;

@@ -150,7 +150,8 @@ export function handleStatistics(context: HiveContext): void {
     }
     return { partStats };
   });
-  // Only the statistics of a single partition are their own sum. Given none, Hive estimates from the sizes of files.
+  // Statistics cannot be added up over partitions, so only a request for a single one gets any. Without them, Hive
+  // estimates from the sizes of files.
   service.handle(methods.get_aggr_stats_for, async (caller, { request: { names, columns, ...call } }) => {
     const found = await read(caller, await open(caller, call, 'read'), names.length === 1 ? names : [], columns);
     return { colStats: found.map(({ statistics }) => statistics), partsFound: found.length > 0 ? 1n : 0n };

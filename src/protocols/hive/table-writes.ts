@@ -55,7 +55,10 @@ export function handleTableWrites({ service, names, catalog, tables }: HiveConte
     return {};
   }
 
-  /** `deleteData` is a wish: Spark sends it even for an external table. The retention holds for PURGE too. */
+  /**
+   * `deleteData` deletes only what the catalog would anyway, since Spark sends it even for an external table. The
+   * retention holds for PURGE too.
+   */
   async function drop(caller: Caller, call: Call & { readonly deleteData?: boolean }): Promise<void> {
     const name = await names.tableName(caller, call.dbName, call.tableName);
     // A view has no files, only the empty folder of its location.

@@ -57,7 +57,7 @@ export function namespaceRoutes(app: FastifyInstance, context: LanceContext): vo
     }
     try {
       if (name.kind === 'metalake') throw alreadyExists(name.kind, formatName(name));
-      // Someone who may only write in a catalog can still make sure of it.
+      // A writer of a catalog may not create it, but may ask for it to exist if it does already.
       const present = mode === 'ExistOk' && (await entities.find(caller, name, 'see').catch(() => undefined));
       return describe(caller, present || (await containers.create(caller, { name, properties })));
     } catch (error) {

@@ -17,7 +17,7 @@ type WireType =
       readonly fields?: readonly WireField[];
     };
 
-interface WireField {
+export interface WireField {
   readonly id?: number | null;
   readonly name: string;
   readonly type: WireType;

@@ -112,7 +112,8 @@ export function addTableRoutes(app: FastifyInstance, catalog: Catalog, vendor: C
 
   app.get(TABLE, async (request) => {
     const table = await tables.load(request.caller, tableOf(request), VISIBLE);
-    // Where the catalog keeps partitions, a missing root is what stops a repair from unregistering them all.
+    // A table whose partitions the catalog keeps gets no marker. If its files are out of reach, a repair must find its
+    // directory missing and stop, where an empty one would have it unregister every partition.
     if (!isManaged(table.properties) || schemeOf(table.layout, table.properties).keys.length === 0) {
       await markRoot(request, table);
     }

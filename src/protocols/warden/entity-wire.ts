@@ -78,7 +78,7 @@ export async function dropToWire(
   result: DropResult,
 ): Promise<DropReply> {
   const neededByUnsure = result.locations.length > 0 ? await borrowers.catchUp() : undefined;
-  // The drop has committed, so a failure here must not look like its own.
+  // The drop has committed, so a failure to find the borrowers must not be reported as a failed drop.
   const neededBy = await borrowers.of(caller, result.locations).catch(() => undefined);
   const deleted = await drops.deleted(result);
   const now = Date.now();
