@@ -3,17 +3,21 @@ import { useErrorBoundary } from 'preact/hooks';
 import { type Route, route } from './lib/router.js';
 import { session, startSession } from './lib/session.js';
 import { useStore } from './lib/store.js';
+import { Activity } from './pages/activity/activity.js';
 import { AddTable } from './pages/add-table.js';
 import { NewRun } from './pages/jobs/new-run.js';
 import { RunPage } from './pages/jobs/run.js';
 import { Runs } from './pages/jobs/runs.js';
 import { Locks } from './pages/locks.js';
 import { Overview } from './pages/overview.js';
+import { SchedulePage } from './pages/schedules/schedule.js';
+import { Schedules } from './pages/schedules/schedules.js';
 import { SignIn, Unreachable } from './pages/sign-in.js';
 import { Sql } from './pages/sql.js';
 import { StoragePage } from './pages/storage/storage.js';
 import { TablePage } from './pages/table/table.js';
 import { Tables } from './pages/tables.js';
+import { UsagePage } from './pages/usage/usage.js';
 import { Shell } from './shell.js';
 import { Failure } from './ui/feedback.js';
 import { Empty, Page } from './ui/layout.js';
@@ -33,6 +37,12 @@ function CurrentPage({ path: [section, item, tab], query }: Route): VNode {
     case 'jobs':
       if (item === 'new') return <NewRun query={query} />;
       return item ? <RunPage id={item} metalake={query.metalake} /> : <Runs query={query} />;
+    case 'usage':
+      return <UsagePage query={query} />;
+    case 'schedules':
+      return item ? <SchedulePage name={item} metalake={query.metalake} /> : <Schedules query={query} />;
+    case 'activity':
+      return <Activity query={query} />;
     case 'locks':
       return <Locks />;
     case 'sql':

@@ -12,8 +12,11 @@ import { Facts, type Parent } from './ui/layout.js';
 const SECTIONS = [
   { path: [], label: 'Overview', icon: 'overview', key: 'o' },
   { path: ['tables'], label: 'Tables', icon: 'tables', key: 't' },
+  { path: ['usage'], label: 'Usage', icon: 'usage', key: 'u' },
   { path: ['storage'], label: 'Storage', icon: 'storage', key: 's' },
   { path: ['jobs'], label: 'Jobs', icon: 'jobs', key: 'j' },
+  { path: ['schedules'], label: 'Schedules', icon: 'schedules', key: 'c' },
+  { path: ['activity'], label: 'Activity', icon: 'activity', key: 'a' },
   { path: ['locks'], label: 'Locks', icon: 'locks', key: 'l' },
   { path: ['sql'], label: 'SQL', icon: 'sql', key: 'q' },
 ] as const;

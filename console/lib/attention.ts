@@ -1,7 +1,10 @@
 // What the overview looks for, in every part of the server that the user may see.
+import type { ReceiverReply } from '../../src/client/endpoints/events.js';
 import type { RunReply } from '../../src/client/endpoints/jobs.js';
 import type { FindingReply, LocationReply } from '../../src/client/endpoints/locations.js';
 import type { PlanEntry } from '../../src/client/endpoints/policies.js';
+import type { ScheduleReply } from '../../src/client/endpoints/schedules.js';
+import type { QuotaReply } from '../../src/client/endpoints/usage.js';
 import type { CallOptions } from '../../src/client/index.js';
 import { hasType, messageOf } from '../../src/model/errors.js';
 import { chunks } from '../../src/support/chunks.js';
@@ -14,7 +17,11 @@ export interface Found<Item> {
   readonly partial?: boolean;
   /** The user may look nowhere, so that finding nothing means nothing. */
   readonly closed?: boolean;
+  /** Looking is so much work that it waits until the user asks. */
+  readonly skipped?: boolean;
 }
+
+export const SKIPPED: Found<never> = { items: [], skipped: true };
 
 export interface Need {
   readonly table: string;
@@ -27,6 +34,8 @@ const WEEK = 7 * 86_400_000;
 const MOST = 100;
 /** Judging a table reads its manifests. The scheduler does that for those with a policy, and remembers. */
 export const UNGOVERNED_LIMIT = 40;
+/** Among more tables than this, maintenance is judged only on request. */
+const FEW_TABLES = 1000;
 
 export async function stuckReclaims(options: CallOptions): Promise<Found<LocationReply>> {
   const pages = await whereAllowed(await ledgerScopes(options), (catalog) =>
@@ -47,6 +56,30 @@ export async function failedRuns(options: CallOptions): Promise<Found<RunReply>>
     partial: pages.some(({ items, nextPageToken }) => nextPageToken && items.every(recent)),
     closed: pages.length === 0,
   };
+}
+
+export async function failingReceivers(options: CallOptions): Promise<Found<ReceiverReply>> {
+  const [list] = await whereAllowed([{}], (all) => client.listReceivers(all, options));
+  return { items: list?.items.filter(({ status }) => status === 'failing') ?? [], closed: !list };
+}
+
+/** Those whose last time led to no run, or whose next will not. A paused one bothers nobody. */
+export async function refusedSchedules(options: CallOptions): Promise<Found<ScheduleReply>> {
+  const pages = await whereAllowed(await jobMetalakes(options), (metalake) =>
+    client.listSchedules({ metalake }, options),
+  );
+  const isRefused = ({ paused, problem, lastRun }: ScheduleReply): boolean =>
+    !paused && (problem !== undefined || lastRun?.status === 'refused');
+  return {
+    items: pages.flatMap(({ items }) => items.filter(isRefused)),
+    partial: pages.some((page) => page.nextPageToken),
+    closed: pages.length === 0,
+  };
+}
+
+export async function fullQuotas(options: CallOptions): Promise<Found<QuotaReply>> {
+  const { quotas } = await client.getUsage({ limit: 1 }, options);
+  return { items: quotas.filter(({ state }) => state !== 'ok') };
 }
 
 /** Files kept in an adopted folder are the user's own. Lakewarden never deletes them, so there is nothing to do. */
@@ -90,11 +123,12 @@ function isNeed({ type, action, retryAt, template }: PlanEntry): boolean {
   return hasWork || retryAt !== undefined;
 }
 
-export async function maintenanceNeeds(options: CallOptions): Promise<Found<Need>> {
-  const [plans, tables] = await Promise.all([
-    whereAllowed(await metalakeNames(options), (name) => client.planMaintenance({ kind: 'metalake', name }, options)),
-    client.listTables({ limit: 10_000 }, options),
-  ]);
+export async function maintenanceNeeds(asked: boolean, options: CallOptions): Promise<Found<Need>> {
+  const tables = await client.listTables({ limit: asked ? 10_000 : FEW_TABLES }, options);
+  if (tables.nextPageToken && !asked) return SKIPPED;
+  const plans = await whereAllowed(await metalakeNames(options), (name) =>
+    client.planMaintenance({ kind: 'metalake', name }, options),
+  );
   const entries = plans.flatMap((plan) => plan.items);
   const items: Need[] = entries.filter(isNeed);
   const enabled = entries.filter((entry) => entry.enabled);

@@ -2,6 +2,12 @@ import type { PartitionReply } from '../../src/client/endpoints/partitions.js';
 import { plural } from '../../src/support/plural.js';
 import { bytes, number, sum } from './format.js';
 
+export interface Part {
+  /** The class that gives its colour. */
+  readonly look: string;
+  readonly value: number;
+}
+
 export interface Bar {
   readonly label: string;
   readonly value: number;
@@ -10,6 +16,8 @@ export interface Bar {
   readonly detail?: string;
   readonly averaged?: boolean;
   readonly warn?: boolean;
+  /** What the value is made of, from the bottom up. */
+  readonly parts?: readonly Part[];
 }
 
 const MOST_BARS = 120;

@@ -1,12 +1,19 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ReceiverReply } from '../../src/client/endpoints/events.js';
 import type { RunReply } from '../../src/client/endpoints/jobs.js';
 import type { FindingReply } from '../../src/client/endpoints/locations.js';
+import type { ScheduleReply } from '../../src/client/endpoints/schedules.js';
 import { plural } from '../../src/support/plural.js';
 import {
   type Found,
   failedRuns,
+  failingReceivers,
+  fullQuotas,
   maintenanceNeeds,
   type Need,
+  refusedSchedules,
+  SKIPPED,
   storageFindings,
   stuckReclaims,
   UNGOVERNED_LIMIT,
@@ -20,8 +27,10 @@ import { Icon } from '../ui/icon.js';
 import { Card, Page } from '../ui/layout.js';
 import { TableLink, Time } from '../ui/text.js';
 import { RunLink } from './jobs/run-parts.js';
+import { ScheduleLink } from './schedules/parts.js';
 import { findingColumns, PausedNotice, stuckColumns } from './storage/rows.js';
 import { FirstTable } from './tables.js';
+import { quotaColumns } from './usage/quotas.js';
 
 const EVERY = 15_000;
 
@@ -43,6 +52,36 @@ const needColumns: Column<Need>[] = [
   ['Policy', ({ policy }) => policy ?? <span class="muted">none</span>],
 ];
 
+const receiverColumns: Column<ReceiverReply>[] = [
+  [
+    'Receiver',
+    ({ name, kind, target }) => (
+      <>
+        <span class="name">{name}</span>
+        <small>{target ?? kind}</small>
+      </>
+    ),
+    'text',
+  ],
+  [
+    'Why',
+    ({ lastError, failingSince, failures, behind }) => (
+      <>
+        {lastError}
+        <small>
+          {plural(behind, 'event')} behind. Failed {plural(failures, 'time')}, first <Time at={failingSince} />
+        </small>
+      </>
+    ),
+    'text',
+  ],
+];
+
+const scheduleColumns: Column<ScheduleReply>[] = [
+  ['Schedule', (schedule) => <ScheduleLink schedule={schedule} />, 'text'],
+  ['Why', ({ problem, lastRun }) => readableTimes(problem ?? lastRun?.reason ?? ''), 'text'],
+];
+
 /** For findings that have no size and no button. */
 const unsized = findingColumns.slice(0, 2);
 
@@ -56,9 +95,30 @@ interface Concern<Item> {
   /** What the tile says with and without findings. */
   readonly some: string;
   readonly none: string;
+  /** Starts a check that was skipped. */
+  ask?(): void;
 }
 
-function Tile({ title, found: { data, error }, tone, some, none }: Omit<Concern<unknown>, 'columns' | 'keyOf'>): VNode {
+function Tile({
+  title,
+  found: { data: last, error, loading },
+  tone,
+  some,
+  none,
+  ask,
+}: Omit<Concern<unknown>, 'columns' | 'keyOf'>): VNode {
+  const data = last?.skipped && loading ? undefined : last;
+  if (data?.skipped) {
+    return (
+      <div class="tile plain">
+        <span>{title}</span>
+        <button type="button" aria-label={`Check ${title.toLowerCase()}`} onClick={ask}>
+          Check now
+        </button>
+        <small>Not checked, since it reads storage</small>
+      </div>
+    );
+  }
   const count = data?.items.length ?? 0;
   const known = data !== undefined && !data.closed;
   const look = error ? 'bad' : count > 0 ? tone : known && !data.partial ? 'good' : 'plain';
@@ -97,11 +157,21 @@ export function Overview(): VNode {
   const tables = useLoad((options) => client.listTables({ limit: 1 }, options), []);
   const stuck = useLoad(stuckReclaims, []);
   const failed = useLoad(failedRuns, []);
-  const needs = useLoad(maintenanceNeeds, [], { costly: true });
-  const findings = useLoad(storageFindings, [], { costly: true });
+  const receivers = useLoad(failingReceivers, []);
+  const schedules = useLoad(refusedSchedules, []);
+  const quotas = useLoad(fullQuotas, [], { costly: true });
+  // Neither is in the address, so that no link or reload sets off a listing.
+  const [judging, setJudging] = useState(false);
+  const [listing, setListing] = useState(false);
+  const needs = useLoad((options) => maintenanceNeeds(judging, options), [judging], { costly: true });
+  const findings = useLoad(async (options) => (listing ? storageFindings(options) : SKIPPED), [listing], {
+    costly: true,
+  });
   const having = (...problems: FindingReply['problem'][]): FindingReply[] =>
     findings.data?.items.filter(({ problem }) => problems.includes(problem)) ?? [];
   const unclaimed = having('unclaimed', 'kept');
+
+  const exceeded = quotas.data?.items.filter(({ state }) => state === 'exceeded').length ?? 0;
 
   const concerns = {
     stuck: {
@@ -121,6 +191,30 @@ export function Overview(): VNode {
       some: 'In the last 7 days',
       none: 'None in the last 7 days',
     },
+    receivers: {
+      title: 'Failing webhooks',
+      found: receivers,
+      columns: receiverColumns,
+      tone: 'bad',
+      some: 'Retried until they succeed',
+      none: 'No delivery is failing',
+    },
+    schedules: {
+      title: 'Refused schedules',
+      found: schedules,
+      columns: scheduleColumns,
+      tone: 'bad',
+      some: schedules.data?.partial ? 'Not all schedules are checked' : 'They start no runs',
+      none: 'No run was refused',
+    },
+    quotas: {
+      title: 'Quotas past 80%',
+      found: quotas,
+      columns: quotaColumns,
+      tone: exceeded > 0 ? 'bad' : 'warn',
+      some: exceeded > 0 ? `New data is refused in ${number(exceeded)}` : 'New data is refused past 100%',
+      none: 'No quota is nearly full',
+    },
     needs: {
       title: 'Maintenance due',
       found: needs,
@@ -130,6 +224,7 @@ export function Overview(): VNode {
         ? `At most ${UNGOVERNED_LIMIT} tables without a policy are checked`
         : `On ${plural(new Set(needs.data?.items.map(({ table }) => table)).size, 'table')}`,
       none: 'No table needs any',
+      ask: () => setJudging(true),
     },
     unclaimed: {
       title: 'Unclaimed storage',
@@ -139,9 +234,12 @@ export function Overview(): VNode {
       tone: 'warn',
       some: `${bytes(sum(unclaimed, ({ size }) => size?.bytes))} that no table uses`,
       none: 'No folder is left over',
+      ask: () => setListing(true),
     },
   } as const;
-  const sound = [stuck, failed, needs, findings].every(({ data }) => data?.items.length === 0);
+  const sound = [stuck, failed, receivers, schedules, quotas, needs, findings].every(
+    ({ data }) => data?.items.length === 0,
+  );
 
   return (
     <Page
@@ -154,7 +252,7 @@ export function Overview(): VNode {
       }
     >
       <PausedNotice />
-      <div class="tiles">
+      <div class="tiles concerns">
         {Object.values(concerns).map((concern) => (
           <Tile key={concern.title} {...concern} />
         ))}
@@ -183,6 +281,9 @@ export function Overview(): VNode {
         columns={unsized}
         found={{ loading: false, data: { items: having('outdated', 'unfinished') } }}
       />
+      <Details {...concerns.receivers} />
+      <Details {...concerns.schedules} />
+      <Details {...concerns.quotas} />
       <Details {...concerns.failed} />
       <Details {...concerns.needs} />
       <Details {...concerns.unclaimed} />

@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-import type { TableSummary } from '../../src/client/endpoints/catalog.js';
 import type { CallOptions } from '../../src/client/index.js';
 import { DEFAULT_CATALOG, formatName, leafOf, parentName, parseName } from '../../src/model/names.js';
 import type { Offer } from '../../src/model/offer.js';
@@ -13,7 +12,7 @@ import { Await, Badge, Offered } from '../ui/feedback.js';
 import { Form } from '../ui/form.js';
 import { type Column, PagedGrid } from '../ui/grid.js';
 import { Empty, Page } from '../ui/layout.js';
-import { Copyable } from '../ui/text.js';
+import { Copyable, LastSize } from '../ui/text.js';
 import { NewSchemaButton } from './new-schema.js';
 import { Policies } from './policies/policies.js';
 
@@ -24,7 +23,7 @@ function schemaOf(table: string): string {
   return parent ? shortName(formatName(parent)) : '';
 }
 
-const columns: Column<TableSummary>[] = [
+const columns: Column<Reply<'listTables'>['items'][number]>[] = [
   [
     'Name',
     ({ name }) => (
@@ -36,6 +35,7 @@ const columns: Column<TableSummary>[] = [
   ],
   ['Schema', ({ name }) => schemaOf(name), 'text'],
   ['Format', ({ kind, format }) => <Badge>{kind === 'view' ? `${format} view` : format}</Badge>],
+  ['Size', ({ kind, size }) => kind === 'table' && <LastSize of={size} />, 'number'],
   ['Location', ({ location }) => location, 'code'],
 ];
 

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Bar } from '../lib/bars.js';
+import type { Bar, Part } from '../lib/bars.js';
+import { sum } from '../lib/format.js';
 
 interface ChartProps {
   readonly label: string;
@@ -28,6 +29,28 @@ function ceiling(most: number, unit: ChartProps['unit']): number {
 function clip(whole: string): string {
   const label = whole.replace(/(^|\/)[^/=]+=/g, '$1');
   return label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL - 1)}…` : label;
+}
+
+function Stack({
+  parts,
+  height,
+  ...across
+}: {
+  parts: readonly Part[];
+  height: number;
+  x: string;
+  width: string;
+}): VNode {
+  const scale = height / (sum(parts, ({ value }) => value) || 1);
+  let y = BASE;
+  return (
+    <>
+      {parts.map(({ look, value }) => {
+        y -= value * scale;
+        return <rect key={look} class={`part ${look}`} {...across} y={y} height={value * scale} />;
+      })}
+    </>
+  );
 }
 
 /** Widths are percentages, so it fills any space without stretching its text. */
@@ -62,11 +85,16 @@ export function BarChart({ label, bars, unit, caption, format }: ChartProps): VN
         {bars.map((bar, i) => {
           const height = bar.value > 0 ? Math.max(2, (bar.value / top) * (BASE - TOP)) : 0;
           const middle = (i + 0.5) * slot;
+          const across = { x: `${middle - width / 2}%`, width: `${width}%` };
           return (
             <g key={bar.label} class={bar.warn ? 'bar warn' : 'bar'} onPointerEnter={() => setPointed(i)}>
               <title>{describe(bar)}</title>
               <rect class="slot" x={`${i * slot}%`} width={`${slot}%`} height={BASE} />
-              <rect x={`${middle - width / 2}%`} y={BASE - height} width={`${width}%`} height={height} rx="2" />
+              {bar.parts ? (
+                <Stack parts={bar.parts} height={height} {...across} />
+              ) : (
+                <rect {...across} y={BASE - height} height={height} rx="2" />
+              )}
               {i % stride === Math.floor(stride / 2) && (
                 <text x={`${middle}%`} y={BASE + 18} text-anchor="middle">
                   {clip(bar.label)}
@@ -78,5 +106,30 @@ export function BarChart({ label, bars, unit, caption, format }: ChartProps): VN
       </svg>
       <figcaption class={shown ? undefined : 'muted'}>{shown ? describe(shown) : caption}</figcaption>
     </figure>
+  );
+}
+
+export function Legend({ of }: { of: readonly { readonly look: string; readonly label: string }[] }): VNode {
+  return (
+    <ul class="legend">
+      {of.map(({ look, label }) => (
+        <li key={look} class={look}>
+          {label}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** A bar that lies on its side, and is full when its parts reach `of`. */
+export function Meter({ of, parts, label }: { of: number; parts: readonly Part[]; label?: string }): VNode {
+  return (
+    <div class="meter" title={label}>
+      {parts
+        .filter(({ value }) => value > 0)
+        .map(({ look, value }) => (
+          <span key={look} class={look} style={{ width: `${Math.min(100, (100 * value) / of)}%` }} />
+        ))}
+    </div>
   );
 }

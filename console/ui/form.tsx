@@ -136,6 +136,13 @@ export function Select<Value extends string>({ id, label, value, options, onChan
   );
 }
 
+type Options = readonly (readonly [string, string])[];
+
+/** The options, and the value too if it is none of them, as one that was typed into the address may be. */
+export function withValue(options: Options, value: string, label: string): Options {
+  return options.some(([each]) => each === value) ? options : [...options, [value, label]];
+}
+
 export function SelectField<Value extends string>(props: SelectProps<Value> & LabelProps): VNode {
   const id = useId();
   return (

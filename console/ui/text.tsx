@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
-import { fromNow, shortName } from '../lib/format.js';
+import { plural } from '../../src/support/plural.js';
+import { bytes, fromNow, shortName } from '../lib/format.js';
 import { tableHref } from '../lib/router.js';
 import { announce } from './feedback.js';
 import { Icon } from './icon.js';
@@ -13,6 +14,31 @@ export function Time({ at }: { at: string | number | null | undefined }): VNode 
     <time dateTime={exact} title={exact}>
       {Number.isNaN(time.getTime()) ? exact : fromNow(time.getTime())}
     </time>
+  );
+}
+
+interface Measurement {
+  readonly bytes?: number;
+  readonly files?: number;
+  readonly measuredAt?: string;
+  readonly stale: boolean;
+  readonly error?: string;
+}
+
+/** A size as it was last measured. */
+export function LastSize({ of }: { of: Measurement | undefined }): VNode {
+  const title = of?.measuredAt
+    ? `${plural(of.files ?? 0, 'file')}, measured ${fromNow(Date.parse(of.measuredAt))}`
+    : 'Not measured yet';
+  return (
+    <>
+      <span title={title}>{bytes(of?.bytes)}</span>
+      {of?.stale && (
+        <small class="trouble" title={of.error ?? 'The last measurement failed'}>
+          {of.measuredAt ? 'stale' : 'unreadable'}
+        </small>
+      )}
+    </>
   );
 }
 

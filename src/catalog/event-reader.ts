@@ -13,6 +13,8 @@ interface EventRequest extends FeedFilter {
   readonly after?: string;
   /** A time in milliseconds, in place of `after`. */
   readonly since?: number;
+  /** In place of `after`: it starts at most this many events before the end of the feed. */
+  readonly last?: number;
   readonly limit: number;
 }
 
@@ -71,10 +73,11 @@ export class EventReader {
     }
   }
 
-  async #start(state: FeedState, { after, since }: EventRequest): Promise<number> {
+  async #start(state: FeedState, { after, since, last = Infinity }: EventRequest): Promise<number> {
     if (after === 'now') return state.end;
     if (after !== undefined) return readCursor(this.#db, state, after);
-    return since === undefined ? state.trimmed : positionBefore(this.#db, state, since);
+    const oldest = since === undefined ? state.trimmed : await positionBefore(this.#db, state, since);
+    return Math.max(oldest, state.end - last);
   }
 
   /** An event needs the role that shows the same facts elsewhere. A kind that is not named here needs `admin`. */

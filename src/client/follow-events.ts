@@ -25,7 +25,7 @@ async function pause(milliseconds: number, signal: AbortSignal | undefined): Pro
 /** Pages without end, empty ones too. Once the server has answered, it is waited for through any outage. */
 export async function* followPages(
   list: ListEvents,
-  { after, since, waitMs = WAIT_MS, ...filter }: EventQuery,
+  { after, since, last, waitMs = WAIT_MS, ...filter }: EventQuery,
   { signal, onRetry }: FollowOptions,
 ): AsyncGenerator<EventPage> {
   const timedOut = (): Error => unavailable('The server did not answer in time');
@@ -34,7 +34,11 @@ export async function* followPages(
       list({ ...filter, ...query }, { signal: limit }),
     );
   // The first request does not wait: if it were cut off, `now` would mean a later moment on the next try.
-  let page = await ask({ after: after ?? (since === undefined ? 'now' : undefined), since });
+  let page = await ask({
+    after: after ?? (since === undefined && last === undefined ? 'now' : undefined),
+    since,
+    last,
+  });
   yield page;
   for (let failures = 0; ; ) {
     try {

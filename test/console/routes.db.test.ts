@@ -24,7 +24,7 @@ test('the console and all that it refers to are served without a token, and noth
   for (const path of files) {
     const reply = await request('GET', path);
     expect(reply.status).toBe(200);
-    expect(reply.text.length).toBeLessThan(150_000);
+    expect(reply.text.length).toBeLessThan(200_000);
     expect((await request('GET', path, undefined, { 'if-none-match': reply.headers.get('etag') })).status).toBe(304);
   }
   expect((await fetch(url, { method: 'HEAD' })).status).toBe(200);

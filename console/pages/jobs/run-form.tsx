@@ -38,7 +38,7 @@ interface ParameterProps {
   onChange(value: string | undefined): void;
 }
 
-function ParameterField({ parameter: { name, default: fallback }, value, onChange }: ParameterProps): VNode {
+export function ParameterField({ parameter: { name, default: fallback }, value, onChange }: ParameterProps): VNode {
   const empty = !value && fallback !== '' && (
     <Check label={`Empty text for ${name}`} checked={value === ''} onChange={(on) => onChange(on ? '' : undefined)}>
       empty

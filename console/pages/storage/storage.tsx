@@ -15,7 +15,8 @@ import { Await, announce, Badge, Failure, type Tone } from '../../ui/feedback.js
 import { Form, Select } from '../../ui/form.js';
 import { type Column, PagedGrid } from '../../ui/grid.js';
 import { Card, Empty, Page } from '../../ui/layout.js';
-import { TableLink } from '../../ui/text.js';
+import { LastSize, TableLink } from '../../ui/text.js';
+import { MeasureButton } from '../usage/measure.js';
 import { DroppedTables } from './dropped.js';
 import { PausedNotice, RowActions, Trouble } from './rows.js';
 
@@ -50,7 +51,7 @@ function StateTiles({ totals, current }: { totals: Totals; current?: State }): V
           >
             <span>{capitalize(state)}</span>
             <strong>{total?.count && state !== 'released' ? size(total.size) : '–'}</strong>
-            <small>{total ? plural(total.count, 'location') : totals.error ? 'Unknown' : 'Measuring…'}</small>
+            <small>{total ? plural(total.count, 'location') : totals.error ? 'Unknown' : 'Counting…'}</small>
           </a>
         );
       })}
@@ -58,14 +59,13 @@ function StateTiles({ totals, current }: { totals: Totals; current?: State }): V
   );
 }
 
-/** A location that the totals had no time for is measured on request. */
-function RowSize({ row: { id, state }, totals }: { row: LocationReply; totals: Totals }): VNode {
+/** A location that has no measurement yet is listed on request. */
+function RowSize({ row: { id, state, dataDeleted, size: last } }: { row: LocationReply }): VNode {
   const [measured, setMeasured] = useState<Size | 'measuring'>();
   useLayoutEffect(() => setMeasured(undefined), [useRevision(), state]);
+  if (last || dataDeleted || state === 'released') return <LastSize of={last} />;
   if (measured === 'measuring') return <span class="muted">Measuring…</span>;
-  const known = measured ?? totals.data?.sizes[id];
-  const shown = <span title={known && plural(known.files, 'file')}>{size(known)}</span>;
-  if (measured || known?.complete || !totals.data || state === 'released') return shown;
+  if (measured) return <span title={plural(measured.files, 'file')}>{size(measured)}</span>;
   const measure = async (): Promise<void> => {
     setMeasured('measuring');
     setMeasured(await client.measureLocation({ id }).catch((error) => void announce(messageOf(error), 'bad')));
@@ -77,33 +77,34 @@ function RowSize({ row: { id, state }, totals }: { row: LocationReply; totals: T
   );
 }
 
-function columnsOf(totals: Totals): Column<LocationReply>[] {
-  return [
-    ['State', ({ state }) => <Badge tone={STATES[state].tone}>{state}</Badge>],
-    ['Table', ({ state, table }) => (state === 'live' ? <TableLink name={table} /> : shortName(table)), 'text'],
-    [
-      'Location',
-      (row) => (
-        <>
-          <code>{row.location ?? 'Not issued yet'}</code> {row.location && !row.owned && <Badge>adopted</Badge>}
-          <Trouble row={row} />
-        </>
-      ),
-    ],
-    ['Size', (row) => <RowSize row={row} totals={totals} />, 'number'],
-    ['Actions', (row) => <RowActions row={row} />, 'actions'],
-  ];
-}
+const columns: Column<LocationReply>[] = [
+  ['State', ({ state }) => <Badge tone={STATES[state].tone}>{state}</Badge>],
+  ['Table', ({ state, table }) => (state === 'live' ? <TableLink name={table} /> : shortName(table)), 'text'],
+  [
+    'Location',
+    (row) => (
+      <>
+        <code>{row.location ?? 'Not issued yet'}</code> {row.location && !row.owned && <Badge>adopted</Badge>}
+        <Trouble row={row} />
+      </>
+    ),
+  ],
+  ['Size', (row) => <RowSize row={row} />, 'number'],
+  ['Actions', (row) => <RowActions row={row} />, 'actions'],
+];
 
 function Ledger({ catalog, query }: { catalog?: string; query: Query }): VNode {
   const state = ALL_STATES.find((each) => each === query.state);
   const [path, setPath] = useDraft(query.path);
   const filter = { catalog, state, path: query.path };
   const rows = usePages(
-    (pageToken, options) => client.listLocations({ ...filter, actions: true, limit: PAGE_SIZE, pageToken }, options),
+    (pageToken, options) =>
+      client.listLocations({ ...filter, actions: true, sizes: true, limit: PAGE_SIZE, pageToken }, options),
     [filter],
   );
-  const totals = useLoad((options) => client.measureLedger({ catalog }, options), [catalog], { costly: true });
+  const totals = useLoad((options) => client.measureLedger({ catalog, stored: true }, options), [catalog], {
+    costly: true,
+  });
   const empty = (
     <Empty title={state || query.path ? 'No location matches' : 'The ledger is empty'}>
       {state || query.path ? (
@@ -133,7 +134,7 @@ function Ledger({ catalog, query }: { catalog?: string; query: Query }): VNode {
           </Form>
         }
       >
-        <PagedGrid pages={rows} columns={columnsOf(totals)} keyOf={({ id }) => id} empty={empty} />
+        <PagedGrid pages={rows} columns={columns} keyOf={({ id }) => id} empty={empty} />
       </Card>
     </>
   );
@@ -152,7 +153,7 @@ export function StoragePage({ query }: { query: Query }): VNode {
   return (
     <Page
       title="Storage"
-      about="Every location that a table has claimed, and what has become of it."
+      about="Every location that a table has claimed, and what has become of it. Sizes are as last measured."
       actions={
         <>
           {options.length > 1 && (
@@ -163,6 +164,7 @@ export function StoragePage({ query }: { query: Query }): VNode {
               onChange={(name) => go(hrefWith({ catalog: name }))}
             />
           )}
+          {(admin || catalog) && <MeasureButton catalog={catalog} />}
           {admin && paused === false && <ActionButton label="Pause deletions" change={pause} />}
         </>
       }

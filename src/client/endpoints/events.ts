@@ -55,6 +55,11 @@ const query = z.object({
       "The next of the reply before, or an event's id, or now. Without it or since, the oldest event comes first",
     ),
   since: ageField.optional(),
+  last: z
+    .int()
+    .min(1)
+    .optional()
+    .describe('Without after: start at most this many events before the end. Those that are filtered out count too'),
   types: z.array(eventTypeField).min(1).max(100).optional().describe('Such as table.commit,partition.*'),
   table: nameField.optional(),
   schema: nameField.optional().describe('This schema and all in it'),

@@ -62,6 +62,10 @@ const location = z.object({
   nextTryAt: timeField.optional().describe('Absent while an attempt runs'),
   neededBy: neededByField,
   neededByUnsure: neededByUnsureField,
+  size: z
+    .object({ files: z.int(), bytes: z.number(), measuredAt: timeField, stale: z.boolean() })
+    .optional()
+    .describe('If asked for, and measured. It is stale if the last measurement failed'),
   actions: z
     .object({ retry: offerField, abandon: offerField, reclaim: offerField })
     .partial()
@@ -96,6 +100,7 @@ export const locationEndpoints = {
         .describe('Released rows show only when asked for, or by table or path'),
       stuck: z.boolean().optional(),
       actions: withActionsField,
+      sizes: z.boolean().optional().describe('Also give the last measurement of each. It lists no storage'),
       catalog: nameField.optional(),
       table: nameField.optional(),
       path: z.string().optional().describe('Rows at, above or below this location'),
@@ -147,7 +152,13 @@ export const locationEndpoints = {
     method: 'GET',
     path: '/location-totals',
     summary: 'Count the ledger by state, and measure as many of its locations as five seconds allow',
-    input: z.object({ catalog: nameField.optional() }),
+    input: z.object({
+      catalog: nameField.optional(),
+      stored: z
+        .boolean()
+        .optional()
+        .describe('List no storage: sum the last measurements of usage, and leave sizes empty'),
+    }),
     output: z.object({
       states: z.array(z.object({ state: z.enum(locationStates), count: z.int(), size: sizeField })),
       sizes: z.record(z.string(), sizeField).describe('By the id of the ledger row'),

@@ -5,9 +5,11 @@ import {
   ifNotExistsField,
   metalakeField as metalake,
   nameField,
+  offerField,
   propertiesField,
   timeField,
   warningsField as warnings,
+  withActionsField,
 } from '../fields.js';
 import { jobText } from '../job-template.js';
 import { limitField, pageOf, pageTokenField } from '../pages.js';
@@ -74,6 +76,11 @@ const scheduleSchema = z.object({
   createdAt: timeField,
   modifiedBy: z.string().optional(),
   modifiedAt: timeField.optional(),
+  actions: z
+    .object({ pause: offerField, resume: offerField, run: offerField, delete: offerField })
+    .partial()
+    .optional()
+    .describe('Those that apply to the schedule, if asked for'),
 });
 
 const shownSchedule = scheduleSchema.extend({
@@ -118,10 +125,13 @@ export const scheduleEndpoints = {
       metalake,
       template: name.optional(),
       table: nameField.optional().describe('Only those that work on this table, or watch it'),
+      actions: withActionsField,
       limit: limitField.default(1000),
       pageToken: pageTokenField.optional(),
     }),
-    output: pageOf(scheduleSchema),
+    output: pageOf(scheduleSchema).extend({
+      actions: z.object({ create: offerField.describe('Of any template') }).optional(),
+    }),
   }),
   createSchedule: endpoint({
     method: 'POST',
@@ -139,7 +149,10 @@ export const scheduleEndpoints = {
     method: 'GET',
     path: '/schedules/:name',
     summary: 'Show a schedule, with its next times and its last runs',
-    input: named.extend({ runs: z.int().min(1).max(100).default(10).describe('How many runs to show') }),
+    input: named.extend({
+      runs: z.int().min(1).max(100).default(10).describe('How many runs to show'),
+      actions: withActionsField,
+    }),
     output: shownSchedule,
   }),
   alterSchedule: endpoint({

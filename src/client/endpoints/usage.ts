@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { endpoint } from '../endpoint.js';
-import { ageField, nameField, sizeField, timeField } from '../fields.js';
+import { ageField, nameField, offerField, sizeField, timeField, withActionsField } from '../fields.js';
 import { limitField } from '../pages.js';
 import { dropping, keptBecauseField } from './entities.js';
 import { neededByField, neededByUnsureField } from './locations.js';
@@ -55,6 +55,7 @@ const report = z.object({
   more: z.int().optional().describe('How many the limit left out'),
   total: figures,
   quotas: z.array(quota).describe('Those in the scope, fullest first'),
+  actions: z.object({ refresh: offerField }).optional().describe('For the scope, if asked for'),
 });
 
 const series = z.object({
@@ -109,6 +110,7 @@ export const usageEndpoints = {
     input: grouping.extend({
       since: ageField.optional(),
       limit: limitField.optional().describe('Only this many of the largest'),
+      actions: withActionsField,
     }),
     output: report,
   }),

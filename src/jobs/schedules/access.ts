@@ -1,9 +1,10 @@
 import { forbidden, isAllowed } from '../../access/authorize.js';
 import type { Caller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
-import { notFound } from '../../model/errors.js';
+import { LakewardenError, notFound } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
 import type { ScheduleContext } from './context.js';
+import { activeRunOf } from './history.js';
 import { findEntity } from './request.js';
 import { SCHEDULE, type Schedule } from './schedule.js';
 import { scheduleByName } from './store.js';
@@ -41,4 +42,14 @@ export async function openSchedule(
 /** A run has its owner's roles, so whoever sets one going must be able to write its table too. */
 export async function checkMayStart(context: ScheduleContext, caller: Caller, { table }: Schedule): Promise<void> {
   if (table) await context.entities.byId(caller, table.id, 'write');
+}
+
+/** For a run out of turn, which must not overlap another. */
+export async function checkMayRunNow(context: ScheduleContext, caller: Caller, schedule: Schedule): Promise<void> {
+  await checkMayStart(context, caller, schedule);
+  const { id, name } = schedule;
+  const active = await activeRunOf(context.db, id);
+  if (!active) return;
+  const message = `The schedule ${name} already has the run ${active}. Wait for it to end, or cancel it`;
+  throw new LakewardenError('in-use', message, { subject: { kind: SCHEDULE, name } });
 }

@@ -4,15 +4,16 @@ import { holdAgainstDrop } from '../../db/entity-rows.js';
 import { record } from '../../events/record.js';
 import type { Caller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
-import { alreadyExists, LakewardenError, notFound } from '../../model/errors.js';
+import { alreadyExists, notFound } from '../../model/errors.js';
 import { checkSegmentName, isPrintable, type Name } from '../../model/names.js';
+import { type Offer, offerIf } from '../../model/offer.js';
 import { pacer } from '../../support/pacing.js';
 import type { JobRun } from '../run.js';
 import { JOBS_LOCK } from '../tables.js';
-import { checkMayStart, mayReach, openMetalake, openSchedule } from './access.js';
+import { checkMayRunNow, checkMayStart, mayReach, openMetalake, openSchedule } from './access.js';
 import type { ScheduleContext } from './context.js';
 import { Dispatcher } from './dispatcher.js';
-import { activeRunOf } from './history.js';
+import { offersOf } from './offers.js';
 import { hasSameTrigger, makePlan, readMoment, STOPPED, startingAt, type Wanted, withNewQuiet } from './planning.js';
 import { type Firing, SCHEDULE, type Schedule } from './schedule.js';
 import { columnsOf, holdSchedule, StaleSchedule, scheduleByName, swap, toSchedule } from './store.js';
@@ -41,6 +42,8 @@ export interface ScheduleFilter {
   /** The last name of the page before. */
   readonly after?: string;
   readonly limit: number;
+  /** Also say what the caller can do with each. */
+  readonly actions?: boolean;
 }
 
 type Saved = ScheduleView & { readonly warnings: readonly string[] };
@@ -91,11 +94,17 @@ export class Schedules {
     return { ...(await viewOf(this.#context, metalake, schedule, RUNS_SHOWN)), warnings };
   }
 
-  async get(caller: Caller, id: ScheduleName, runs = RUNS_SHOWN): Promise<ScheduleView> {
+  /** Without this, a table's writer can still schedule the built-in work on that table. */
+  offerToCreate(caller: Caller, metalake: string): Promise<Offer> {
+    return offerIf(() => this.#context.entities.resolve(caller, { kind: 'metalake', path: [metalake] }, 'run-job'));
+  }
+
+  async get(caller: Caller, id: ScheduleName, runs = RUNS_SHOWN, withActions = false): Promise<ScheduleView> {
     const { metalake, schedule } = await this.#open(caller, id);
     const problem =
       (await findProblem(this.#context, caller, metalake, schedule)) ?? (await this.#dispatcher.lastError(schedule.id));
-    return { ...(await viewOf(this.#context, metalake, schedule, runs)), problem };
+    const actions = withActions ? await offersOf(this.#context, caller, metalake, schedule) : undefined;
+    return { ...(await viewOf(this.#context, metalake, schedule, runs)), problem, actions };
   }
 
   /** Those that the caller may reach, by name, each with its last run. */
@@ -119,7 +128,8 @@ export class Schedules {
       for (const schedule of schedules) {
         await pause();
         if (!(await mayReach(context, caller, metalake, schedule))) continue;
-        if (views.push(await viewOf(context, metalake, schedule, 1)) === filter.limit) return views;
+        const actions = filter.actions ? await offersOf(context, caller, metalake, schedule) : undefined;
+        if (views.push({ ...(await viewOf(context, metalake, schedule, 1)), actions }) === filter.limit) return views;
       }
       after = schedules[ROWS_AT_ONCE - 1]?.name;
     }
@@ -191,12 +201,7 @@ export class Schedules {
     scheduledAt: number,
   ): Promise<{ run: JobRun; warnings: readonly string[] }> {
     const { schedule } = await this.#open(caller, id);
-    await checkMayStart(this.#context, caller, schedule);
-    const active = await activeRunOf(this.#context.db, schedule.id);
-    if (active) {
-      const message = `The schedule ${id.name} already has the run ${active}. Wait for it to end, or cancel it`;
-      throw new LakewardenError('in-use', message, { subject: { kind: SCHEDULE, name: id.name } });
-    }
+    await checkMayRunNow(this.#context, caller, schedule);
     const firing: Firing = { scheduledAt, cause: 'manual', attempt: 1 };
     return this.#dispatcher.start(caller, schedule, { firing, changes: {} }, (tx, run) =>
       record(tx, {

@@ -3,6 +3,7 @@ import type { Caller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
 import { LakewardenError } from '../../model/errors.js';
 import { formatName, leafOf } from '../../model/names.js';
+import type { Offer } from '../../model/offer.js';
 import type { ScheduleContext } from './context.js';
 import { CronTimes } from './cron.js';
 import { readHistory } from './history.js';
@@ -11,6 +12,8 @@ import type { Schedule, ScheduleRun, TableRef } from './schedule.js';
 
 const NEXT_TIMES = 5;
 
+export type ScheduleOffers = Partial<Record<'pause' | 'resume' | 'run' | 'delete', Offer>>;
+
 export interface ScheduleView {
   /** With its credentials masked, and its tables under the names that they have now. */
   readonly schedule: Schedule;
@@ -18,6 +21,7 @@ export interface ScheduleView {
   readonly problem?: string;
   /** Newest first. */
   readonly runs: readonly ScheduleRun[];
+  readonly actions?: ScheduleOffers;
 }
 
 export async function viewOf(

@@ -1,6 +1,7 @@
 // Reads every location with its last measurement and its table, a page at a time.
 import { type RawBuilder, sql } from 'kysely';
 import type { Queryable } from '../../db/database.js';
+import type { LedgerState } from '../../db/tables.js';
 import { DAY, type Measured, type Standing, standingOf } from './figures.js';
 import { type FormerOwner, formerOwnerOf } from './owner.js';
 import { isGone } from './store.js';
@@ -16,6 +17,7 @@ export interface LiveOwner {
 
 export interface ScannedLocation extends Measured {
   readonly id: string;
+  readonly state: LedgerState;
   readonly createdAt: number;
   readonly table: LiveOwner | undefined;
   /** Where there is no `table`. */
@@ -87,6 +89,7 @@ async function* scanLedger(db: Queryable, options: ScanOptions): AsyncIterable<S
           : { id: table_id, schemaId, name, properties: row.properties ?? undefined, modifiedAt: row.modified_at };
       return {
         id: row.id,
+        state: row.state,
         createdAt: row.created_at,
         standing: standingOf(row),
         files: row.files ?? 0,
@@ -128,7 +131,7 @@ async function* scanGone(db: Queryable, since: number, options: ScanOptions): As
       if ((catalogId ?? former.catalogId) !== former.catalogId) return [];
       if ((tableId ?? former.tableId) !== former.tableId) return [];
       return {
-        ...{ id: row.ledger_id, createdAt: former.createdAt, standing: 'gone', storedAs: 'gone' },
+        ...{ id: row.ledger_id, state: 'released', createdAt: former.createdAt, standing: 'gone', storedAs: 'gone' },
         ...{ files: 0, bytes: 0, history_bytes: 0, measured_at: null, stale: false, withProvider: false },
         ...{ table: undefined, former, triedAt: row.tried_at },
         bytesBefore: startOf(since, former.createdAt, row.before),

@@ -12,7 +12,8 @@ import type { Warden } from './warden.js';
 const SCOPES = ['table', 'schema', 'catalog'] as const;
 
 export function handleEvents(warden: Warden, reader: EventReader, receivers: Receivers, stopping: AbortSignal): void {
-  warden.handle(api.listEvents, async ({ after, since, types, limit, waitMs, ...scopes }, caller) => {
+  warden.handle(api.listEvents, async ({ after, since, last, types, limit, waitMs, ...scopes }, caller) => {
+    if (after !== undefined && last !== undefined) throw invalid('Give after or last, and not both');
     if (after !== undefined && since !== undefined) throw invalid('Give after or since, and not both');
     checkTypes(types);
     const [name, another] = SCOPES.flatMap((kind) =>
@@ -22,7 +23,7 @@ export function handleEvents(warden: Warden, reader: EventReader, receivers: Rec
       throw invalid('Give only one of table, schema and catalog. A name can have its parents: main.sales.orders');
     const now = Date.now();
     const start = since === undefined ? { after } : { since: now - parseAge(since, 'since', now) };
-    const request = { ...start, actions: types, name, limit };
+    const request = { ...start, last, actions: types, name, limit };
     if (waitMs === 0) return reader.read(caller, request, AbortSignal.abort());
     return withAbort({ signals: [caller.signal, stopping], afterMs: waitMs }, (until) =>
       reader.read(caller, request, until),

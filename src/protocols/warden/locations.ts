@@ -46,18 +46,23 @@ export function handleLocations(
   { ledger, locationActions, pause, checkStorage }: Catalog,
   sizes: LedgerSizes,
 ): void {
-  warden.handle(api.listLocations, async ({ catalog, table, actions, limit, pageToken, ...filter }, caller) => {
-    const names = { catalog: optionalName('catalog', catalog), table: optionalName('table', table) };
-    const entries = await ledger.list(caller, { ...filter, ...names, after: pageToken, limit: limit + 1 });
-    const page = cutPage(entries, limit, ({ id }) => id);
-    const items = [];
-    const giveOthersATurn = pacer(caller.signal, giveWay);
-    for (const entry of page.items) {
-      items.push({ ...toWire(entry), actions: actions ? await locationActions.offers(entry) : undefined });
-      await giveOthersATurn();
-    }
-    return { ...page, items };
-  });
+  warden.handle(
+    api.listLocations,
+    async ({ catalog, table, actions, sizes: withSizes, limit, pageToken, ...filter }, caller) => {
+      const names = { catalog: optionalName('catalog', catalog), table: optionalName('table', table) };
+      const entries = await ledger.list(caller, { ...filter, ...names, after: pageToken, limit: limit + 1 });
+      const page = cutPage(entries, limit, ({ id }) => id);
+      const items = [];
+      const giveOthersATurn = pacer(caller.signal, giveWay);
+      for (const entry of page.items) {
+        const last = withSizes ? await sizes.lastOf(entry) : undefined;
+        const size = last && { ...last, measuredAt: toTime(last.measuredAt) };
+        items.push({ ...toWire(entry), size, actions: actions ? await locationActions.offers(entry) : undefined });
+        await giveOthersATurn();
+      }
+      return { ...page, items };
+    },
+  );
   warden.handle(api.getLocation, async ({ id }, caller) => toWire(await ledger.show(caller, id)));
   warden.handle(api.retryLocation, async ({ id }, caller) => toWire(await locationActions.retry(caller, id)));
   warden.handle(api.reclaimLocation, async ({ id, force }, caller) =>
@@ -68,7 +73,10 @@ export function handleLocations(
   warden.handle(api.checkLocations, async ({ catalog, files }, caller) => ({
     items: await checkStorage(caller, optionalName('catalog', catalog), files),
   }));
-  warden.handle(api.measureLedger, ({ catalog }, caller) => sizes.totals(caller, optionalName('catalog', catalog)));
+  warden.handle(api.measureLedger, ({ catalog, stored }, caller) => {
+    const scope = optionalName('catalog', catalog);
+    return stored ? sizes.storedTotals(caller, scope) : sizes.totals(caller, scope);
+  });
   warden.handle(api.measureLocation, ({ id }, caller) => sizes.ofRow(caller, id));
 
   const deletions = async (): Promise<{ paused: boolean; reason?: string }> => {

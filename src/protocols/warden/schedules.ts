@@ -21,13 +21,14 @@ function firingToWire(run: ScheduleRun): ScheduleRunReply {
   return { ...run, scheduledAt: toTime(run.scheduledAt), finishedAt: toTime(run.finishedAt) };
 }
 
-function toWire({ schedule, metalake, problem, runs: [lastRun] }: ScheduleView): ScheduleReply {
+function toWire({ schedule, metalake, problem, actions, runs: [lastRun] }: ScheduleView): ScheduleReply {
   const { name, comment, template, jobConf, timeout, timezone, retries, retryDelay, paused, audit } = schedule;
   return {
     ...{ name, metalake, comment, template, jobConf, table: schedule.table?.name, timeout },
     ...{ watch: schedule.watched?.name, ...schedule.trigger, timezone, retries, retryDelay, paused },
     owner: schedule.owner.principal,
     problem,
+    actions,
     nextAt: toTime(schedule.nextAt),
     retryAt: toTime(schedule.retryAt),
     lastRun: lastRun && firingToWire(lastRun),
@@ -41,14 +42,18 @@ function shownToWire(view: ScheduleView): ShownScheduleReply {
 }
 
 export function handleSchedules(warden: Warden, schedules: Schedules): void {
-  warden.handle(api.listSchedules, async ({ metalake, template, table, limit, pageToken }, caller) => {
+  warden.handle(api.listSchedules, async ({ metalake, template, table, actions, limit, pageToken }, caller) => {
     const views = await schedules.list(caller, metalake, {
       template,
       table: table === undefined ? undefined : parseNameIn(metalake, 'table', table),
       after: pageToken === undefined ? undefined : decodePageToken(pageToken, z.string()),
       limit: limit + 1,
+      actions,
     });
-    return cutPage(views.map(toWire), limit, ({ name }) => encodePageToken(name));
+    return {
+      ...cutPage(views.map(toWire), limit, ({ name }) => encodePageToken(name)),
+      actions: actions ? { create: await schedules.offerToCreate(caller, metalake) } : undefined,
+    };
   });
   warden.handle(api.createSchedule, ({ metalake, name, paused, ifNotExists, ...wanted }, caller) =>
     createOrShow<ShownScheduleReply & { warnings?: readonly string[] }>(
@@ -60,7 +65,9 @@ export function handleSchedules(warden: Warden, schedules: Schedules): void {
       async () => shownToWire(await schedules.get(caller, { metalake, name })),
     ),
   );
-  warden.handle(api.getSchedule, async ({ runs, ...id }, caller) => shownToWire(await schedules.get(caller, id, runs)));
+  warden.handle(api.getSchedule, async ({ runs, actions, ...id }, caller) =>
+    shownToWire(await schedules.get(caller, id, runs, actions)),
+  );
   warden.handle(api.alterSchedule, async ({ metalake, name, ...changes }, caller) => {
     const altered = await schedules.alter(caller, { metalake, name }, changes);
     return { ...shownToWire(altered), warnings: altered.warnings };

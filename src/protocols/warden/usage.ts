@@ -6,6 +6,7 @@ import { toTime } from '../../client/fields.js';
 import { DAY } from '../../ledger/usage/figures.js';
 import { invalid } from '../../model/errors.js';
 import { formatName, type Name, parseName } from '../../model/names.js';
+import { offerIf } from '../../model/offer.js';
 import { sleep } from '../../support/back-off.js';
 import { withAbort } from '../../support/time-limit.js';
 import { idFromWire } from './entity-wire.js';
@@ -52,6 +53,9 @@ export function handleUsage(warden: Warden, services: UsageServices, usage: Usag
         state,
         measuredAt: toTime(measuredAt),
       })),
+      actions: input.actions
+        ? { refresh: await offerIf(() => usage.prepareRefresh(caller, scopeOf(input))) }
+        : undefined,
     };
   });
 

@@ -43,6 +43,7 @@ test('a table is dropped, restored, dropped again and reclaimed', async () => {
     expect(await dialog.getByRole('button', { name: 'Drop and delete files' }).isDisabled()).toBe(true);
     await fill('Type orders to confirm', 'orders');
     await press('Drop and delete files');
+    await press('Measure now');
     await rows('Ledger').toEqual([['restorable', 'main.default.orders', expect.any(String), '100 B', 'Reclaim…']]);
   };
   await drop();
@@ -96,6 +97,7 @@ test('the overview shows stuck reclaims, failed runs and unclaimed storage', asy
   copyFileSync(current, join(dirname(current), '00007-later.metadata.json'));
 
   const { page, card, dialog, follow, press, rows, sees } = await open(server);
+  await press('Check unclaimed storage');
   await sees('00007-later', card('Tables behind their metadata'));
   expect(await card('Missing or unreadable storage').count()).toBe(0);
   await sees('The disk is read-only', card('Stuck reclaims'));
@@ -109,6 +111,7 @@ test('the overview shows stuck reclaims, failed runs and unclaimed storage', asy
   await press('Give up', dialog);
   await sees('No deletion is failing');
   broken = false;
+  await press('Check unclaimed storage');
   await follow('Review');
   await rows('Kept locations').toHaveLength(1);
   expect(existsSync(folder)).toBe(true);

@@ -92,6 +92,8 @@ test('an adopted table is dropped without its files, leaves no warning, and is r
   expect(restore.x + restore.width).toBeLessThan(390);
   expect((await page.getByText('Oldest first').boundingBox()).height).toBeLessThan(30);
   await visit('#/');
+  await press('Check unclaimed storage');
+  await sees('No folder is left over');
   await sees('These checks found nothing');
   await visit('#/tables/orders');
   await press('Restore…');

@@ -114,9 +114,11 @@ describe('a page refreshes as a whole', () => {
     await server.catalog('open', { 'drop-retention': '7d' });
     const folder = await createFilled('open.s.a');
     await createFilled('open.s.b');
-    const { page, card, fill, rows, sees } = await open(server, '#/storage?catalog=default.open');
+    const { page, card, fill, press, rows, sees } = await open(server, '#/storage?catalog=default.open');
     const tile = (state) => page.getByRole('link', { name: new RegExp(`^${state}`) });
     await sees('2 locations', tile('Live'));
+    await press('Measure now');
+    await sees('200 B', tile('Live'));
     await server.client.dropTable({ name: 'open.s.a' });
     await server.client.setDeletions({ paused: true });
     await sees('restorable', card('Ledger'));
@@ -149,7 +151,8 @@ test('an unclaimed folder stays on the overview when the last table beside it is
   await createFilled('issued.s.last');
   const stray = writePartitions(join(area, 'stray'), '');
   await server.client.dropTable({ name: 'issued.s.last' });
-  const { card, sees } = await open(server);
+  const { card, press, sees } = await open(server);
+  await press('Check unclaimed storage');
   await sees(stray, card('Unclaimed storage'));
 });
 
