@@ -54,6 +54,38 @@ function multiply(file) {
   db.close();
 }
 
+/** The requests with which each page of the console opens, as far as they touch tables. */
+const PAGES = {
+  Overview: (client) => [
+    client.getUsage({ limit: 1 }),
+    client.listTables({ limit: 1000 }),
+    client.listLocations({ stuck: true, actions: true, limit: 100 }),
+  ],
+  Tables: (client) => [client.listTables({ exactFirst: true, limit: 50 })],
+  Usage: (client) => [
+    client.getUsage({ by: 'table', since: '30d', limit: 1000, actions: true }),
+    client.getUsageByDay({ by: 'table', limit: 6 }),
+  ],
+  Storage: (client) => [
+    client.measureLedger({ stored: true }),
+    client.listLocations({ actions: true, sizes: true, limit: 50 }),
+    client.listDroppedTables({ actions: true, limit: 10 }),
+  ],
+};
+
+/** The longest that a small request takes while the others are under way. */
+async function longestWait(client, requests) {
+  let [longest, done] = [0, false];
+  const all = Promise.all(requests).finally(() => {
+    done = true;
+  });
+  const ask = async () => {
+    while (!done) longest = Math.max(longest, await time(() => client.whoAmI({})));
+  };
+  await Promise.all([all, ask()]);
+  return longest;
+}
+
 export default async function run() {
   // Nothing is measured in the background, which would disturb the timings.
   const first = await startServer({ usage: { rate: 0 } });
@@ -97,6 +129,15 @@ export default async function run() {
     report(`${label} / listing ${TABLES.toLocaleString('en')} tables twice`, ours / twice, {
       atMost: label in questions ? 1 : undefined,
       detail: `${ours | 0} ms, ${twice | 0} ms`,
+    });
+  }
+  const once = median(times.list);
+  for (const [page, open] of Object.entries(PAGES)) {
+    const waits = [];
+    for (let round = 0; round < ROUNDS; round++) waits.push(await longestWait(client, open(client)));
+    report(`longest wait while the console opens ${page} / listing the tables`, median(waits) / once, {
+      atMost: 0.2,
+      detail: `${median(waits) | 0} ms, ${once | 0} ms`,
     });
   }
 }

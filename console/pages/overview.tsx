@@ -115,7 +115,7 @@ function Tile({
         <button type="button" aria-label={`Check ${title.toLowerCase()}`} onClick={ask}>
           Check now
         </button>
-        <small>Not checked, since it reads storage</small>
+        <small>Checked only on request</small>
       </div>
     );
   }

@@ -172,7 +172,7 @@ export function Tables({ query }: { query: Query }): VNode {
       <div class="browser">
         <Tree tree={tree} query={{ q, catalog, schema }} />
         <div class="stack">
-          <section class="card">
+          <section class="card table-list">
             <Form look="toolbar" onSubmit={openFirst}>
               <input
                 id="search"

@@ -54,13 +54,18 @@ function Subject({ event }: { event: CloudEvent }): VNode {
   );
 }
 
-function describe([key, value]: [string, unknown]): string {
-  if (typeof value === 'number' && /bytes$/i.test(key)) return `${key}: ${bytes(value)}`;
-  return `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}`;
+/** Such as `properties.after.team: web`, for each value at any depth. */
+function describe(value: unknown, key = ''): string[] {
+  if (typeof value === 'number' && /bytes$/i.test(key)) return [`${key}: ${bytes(value)}`];
+  if (typeof value !== 'object' || value === null) return [`${key}: ${value}`];
+  if (Array.isArray(value) && value.every((each) => typeof each !== 'object')) {
+    return value.length > 0 ? [`${key}: ${value.join(' ')}`] : [];
+  }
+  return Object.entries(value).flatMap(([inner, each]) => describe(each, key ? `${key}.${inner}` : inner));
 }
 
 function Detail({ of }: { of: CloudEvent['data']['detail'] }): VNode {
-  const text = Object.entries(of).map(describe).join(', ');
+  const text = describe(of).join(', ');
   if (text.length <= LONGEST_SUMMARY) return <small>{text}</small>;
   return (
     <details>

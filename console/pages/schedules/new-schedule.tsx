@@ -82,11 +82,8 @@ function ScheduleForm({ metalake, templates, chosen }: FormProps): VNode {
   };
   const names = groupTemplates(templates).flatMap(([, members]) => members.map(({ template }) => template.name));
   return (
-    <>
-      <Form
-        look="card form"
-        onSubmit={() => (chosen?.mayDelete ? setAsking(true) : action.run(() => create().then(announce)))}
-      >
+    <div class="card">
+      <Form onSubmit={() => (chosen?.mayDelete ? setAsking(true) : action.run(() => create().then(announce)))}>
         <div class="fields">
           <Field label="Name" required {...box('name')} />
           <SelectField
@@ -180,7 +177,7 @@ function ScheduleForm({ metalake, templates, chosen }: FormProps): VNode {
           <p>Each run can remove files, snapshots or partitions for good, and nobody is asked again.</p>
         </Confirm>
       )}
-    </>
+    </div>
   );
 }
 

@@ -22,10 +22,10 @@ const LEVELS = ['catalog', 'schema', 'table'];
 const MOST_GROUPS = 1000;
 const PERIODS = [7, 30, 90, 365].map((days) => [`${days}d`, `Last ${days} days`] as const);
 const KINDS = [
-  { field: 'liveBytes', label: 'Live', look: 'series-0' },
-  { field: 'historyBytes', label: 'History', look: 'series-2' },
-  { field: 'droppedBytes', label: 'Dropped', look: 'series-1' },
-  { field: 'keptBytes', label: 'Kept', look: 'series-rest' },
+  { field: 'liveBytes', label: 'Live', look: 'bytes-live' },
+  { field: 'historyBytes', label: 'History', look: 'bytes-history' },
+  { field: 'droppedBytes', label: 'Dropped', look: 'bytes-dropped' },
+  { field: 'keptBytes', label: 'Kept', look: 'bytes-kept' },
 ] as const;
 
 const nameOfGrouping = (by: string): string => by.replace(/^property:/, '');

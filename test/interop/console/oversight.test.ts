@@ -130,8 +130,7 @@ test('usage is shown by catalog, schema, table and any property, and over time',
   );
   await visit('#/tables?schema=web');
   await sees('500 B');
-  await tab.expectReadable();
-  await tab.look('tables-sizes');
+  await atEveryWidth(tab, 'tables-sizes');
 });
 
 test('a schedule is created, paused, resumed, run and deleted', async () => {
@@ -269,6 +268,9 @@ test('activity follows changes by itself, under the filters of the address, and 
   await sees('table.drop feed.s.away');
   await sees('Live');
 
+  // The server refuses a type that it does not know, so each choice of the menu is tried.
+  const choices = await page.getByLabel('Type').evaluate((menu) => [...menu.options].map(({ value }) => value));
+  for (const types of choices.filter(Boolean)) await client.listEvents({ types: types.split(','), after: 'now' });
   await tab.visit('#/activity?types=nonsense');
   await sees("'nonsense' is not an event type", page.getByRole('alert'));
 });
