@@ -100,6 +100,8 @@ const dropPreview = z.object({
 export type UsageFigures = z.output<typeof figures>;
 export type UsageReport = z.output<typeof report>;
 export type UsageSeries = z.output<typeof series>;
+export type UsageProgress = z.output<typeof progress>;
+export type QuotaReply = z.output<typeof quota>;
 export type DropPreview = z.output<typeof dropPreview>;
 
 export const usageEndpoints = {
