@@ -1,9 +1,10 @@
-import { collectDefaultMetrics, Gauge, Histogram, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
 import { readFlag } from '../db/flags.js';
 import { RESERVING_STATES } from '../ledger/rows.js';
 import { countByState } from '../ledger/search.js';
 import { withTimeLimit } from '../support/time-limit.js';
 import type { Core } from './core.js';
+import { collectProcessMetrics, Gauge, Histogram } from './prometheus.js';
 import { usageMetrics } from './usage-metrics.js';
 
 export const REQUEST_METRIC = 'lakewarden_request_duration_seconds';
@@ -76,7 +77,7 @@ export function addMetrics({ db, http, metrics }: Core): void {
   let watchingProcess = false;
   http.app.get('/metrics', async ({ caller }, reply) => {
     // They cost a timer, which a server that nobody scrapes can do without.
-    if (!watchingProcess) collectDefaultMetrics({ register: metrics });
+    if (!watchingProcess) collectProcessMetrics(metrics);
     watchingProcess = true;
     const tooSlow = (): Error => new Error('too slow');
     const usage = withTimeLimit(COLLECT_LIMIT, tooSlow, () => usageMetrics(db, caller)).catch(() => '');

@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events';
 import { type DestinationStream, pino } from 'pino';
-import { Counter, Registry } from 'prom-client';
 import { CredentialVendor } from '../access/credentials.js';
 import { Tokens } from '../access/tokens.js';
 import { createCatalog } from '../catalog/catalog.js';
@@ -28,6 +27,7 @@ import { addMetrics } from './metrics.js';
 import { addOperationRoutes, keepDiskReserve } from './operations.js';
 import type { Plugin } from './plugin-api.js';
 import { loadPlugins } from './plugins.js';
+import { Counter, Registry } from './prometheus.js';
 import { type Services, setUpFeatures } from './services.js';
 
 export interface Server {

@@ -1,4 +1,3 @@
-import { Gauge, Registry } from 'prom-client';
 import { isAllowed } from '../access/authorize.js';
 import { quotaOf, usedBytes } from '../catalog/usage/quota-rules.js';
 import { readTotals } from '../catalog/usage/totals.js';
@@ -6,6 +5,7 @@ import type { Database } from '../db/database.js';
 import { readRows, withLiveParents } from '../db/entity-rows.js';
 import type { Caller } from '../model/caller.js';
 import { formatName } from '../model/names.js';
+import { Gauge, Registry } from './prometheus.js';
 
 /** Made for each scrape, since they name catalogs and schemas, and a caller is shown only those that they may read. */
 export async function usageMetrics(db: Database, caller: Caller): Promise<string> {

@@ -1,6 +1,10 @@
-import { Cron } from 'croner';
+import { createRequire } from 'node:module';
+import type { Cron } from 'croner';
 import { invalid, messageOf } from '../../model/errors.js';
 import { checkTimeZone } from '../../support/time-zone.js';
+
+/** A server with no schedule never loads the library. */
+const loadCroner = (): typeof import('croner') => createRequire(import.meta.url)('croner');
 
 /** The times of a cron expression in a time zone, in milliseconds since 1970. */
 export class CronTimes {
@@ -13,6 +17,7 @@ export class CronTimes {
     if (expression.includes(':') || !/^@\w+$|^(\S+\s+){4,6}\S+$/.test(expression.trim())) {
       throw malformed("it needs five fields (minute, hour, day, month and weekday), as in '30 2 * * *'");
     }
+    const { Cron } = loadCroner();
     try {
       // As in Unix cron, a list of hours such as `30 2,14 * * *` names times of day, which daylight saving neither
       // repeats nor leaves out.

@@ -1,4 +1,3 @@
-import { Counter } from 'prom-client';
 import { EventReader } from '../../catalog/event-reader.js';
 import type { ReceiverReply } from '../../client/endpoints/events.js';
 import { keyOf } from '../../events/delivery/delivery.js';
@@ -10,6 +9,7 @@ import { handleEvents } from '../../protocols/warden/events.js';
 import { HOUR } from '../../support/duration.js';
 import type { Core } from '../core.js';
 import { storedGauge } from '../metrics.js';
+import { Counter } from '../prometheus.js';
 import type { EventsServices } from './events.js';
 import type { JobsServices } from './jobs.js';
 

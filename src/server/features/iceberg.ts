@@ -1,4 +1,3 @@
-import { Counter } from 'prom-client';
 import { RequestSigner } from '../../access/request-signer.js';
 import { createIcebergFormat } from '../../formats/iceberg/format.js';
 import { Iceberg } from '../../iceberg/iceberg.js';
@@ -6,6 +5,7 @@ import { Idempotency } from '../../iceberg/idempotency.js';
 import { icebergProtocol } from '../../protocols/iceberg/errors.js';
 import { icebergRoutes } from '../../protocols/iceberg/routes.js';
 import type { Core } from '../core.js';
+import { Counter } from '../prometheus.js';
 
 export interface IcebergServices {
   readonly iceberg: Iceberg;
