@@ -170,7 +170,7 @@ describe('in the background', () => {
       await round(server);
       return state.walks;
     };
-    expect([await walksAfter(0), await walksAfter(0.1)]).toEqual([2, 0]);
+    expect([await walksAfter(0), await walksAfter(0.02), await walksAfter(0.1)]).toEqual([0, 2, 0]);
     await client.alterTable({ name: 'busy', comment: 'changed' });
     expect([await walksAfter(0.1), await walksAfter(0.5), await walksAfter(1)]).toEqual([0, 1, 0]);
     expect(await walksAfter(6)).toBe(2);
@@ -179,6 +179,7 @@ describe('in the background', () => {
   it('lists nothing at a rate of 0', async () => {
     const server = await startWatched({ usage: { rate: 0 } });
     await createFilled(server.client, 't', 1);
+    travelTo(Date.now() + DAY);
     await round(server);
     expect(server.state.walks).toBe(0);
   });
@@ -253,6 +254,7 @@ describe('rolling up', () => {
     fill(old, { more: 200 });
     await createFilled(client, 'new', 30, { properties: { team: 'a' } });
     await client.dropTable({ name: 'doomed' });
+    travelTo('2030-01-05T12:05Z');
     await round(server);
     travelTo('2030-01-07T12:00Z');
     const [{ id }] = (await client.listLocations({ table: 'doomed' })).items;

@@ -42,6 +42,8 @@ export interface Progress {
 
 /** A location whose table has had a commit, or whose listing failed, is measured again after this long. */
 const SOON = 30 * 60_000;
+/** A younger location is left to the next round. Its first write is still under way, and a burst of creates needs the CPU. */
+const MIN_AGE = 60_000;
 /** How often the totals follow a long round of measuring. */
 const COUNT_INTERVAL = 60_000;
 const MAX_FAILURES_LISTED = 20;
@@ -118,8 +120,9 @@ export class Usage {
     await sweep(this.#services, locations(), {
       signal,
       turn: atRate(rate, signal),
-      isDue({ triedAt, stale, table }) {
-        if (rate === 0 || triedAt === null) return rate > 0;
+      isDue({ createdAt, triedAt, stale, table }) {
+        if (rate === 0) return false;
+        if (triedAt === null) return Date.now() - createdAt >= Math.min(interval, MIN_AGE);
         const isOutdated = stale || (table?.modifiedAt ?? 0) >= triedAt;
         return Date.now() - triedAt >= (isOutdated ? Math.min(interval, SOON) : interval);
       },
