@@ -1,10 +1,10 @@
 import type { Database } from '../db/database.js';
 import { ReadCache } from '../db/read-cache.js';
 import type { Grants, Identity } from '../model/caller.js';
-import { readGrants, toGrants } from './grants.js';
+import { readGrants } from './grants.js';
 import { type OidcSettings, OidcVerifier } from './oidc.js';
 import { asPrincipal } from './principals.js';
-import { groupsOf, isOwnToken, type TokenRow, type Tokens } from './tokens.js';
+import { groupsOf, isOwnToken, type TokenInUse, type Tokens } from './tokens.js';
 
 /** Turns a bearer token into who it stands for, and what they may do. */
 export class Authenticator {
@@ -32,12 +32,11 @@ export class Authenticator {
     return this.identityOfToken(await this.#tokens.verify(token));
   }
 
-  async identityOfToken(row: TokenRow): Promise<Identity> {
-    const { principal, is_admin, table_id } = row;
-    if (table_id !== null)
-      return { principal, isJob: true, grants: await toGrants(this.#db, [{ entity_id: table_id, role: 'writer' }]) };
-    const groups = groupsOf(row);
-    const identity = await this.identityOf(principal, groups, is_admin === 1);
+  identityOfToken(token: TokenInUse): Identity {
+    const { principal, is_admin, table_id, grants } = token;
+    if (table_id !== null) return { principal, isJob: true, grants };
+    const groups = groupsOf(token)?.map(asPrincipal);
+    const identity: Identity = { principal, groups: groups ?? [], grants: is_admin === 1 ? 'all' : grants };
     return groups ? { ...identity, hasTokenGroups: true } : identity;
   }
 

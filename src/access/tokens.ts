@@ -1,14 +1,16 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
-import type { Insertable, Selectable } from 'kysely';
+import { type Insertable, type Selectable, sql } from 'kysely';
 import type { Database, Queryable } from '../db/database.js';
 import { ReadCache } from '../db/read-cache.js';
+import { statement } from '../db/statement.js';
 import { record } from '../events/record.js';
-import type { Caller } from '../model/caller.js';
+import type { Caller, Grants } from '../model/caller.js';
 import { LakewardenError, notFound } from '../model/errors.js';
 import { digestOf } from '../thrift/sasl.js';
 import { credentialsOf } from '../thrift/token-file.js';
 import { requireServerAdmin } from './authorize.js';
-import { checkGroupNames, checkUserName } from './principals.js';
+import { grantsText, isAmong, namesIn, parseGrants } from './grants.js';
+import { checkGroupNames, checkUserName, GROUP_PREFIX } from './principals.js';
 
 declare module '../events/record.js' {
   interface EventDetails {
@@ -46,6 +48,9 @@ declare module '../db/tables.js' {
 }
 
 export type TokenRow = Selectable<TokensTable>;
+
+/** A token with what it may do now. An administrator's `grants` are empty, since it needs none. */
+export type TokenInUse = Omit<TokenRow, 'comment' | 'created_by' | 'created_at'> & { readonly grants: Grants };
 
 /** `secret` is shown once, and not stored. */
 interface IssuedToken {
@@ -99,9 +104,26 @@ async function issue(
   return { secret, row: await db.sql.insertInto('tokens').values(values).returningAll().executeTakeFirstOrThrow() };
 }
 
+/** All that a request needs, in one query. A session whose `api` token has been revoked is not found. */
+const selectToken = statement((db, { id }: { id: string }) => {
+  const principals = sql`select tokens.principal
+    union all select ${sql.lit(GROUP_PREFIX)} || value from ${namesIn(db, sql`tokens.group_names`)}`;
+  const held = sql`select entity_id, role from grants
+    where tokens.table_id is null and tokens.is_admin = 0 and ${isAmong(db, 'grants.principal', principals)}
+    union all select tokens.table_id, 'writer' where tokens.table_id is not null`;
+  return db.sql
+    .selectFrom('tokens')
+    .select(['id', 'hash', 'kind', 'principal', 'is_admin', 'group_names', 'parent_id', 'table_id', 'expires_at'])
+    .select(grantsText(db, held).as('grants'))
+    .where('id', '=', id)
+    .where(
+      sql<boolean>`(parent_id is null or exists (select 1 from tokens parent where parent.id = tokens.parent_id))`,
+    );
+});
+
 export class Tokens {
   readonly #db: Database;
-  readonly #cache: ReadCache<TokenRow | undefined>;
+  readonly #cache: ReadCache<TokenInUse | undefined>;
 
   constructor(db: Database) {
     this.#db = db;
@@ -142,19 +164,17 @@ export class Tokens {
   }
 
   /** The row of a token that is valid now. */
-  async verify(secret: string): Promise<TokenRow> {
+  async verify(secret: string): Promise<TokenInUse> {
     const id = TOKEN.exec(secret)?.[1];
     const row = id === undefined ? undefined : await this.#read(id);
     const matches = row && row.kind !== 'hive' && timingSafeEqual(Buffer.from(row.hash), Buffer.from(hashOf(secret)));
-    if (!matches || (row.parent_id !== null && !(await this.#read(row.parent_id)))) {
-      throw unauthenticated('The token is unknown, or has been revoked');
-    }
+    if (!matches) throw unauthenticated('The token is unknown, or has been revoked');
     if (row.expires_at !== null && row.expires_at <= Date.now()) throw unauthenticated('The token has expired');
     return row;
   }
 
   /** The row of a `hive` token that is valid now. */
-  async findForHive(id: string | undefined): Promise<TokenRow | undefined> {
+  async findForHive(id: string | undefined): Promise<TokenInUse | undefined> {
     const row = id === undefined ? undefined : await this.#read(id);
     return row?.kind === 'hive' && (row.expires_at === null || row.expires_at > Date.now()) ? row : undefined;
   }
@@ -182,10 +202,10 @@ export class Tokens {
     const expiry = (): { expires_at: number } => ({ expires_at: Date.now() + JOB_TOKEN_LIFETIME });
     const fields = { principal, is_admin: 0, table_id: tableId, created_by: principal };
     const { row, secret } = await issue(this.#db, { ...fields, ...expiry(), kind: 'job' });
-    const { sql } = this.#db;
+    const db = this.#db;
     // If either statement fails, the expiry does its work.
     const renew = (): void =>
-      void sql
+      void db.sql
         .updateTable('tokens')
         .set(expiry())
         .where('id', '=', row.id)
@@ -194,7 +214,7 @@ export class Tokens {
     const timer = setInterval(renew, JOB_TOKEN_LIFETIME / 5).unref();
     const end = (): void => {
       clearInterval(timer);
-      sql
+      db.sql
         .deleteFrom('tokens')
         .where('id', '=', row.id)
         .execute()
@@ -205,9 +225,10 @@ export class Tokens {
     return secret;
   }
 
-  #read(id: string): Promise<TokenRow | undefined> {
-    return this.#cache.get(id, () =>
-      this.#db.sql.selectFrom('tokens').selectAll().where('id', '=', id).executeTakeFirst(),
-    );
+  #read(id: string): Promise<TokenInUse | undefined> {
+    return this.#cache.get(id, async () => {
+      const [row] = (await selectToken(this.#db, { id })).rows;
+      return row && { ...row, grants: parseGrants(row.grants) };
+    });
   }
 }

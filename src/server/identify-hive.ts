@@ -1,5 +1,5 @@
 import { Authenticator } from '../access/authenticator.js';
-import { type TokenRow, unauthenticated } from '../access/tokens.js';
+import { type TokenInUse, unauthenticated } from '../access/tokens.js';
 import type { Identity } from '../model/caller.js';
 import type { ConnectionOptions } from '../protocols/hive/connection.js';
 import { acceptSignIn, SASL } from '../thrift/sasl.js';
@@ -26,7 +26,7 @@ export function createAdmit({ config, db, tokens }: Core): ConnectionOptions['ad
   const { auth, hive, limits } = config;
   const authenticator = new Authenticator(db, tokens, undefined, []);
   const [users, strangers] = [new RateLimit(limits.requestRate), new RateLimit(limits.requestRate)];
-  const identityOf = (principal: string, token?: TokenRow): Identity | Promise<Identity> => {
+  const identityOf = (principal: string, token?: TokenInUse): Identity | Promise<Identity> => {
     if (!auth.enabled) return localUser(principal);
     users.take(principal);
     return token ? authenticator.identityOfToken(token) : authenticator.identityOf(principal);

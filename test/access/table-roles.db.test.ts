@@ -1,5 +1,6 @@
+import { sql } from 'kysely';
 import { expect, test } from 'vitest';
-import { toGrants } from '../../src/access/grants.js';
+import { grantsText, parseGrants } from '../../src/access/grants.js';
 import { parseName } from '../../src/model/names.js';
 import { credentialsOf } from '../../src/thrift/token-file.js';
 import { connectHive, failure } from '../hive/support.js';
@@ -147,9 +148,12 @@ test("a table's admin grants and revokes roles on it alone, and a view takes rol
 test('a user may hold more roles than a query can have parameters', async () => {
   const { services, catalog, admin } = await startSecuredServer();
   await admin.createTable({ name: 't', format: 'lance' });
-  const held = Array.from({ length: 70_000 }, (_, i) => ({ entity_id: i + 1_000_000, role: 'reader' }));
-  held.push({ entity_id: Number((await admin.getTable({ name: 't' })).id), role: 'reader' });
-  const ada = { ...caller, grants: await toGrants(services.db, held) };
+  const first = sql.lit(Number((await admin.getTable({ name: 't' })).id));
+  const held = sql`with recursive ids (id) as (select cast(${first} as bigint) union all select id + 1 from ids where id < 70000)
+    select id, 'reader' from ids`;
+  const { rows } = await sql`select ${grantsText(services.db, held)} as text`.execute(services.db.sql);
+  const ada = { ...caller, grants: parseGrants(rows[0].text) };
+  expect(ada.grants.roles.size).toBeGreaterThan(2 ** 16);
   expect(await catalog.entities.listNames(ada, parseName('schema', 'default'), 'table')).toEqual(['t']);
 });
 

@@ -1,9 +1,10 @@
-// What a create and a commit cost where every request crosses a network.
+// What a create, a commit and a sign-in cost where every request crosses a network.
 import { expect, test } from 'vitest';
 import { append, SCHEMA } from '../../iceberg/samples.js';
 import { newPostgresSchema } from '../../support/database.js';
 import { createBucket, s3Settings } from '../../support/interop.js';
-import { startTestServer } from '../../support/server.js';
+import { startSecuredServer } from '../../support/secured.js';
+import { caller, startTestServer } from '../../support/server.js';
 import { proxyHttp } from '../faults/proxies.js';
 import { startNetwork } from './postgres.js';
 
@@ -70,4 +71,22 @@ test('on PostgreSQL and S3, a commit makes 2 round trips and 1 request, and a cr
   });
   expect(commit.trips).toHaveLength(2);
   expect(commit.requests).toEqual(Array(8).fill(['write']));
+});
+
+test('a session with groups and a role deep in the tree is checked in 1 round trip', async () => {
+  const network = await startNetwork(await newPostgresSchema());
+  const { admin, services, request } = await startSecuredServer({ database: network.url });
+  for (const name of ['a', 'a:b', 'a:b:c']) await admin.createSchema({ name });
+  await admin.grantRole({ user: 'group:etl', role: 'reader', kind: 'schema', name: 'a:b:c' });
+  const token = await services.tokens.create(caller, { principal: 'ada', groups: ['etl'] });
+  const headers = { authorization: `Bearer ${(await services.tokens.exchange(token.secret, 600_000)).secret}` };
+  const counts = [];
+  for (let i = 0; i < 8; i++) {
+    let count = 0;
+    network.onSend = () => void count++;
+    expect((await request('GET', '/iceberg/v1/namespaces/a%1Fb', undefined, headers)).status).toBe(200);
+    counts.push(count);
+  }
+  // The other one looks up the name.
+  expect(Math.min(...counts)).toBe(2);
 });

@@ -1,6 +1,5 @@
 import { S3 } from '@aws-sdk/client-s3';
 import { expect, onTestFinished, test } from 'vitest';
-import { toGrants } from '../../../src/access/grants.js';
 import { parseName } from '../../../src/model/names.js';
 import { createBucket, listKeys, s3Settings } from '../../support/interop.js';
 import { startSecuredServer } from '../../support/secured.js';
@@ -13,7 +12,7 @@ async function start(s3 = s3Settings()) {
   const { services, catalog } = server;
   const vend = async (name: string, role: string) => {
     const table = await catalog.entities.resolveTable(caller, parseName('table', name), 'read');
-    const grants = await toGrants(services.db, [{ entity_id: table.parent.id, role }]);
+    const grants = { roles: new Map([[table.parent.id, [role]]]), ancestors: new Set() };
     const [{ properties }] = await services.credentials.forTable({ ...caller, grants }, table);
     const { 's3.endpoint': endpoint, 's3.region': region } = properties;
     const credentials = {
