@@ -5,6 +5,7 @@ import { session, startSession } from './lib/session.js';
 import { useStore } from './lib/store.js';
 import { Activity } from './pages/activity/activity.js';
 import { AddTable } from './pages/add-table.js';
+import { ImportPage } from './pages/import/import.js';
 import { NewRun } from './pages/jobs/new-run.js';
 import { RunPage } from './pages/jobs/run.js';
 import { Runs } from './pages/jobs/runs.js';
@@ -32,6 +33,8 @@ function CurrentPage({ path: [section, item, tab], query }: Route): VNode {
       return item ? <TablePage name={item} tab={tab} query={query} /> : <Tables query={query} />;
     case 'add':
       return <AddTable query={query} />;
+    case 'import':
+      return <ImportPage query={query} />;
     case 'storage':
       return <StoragePage query={query} />;
     case 'jobs':
@@ -67,7 +70,7 @@ function App(): VNode | null {
   // A page keeps its state while only its tab or its filters change.
   const page = JSON.stringify([path[0], path[1], query.metalake]);
   return (
-    <Shell section={path[0] === 'add' ? 'tables' : path[0]} page={page}>
+    <Shell section={path[0] === 'add' || path[0] === 'import' ? 'tables' : path[0]} page={page}>
       <CurrentPage key={page} path={path} query={query} />
     </Shell>
   );

@@ -12,6 +12,7 @@ import { Await, announce, Failure, Warnings } from '../ui/feedback.js';
 import { Check, Field, Form, SelectField } from '../ui/form.js';
 import { type Column, Grid } from '../ui/grid.js';
 import { Card, Facts, Page } from '../ui/layout.js';
+import { ImportLink } from './import/link.js';
 import { Columns } from './table/summary.js';
 
 type Preview = Reply<'addTable'>;
@@ -136,6 +137,7 @@ export function AddTable({ query }: { query: Query }): VNode {
       title="Adopt a folder"
       above={<a href="#/tables">Tables</a>}
       about="Makes a table of Parquet, ORC, CSV, JSON, Delta, Hudi, Lance or Iceberg data where it lies. No file is changed."
+      actions={<ImportLink location={location} />}
     >
       <Form look="form card" onSubmit={() => (previewing ? refresh() : replace(hrefWith({ preview: 'yes' })))}>
         <div class="fields">

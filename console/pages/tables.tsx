@@ -13,6 +13,7 @@ import { Form } from '../ui/form.js';
 import { type Column, PagedGrid } from '../ui/grid.js';
 import { Empty, Page } from '../ui/layout.js';
 import { Copyable, LastSize } from '../ui/text.js';
+import { ImportLink } from './import/link.js';
 import { NewSchemaButton } from './new-schema.js';
 import { Policies } from './policies/policies.js';
 
@@ -48,7 +49,7 @@ export function FirstTable(): VNode {
         Adopt a folder that you already have, here or from a shell. No file is moved or changed.
       </p>
       <Copyable text="lakewarden table add orders /data/orders" />
-      <AdoptLink tree={tree.data} />
+      <AdoptLink tree={tree.data} /> <ImportLink />
     </Empty>
   );
 }

@@ -1,22 +1,20 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { TableHealth } from '../../../src/client/endpoints/maintenance.js';
 import { capitalize } from '../../../src/model/errors.js';
 import { plural } from '../../../src/support/plural.js';
 import type { Bar } from '../../lib/bars.js';
-import { bytes, number, readableTimes, shortName } from '../../lib/format.js';
+import { bytes, number, readableTimes } from '../../lib/format.js';
 import { useLoad } from '../../lib/load.js';
 import { hrefWith, replace } from '../../lib/router.js';
 import { client } from '../../lib/session.js';
 import { BarChart } from '../../ui/chart.js';
-import { ConfirmButton } from '../../ui/dialog.js';
-import { Await, Notice, Offered } from '../../ui/feedback.js';
-import { SelectField } from '../../ui/form.js';
+import { Await, Notice } from '../../ui/feedback.js';
 import { type Column, Grid } from '../../ui/grid.js';
 import { Card, Empty, Facts } from '../../ui/layout.js';
-import { showRun } from '../jobs/run-parts.js';
+import { CompactButton } from './compact.js';
 import type { ShownTable, TabProps } from './shown.js';
 import { ExpireButton } from './snapshots.js';
+import { TrimButton } from './trim.js';
 
 type Partition = TableHealth['partitions'][number];
 
@@ -33,39 +31,6 @@ const columns: Column<Partition>[] = [
   ['Size', (each) => bytes(each.bytes), 'number'],
 ];
 
-const ENGINES = [
-  ['auto', 'The server where it can, and otherwise Spark'],
-  ['server', 'The server'],
-  ['spark', 'Spark'],
-] as const;
-
-function CompactButton({ table: { name, id, actions } }: { table: ShownTable }): VNode {
-  const [engine, setEngine] = useState<(typeof ENGINES)[number][0]>('auto');
-  return (
-    <Offered offer={actions.write} to="compact">
-      <ConfirmButton
-        label="Compact…"
-        title={`Compact ${shortName(name)}?`}
-        verb="Start the run"
-        harmless
-        change={async () => showRun(await client.compactTable({ name, id, engine }))}
-      >
-        <p>
-          A run rewrites small files into large ones, under the table's lock. The old files stay until their snapshots
-          expire.
-        </p>
-        <SelectField
-          label="Engine"
-          flag="--engine"
-          value={engine}
-          options={ENGINES}
-          onChange={(next) => setEngine(next)}
-        />
-      </ConfirmButton>
-    </Offered>
-  );
-}
-
 function remedyOf(needed: boolean, policy: string | undefined, obstacle: string | undefined): string {
   if (!needed) return policy ? `It has the policy ${policy}.` : '';
   if (policy)
@@ -73,21 +38,17 @@ function remedyOf(needed: boolean, policy: string | undefined, obstacle: string 
   return obstacle ? `It cannot run: ${obstacle}.` : 'No policy sees to it.';
 }
 
+function Remedy({ type, table }: { type: TableHealth['advice'][number]['type']; table: ShownTable }): VNode | null {
+  if (type === 'compaction') return <CompactButton table={table} />;
+  if (type === 'expiry') return <ExpireButton table={table} />;
+  return type === 'retention' ? <TrimButton table={table} /> : null;
+}
+
 function Advice({ table, advice }: { table: ShownTable; advice: TableHealth['advice'] }): VNode {
   return (
     <Card title="Maintenance">
       {advice.map(({ type, needed, reason, policy, obstacle }) => (
-        <Notice
-          key={type}
-          tone={needed ? 'warn' : 'good'}
-          action={
-            type === 'compaction' ? (
-              <CompactButton table={table} />
-            ) : (
-              type === 'expiry' && <ExpireButton table={table} />
-            )
-          }
-        >
+        <Notice key={type} tone={needed ? 'warn' : 'good'} action={<Remedy type={type} table={table} />}>
           <strong>
             {capitalize(type)} is {needed ? 'due' : 'not due'}:
           </strong>{' '}

@@ -15,7 +15,7 @@ import { showRun } from '../jobs/run-parts.js';
 import type { ShownTable, TabProps } from './shown.js';
 
 /** Writers need not record any of a summary's figures. */
-function figure({ summary }: Snapshot, key: string): number | undefined {
+export function figure({ summary }: Snapshot, key: string): number | undefined {
   return /^\d+$/.test(summary[key] ?? '') ? Number(summary[key]) : undefined;
 }
 

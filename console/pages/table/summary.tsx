@@ -10,6 +10,8 @@ import { Card, Empty, Facts, Properties } from '../../ui/layout.js';
 import { Copyable, Time } from '../../ui/text.js';
 import { runColumns } from '../jobs/run-parts.js';
 import { Policies } from '../policies/policies.js';
+import { Protection } from './protection.js';
+import type { TabProps } from './shown.js';
 
 export function Columns({ columns, keys }: { columns: TableReply['columns']; keys: readonly string[] }): VNode {
   const shown: Column<TableReply['columns'][number]>[] = [
@@ -36,7 +38,7 @@ function Change({ at, by }: { at: string; by?: string }): VNode {
   );
 }
 
-export function Summary({ table }: { table: TableReply }): VNode {
+export function Summary({ table }: TabProps): VNode {
   const { name, columns, partitionedBy, properties, modifiedAt } = table;
   const { metalake } = identifierOf(parseName('table', name));
   // A user who may not see runs gets the page without.
@@ -59,9 +61,11 @@ export function Summary({ table }: { table: TableReply }): VNode {
                     ? 'Owned: the location was empty when it was claimed'
                     : 'Adopted: they were there before the table',
                 ],
+                ['Mirror of', table.mirrorOf && `${table.mirrorOf}, which owns it until it is taken over`],
                 ['Partitioned by', partitionedBy.join(', ') || undefined],
                 ['Created', <Change key="created" at={table.createdAt} by={table.createdBy} />],
                 ['Changed', modifiedAt && <Change at={modifiedAt} by={table.modifiedBy} />],
+                ['Protection', <Protection key="protection" table={table} />],
               ]}
             />
           </Card>

@@ -10,11 +10,13 @@ import { IfDropped } from '../storage/dropped.js';
 import { Connect } from './connect.js';
 import { DropButton } from './drop.js';
 import { Files } from './files.js';
+import { History } from './history.js';
 import { Partitions } from './partitions.js';
 import { Repair } from './repair.js';
-import { loadTable, type ShownTable, type TabProps } from './shown.js';
+import { isIceberg, loadTable, type ShownTable, type TabProps } from './shown.js';
 import { Snapshots } from './snapshots.js';
 import { Summary } from './summary.js';
+import { Upkeep } from './upkeep.js';
 
 interface TableTab {
   readonly id: string | undefined;
@@ -23,7 +25,6 @@ interface TableTab {
   readonly applies?: (table: ShownTable) => boolean;
 }
 
-const isIceberg = ({ kind, format }: ShownTable): boolean => kind === 'table' && format === 'iceberg';
 const hasPartitions = ({ actions }: ShownTable): boolean => actions.changePartitions !== undefined;
 
 const TABS: readonly TableTab[] = [
@@ -32,6 +33,8 @@ const TABS: readonly TableTab[] = [
   { id: 'repair', label: 'Repair', View: Repair, applies: hasPartitions },
   { id: 'files', label: 'Files', View: Files, applies: isIceberg },
   { id: 'snapshots', label: 'Snapshots', View: Snapshots, applies: isIceberg },
+  { id: 'history', label: 'History', View: History },
+  { id: 'upkeep', label: 'Upkeep', View: Upkeep, applies: ({ kind }) => kind === 'table' },
   { id: 'connect', label: 'Connect', View: Connect },
 ];
 
@@ -68,7 +71,13 @@ export function TablePage({ name, tab, query }: { name: string; tab?: string; qu
     <Page
       title={leafOf(parsed)}
       above={<Crumbs path={parsed.path} />}
-      beside={<Badge tone="info">{table.kind === 'view' ? `${table.format} view` : table.format}</Badge>}
+      beside={
+        <>
+          <Badge tone="info">{table.kind === 'view' ? `${table.format} view` : table.format}</Badge>
+          {table.protected && <Badge tone="good">protected</Badge>}
+          {table.mirrorOf && <Badge tone="warn">mirror</Badge>}
+        </>
+      }
       about={table.comment}
       actions={<DropButton table={table} />}
     >

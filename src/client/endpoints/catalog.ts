@@ -53,9 +53,15 @@ const droppedTable = tableSummary.extend({
 
 const tableActions = z.object({
   actions: z.object({
-    write: offerField.describe('Changing it, compacting, converting and rolling back'),
+    write: offerField.describe('Changing it, measuring, compacting and rolling back'),
     expire: offerField.describe('A dry run of an expiry'),
-    deleteData: offerField.describe('Upkeep that deletes files: expiring, cleaning and trimming'),
+    deleteData: offerField.describe('Upkeep that deletes files: expiring and cleaning'),
+    cleanOwn: offerField.optional().describe('Deleting orphans without includeAdopted. Only for an Iceberg table'),
+    trim: offerField.optional().describe('A dry run of a trim. Absent unless it has partitions that a trim can remove'),
+    applyTrim: offerField.optional().describe('The trim itself, which gc.enabled=false lets through without its files'),
+    convert: offerField.optional().describe('Only for a Parquet table'),
+    administer: offerField.describe('Protecting it, lifting that, and reading its audit trail'),
+    seeLocations: offerField.describe('Its rows in the ledger, which say who borrows its files'),
     changePartitions: offerField.optional().describe('Absent unless the catalog keeps its partitions'),
     drop: offerField,
     dropWithFiles: offerField,

@@ -15,7 +15,7 @@ export const CLEAN = 'builtin-table-clean';
 
 /** Why a table's orphans must not be deleted, if that is so. */
 export async function whyNotClean(
-  { catalog }: MaintenanceContext,
+  { catalog }: Pick<MaintenanceContext, 'catalog'>,
   table: Table,
   includeAdopted: boolean,
 ): Promise<string | undefined> {

@@ -1,6 +1,7 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import type { ContainerChanges } from '../../catalog/containers.js';
 import { type ContainerKind, containerEndpoints } from '../../client/endpoints/containers.js';
+import { offerImport } from '../../import/services.js';
 import type { Caller } from '../../model/caller.js';
 import type { Entity } from '../../model/entity.js';
 import { invalid } from '../../model/errors.js';
@@ -40,7 +41,12 @@ export function handleContainers(warden: Warden, catalog: Catalog): void {
       const children = await listChildren(catalog, caller, kind, parent);
       const items = children.map(async (entity) => ({
         ...containerToWire(caller, entity),
-        actions: actions ? { createInside: await containers.offerCreateIn(caller, entity) } : undefined,
+        actions: actions
+          ? {
+              createInside: await containers.offerCreateIn(caller, entity),
+              import: kind === 'catalog' ? await offerImport(caller, entity) : undefined,
+            }
+          : undefined,
       }));
       return { items: await Promise.all(items) };
     });
