@@ -13,7 +13,7 @@ import type { DialogProps, ShownTable } from './shown.js';
 export function AdoptedCheck(props: { checked: boolean; onChange(checked: boolean): void }): VNode {
   return (
     <Check {...props}>
-      Every file in its location is this table's <code class="muted">--include-adopted</code>
+      Every file in its location is this table's <code class="muted whole">--include-adopted</code>
       <small>Without this, no file is deleted from an adopted location or an external table</small>
     </Check>
   );

@@ -71,7 +71,7 @@ function Commits({ table, query }: TabProps): VNode {
             <input
               type="search"
               aria-label="Before"
-              placeholder="Before: 7d or 2026-01-31"
+              placeholder="Before, such as 7d"
               value={draft}
               onInput={(event) => setDraft(event.currentTarget.value)}
             />
@@ -111,9 +111,8 @@ function Detail({ json }: { json: string }): VNode | null {
 
 const eventColumns: Column<AuditEvent>[] = [
   ['When', ({ at }) => <Time at={at} />],
-  ['Who', ({ user }) => user, 'text'],
-  ['What', ({ action }) => action],
-  ['Detail', ({ detail }) => detail && <Detail json={detail} />, 'text'],
+  ['Who', ({ user }) => <span class="who">{user}</span>],
+  ['What', ({ action, detail }) => <>{action}{detail && <Detail json={detail} />}</>, 'text'],
 ];
 
 function Changes({ table: { name } }: { table: ShownTable }): VNode {

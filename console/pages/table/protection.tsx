@@ -16,7 +16,7 @@ export function Protection({ table }: { table: ShownTable }): VNode {
     return `${shortName(name)} is no longer protected`;
   };
   return (
-    <div class="row">
+    <div class="row protection">
       {table.protected ? 'It cannot be dropped or replaced' : 'None against drops'}
       <Offered offer={table.actions.administer} to={table.protected ? 'unprotect' : 'protect'}>
         {table.protected ? (

@@ -81,7 +81,7 @@ describe('history', () => {
     await sees('No commit is that old');
 
     const admin = await open(server, `#/tables/${name}/history`, NARROW);
-    await admin.rows('Audit trail').toContainEqual(expect.arrayContaining(['wes', 'table.commit']));
+    await admin.rows('Audit trail').toContainEqual(expect.arrayContaining(['wes', expect.stringMatching(/^table.commit/)]));
     await admin.expectReadable();
     await admin.look('history');
   });
@@ -100,7 +100,7 @@ describe('history', () => {
     await expect.poll(() => buttonsIn(head)).toEqual(['Drop…']);
     await follow('History');
     await rows('Audit trail').toSatisfy(
-      (found) => found.map((row) => row[2]).join() === 'table.unprotect,table.protect,table.create',
+      (found) => found.map((row) => row[2]).join().startsWith('table.unprotect,table.protect,table.create'),
     );
   });
 });
@@ -115,7 +115,7 @@ describe('upkeep', () => {
           return typeof target[method] === 'function' ? target[method].bind(target) : target[method];
         },
       });
-    const own = await startTestServer({ usage: { interval: '0' } }, { wrapStorage });
+    const own = await startTestServer({ usage: { rate: 0 } }, { wrapStorage });
     await adoptIceberg('events', join(own.lake, 'events'), own.client);
     await own.client.addTable({ name: 'orders', location: writePartitions(join(own.lake, 'orders'), ...days(2)) });
     listed.length = 0;
