@@ -122,7 +122,7 @@ describe('upkeep', () => {
     const { press, sees, visit, look } = await open(own, '#/tables');
     for (const [hash, text] of [
       ['orders', 'None against drops'],
-      ['orders/history', 'table.create'],
+      ['orders/history', 'table.register'],
       ['orders/upkeep', 'No other table is known'],
       ['events', 'None against drops'],
       ['events/history', SECOND],
@@ -272,12 +272,15 @@ describe('import', () => {
     await sees('has changed since the plan');
     expect(await names()).toHaveLength(1);
 
-    const held = Promise.withResolvers();
-    server.before.list = () => held.promise;
+    let release = () => {};
+    const held = new Promise((resolve) => {
+      release = resolve;
+    });
+    server.before.list = () => held;
     await press('Import 4 tables');
     await page.getByRole('progressbar').waitFor();
     await look('import-progress');
-    held.resolve();
+    release();
     await sees('Imported 4 tables, and 1 failed');
     expect(await names()).toHaveLength(5);
     await card('Result').getByLabel('Show').selectOption('fail');
