@@ -64,7 +64,7 @@ function describe(value: unknown, key = ''): string[] {
   return Object.entries(value).flatMap(([inner, each]) => describe(each, key ? `${key}.${inner}` : inner));
 }
 
-function Detail({ of }: { of: CloudEvent['data']['detail'] }): VNode {
+export function Detail({ of }: { of: CloudEvent['data']['detail'] }): VNode {
   const text = describe(of).join(', ');
   if (text.length <= LONGEST_SUMMARY) return <small>{text}</small>;
   return (

@@ -38,7 +38,7 @@ export function Mirrors({ catalog }: { catalog: string }): VNode {
   return (
     <Card
       title="Mirrors"
-      note={count > 0 && `${plural(count, 'table')}, read-only until their import is repeated with --apply --take-over`}
+      note={count > 0 && `${plural(count, 'table')}, read-only until the import is repeated with --apply --take-over`}
     >
       <Await of={mirrors}>{(rows) => <Grid rows={rows} columns={columns} first={25} empty={empty} />}</Await>
     </Card>

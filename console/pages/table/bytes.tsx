@@ -33,7 +33,7 @@ function Breakdown({ uses }: { uses: Uses }): VNode {
       'Use',
       ([use, label, meaning]) => (
         <>
-          <span class={`swatch use-${use}`} />
+          <span class={`swatch bytes-${use}`} />
           <strong>{label}</strong>
           <small>{meaning}</small>
         </>
@@ -50,7 +50,7 @@ function Breakdown({ uses }: { uses: Uses }): VNode {
             uses[use].bytes > 0 && (
               <span
                 key={use}
-                class={`use-${use}`}
+                class={`bytes-${use}`}
                 title={label}
                 style={{ width: `${(100 * uses[use].bytes) / total}%` }}
               />

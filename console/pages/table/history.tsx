@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { CommitReply } from '../../../src/client/endpoints/maintenance.js';
+import { parseJson } from '../../../src/support/json.js';
 import { plural } from '../../../src/support/plural.js';
 import { number } from '../../lib/format.js';
 import { useLoad } from '../../lib/load.js';
@@ -12,6 +13,7 @@ import { Form } from '../../ui/form.js';
 import { type Column, Grid, PagedGrid } from '../../ui/grid.js';
 import { Card, Empty } from '../../ui/layout.js';
 import { Time } from '../../ui/text.js';
+import { Detail } from '../activity/activity.js';
 import { RollbackDialog } from './rollback.js';
 import { isIceberg, type ShownTable, type TabProps } from './shown.js';
 
@@ -97,22 +99,21 @@ function Commits({ table, query }: TabProps): VNode {
 
 type AuditEvent = Reply<'searchAudit'>['items'][number];
 
-/** The JSON is shown as it was stored, since parsing would round its 64-bit numbers. */
-function Detail({ json }: { json: string }): VNode | null {
-  const fields = Object.keys(JSON.parse(json) ?? {});
-  if (fields.length === 0) return null;
-  return (
-    <details class="detail">
-      <summary>{fields.join(', ')}</summary>
-      <pre>{json}</pre>
-    </details>
-  );
-}
+const detailOf = (json: string): Record<string, unknown> => parseJson(json, 'The event') as Record<string, unknown>;
 
 const eventColumns: Column<AuditEvent>[] = [
   ['When', ({ at }) => <Time at={at} />],
   ['Who', ({ user }) => <span class="who">{user}</span>],
-  ['What', ({ action, detail }) => <>{action}{detail && <Detail json={detail} />}</>, 'text'],
+  [
+    'What',
+    ({ action, detail }) => (
+      <>
+        {action}
+        {detail && <Detail of={detailOf(detail)} />}
+      </>
+    ),
+    'text',
+  ],
 ];
 
 function Changes({ table: { name } }: { table: ShownTable }): VNode {

@@ -9,7 +9,7 @@ import { awaitDryRun, type DryRun } from '../../lib/dry-run.js';
 import { refresh, useAction } from '../../lib/load.js';
 import { client } from '../../lib/session.js';
 import { Dialog } from '../../ui/dialog.js';
-import { announce, Failure, Offered } from '../../ui/feedback.js';
+import { announce, Failure, Notice, Offered } from '../../ui/feedback.js';
 import { Form } from '../../ui/form.js';
 import { Facts, type Parent } from '../../ui/layout.js';
 import { showRun } from '../jobs/run-parts.js';
@@ -28,6 +28,8 @@ interface PreviewedProps extends DialogProps, Parent {
   /** Queues a run: with the fields' values, or given a preview, with those that the server used for it. */
   submit(dryRun: boolean, like?: Preview): Promise<{ run: RunReply; warnings: readonly string[] }>;
   figures(preview: Preview): readonly (readonly [string, ComponentChildren])[];
+  /** What must not be missed in a long log. */
+  warning?(preview: Preview): string | undefined;
   /** What the user agrees to. If a second preview differs in this, nothing is done. */
   terms(preview: Preview): unknown;
   offer(preview: Preview): Offer | undefined;
@@ -41,6 +43,7 @@ export function PreviewedDialog(props: PreviewedProps): VNode {
   const action = useAction();
   const closed = useMemo(() => new AbortController(), []);
   const shown = latest?.inputs === inputs ? latest.preview : undefined;
+  const warning = shown && props.warning?.(shown);
 
   const makePreview = async (like?: Preview): Promise<Preview> => {
     const options = { signal: closed.signal };
@@ -82,6 +85,7 @@ export function PreviewedDialog(props: PreviewedProps): VNode {
             <pre class="log">{shown.log}</pre>
           </section>
         )}
+        {warning && <Notice tone="warn">{warning}</Notice>}
         {action.busy && <progress aria-label={confirming ? 'Checking the preview again' : 'Making the preview'} />}
         <Failure error={action.error} />
         <div class="row end">

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Offer } from '../../../src/model/offer.js';
+import { formatDuration } from '../../../src/support/duration.js';
 import { cutoffOf, figureOf } from '../../lib/dry-run.js';
 import { bytes, number, shortName } from '../../lib/format.js';
 import { client } from '../../lib/session.js';
@@ -20,6 +21,14 @@ function offerOf(preview: Preview): Offer | undefined {
 function termsOf(preview: Preview): unknown {
   const removed = ['partitions', 'files', 'bytes', 'rows'].map((key) => figureOf(preview, key));
   return [removed, preview.run.jobConf.include_adopted, preview.drop.retentionMs];
+}
+
+function fateOfFiles(preview: Preview): string | undefined {
+  if (!figureOf(preview, 'files')) return undefined;
+  const { retentionMs } = preview.drop;
+  return retentionMs === 0
+    ? 'This cannot be undone, since the catalog has no drop-retention. The files are deleted at once.'
+    : `It can be undone for ${formatDuration(retentionMs)}, with the command in the run's log. Then the files are deleted for good.`;
 }
 
 function TrimDialog({ table, onClose }: DialogProps): VNode {
@@ -45,6 +54,7 @@ function TrimDialog({ table, onClose }: DialogProps): VNode {
         [iceberg ? 'Data files' : 'Files to delete', number(figureOf(preview, 'files'))],
         ['Size', bytes(figureOf(preview, 'bytes'))],
       ]}
+      warning={iceberg ? undefined : fateOfFiles}
       terms={termsOf}
       offer={offerOf}
       onClose={onClose}

@@ -14,8 +14,12 @@ const altering = changes.extend({ inUse: z.boolean().optional() });
 const cascading = dropping.extend({ cascade: z.boolean().optional() });
 const containers = listOf(
   container.extend({
-    actions: z.object({ createInside: offerField.describe('A catalog, schema or table directly in it'),
- import: offerField.optional().describe('Only for a catalog: importing into it, and listing its mirrors') }).optional(),
+    actions: z
+      .object({
+        createInside: offerField.describe('A catalog, schema or table directly in it'),
+        import: offerField.optional().describe('Only for a catalog: importing into it, and listing its mirrors'),
+      })
+      .optional(),
   }),
 );
 

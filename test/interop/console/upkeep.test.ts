@@ -81,7 +81,9 @@ describe('history', () => {
     await sees('No commit is that old');
 
     const admin = await open(server, `#/tables/${name}/history`, NARROW);
-    await admin.rows('Audit trail').toContainEqual(expect.arrayContaining(['wes', expect.stringMatching(/^table.commit/)]));
+    await admin
+      .rows('Audit trail')
+      .toContainEqual(expect.arrayContaining(['wes', expect.stringMatching(/^table.commit/)]));
     await admin.expectReadable();
     await admin.look('history');
   });
@@ -99,8 +101,11 @@ describe('history', () => {
     await press('Unprotect', dialog);
     await expect.poll(() => buttonsIn(head)).toEqual(['Drop…']);
     await follow('History');
-    await rows('Audit trail').toSatisfy(
-      (found) => found.map((row) => row[2]).join().startsWith('table.unprotect,table.protect,table.create'),
+    await rows('Audit trail').toSatisfy((found) =>
+      found
+        .map((row) => row[2])
+        .join()
+        .startsWith('table.unprotect,table.protect,table.create'),
     );
   });
 });
@@ -214,12 +219,12 @@ describe('upkeep', () => {
     await server.client.setDeletions({ paused: false, force: true });
     await press('Preview');
     await sees('Remove the data', dialog);
-    await sees('after 7d', dialog);
+    await sees('It can be undone for 7d', dialog);
     await look('trim');
 
     await server.client.alterCatalog({ name: 'aged', unset: ['drop-retention'] });
     await press('Remove the data');
-    await sees('at once and for good', dialog);
+    await sees('This cannot be undone', dialog);
     await server.client.alterTable({ name, newName: 'old' });
     await adopt('second');
     await press('Remove the data');
