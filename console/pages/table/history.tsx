@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { CommitReply } from '../../../src/client/endpoints/maintenance.js';
-import { parseJson } from '../../../src/support/json.js';
 import { plural } from '../../../src/support/plural.js';
 import { number } from '../../lib/format.js';
 import { useLoad } from '../../lib/load.js';
@@ -99,8 +98,6 @@ function Commits({ table, query }: TabProps): VNode {
 
 type AuditEvent = Reply<'searchAudit'>['items'][number];
 
-const detailOf = (json: string): Record<string, unknown> => parseJson(json, 'The event') as Record<string, unknown>;
-
 const eventColumns: Column<AuditEvent>[] = [
   ['When', ({ at }) => <Time at={at} />],
   ['Who', ({ user }) => <span class="who">{user}</span>],
@@ -109,7 +106,7 @@ const eventColumns: Column<AuditEvent>[] = [
     ({ action, detail }) => (
       <>
         {action}
-        {detail && <Detail of={detailOf(detail)} />}
+        {detail && <Detail of={JSON.parse(detail)} />}
       </>
     ),
     'text',
