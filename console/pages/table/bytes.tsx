@@ -122,9 +122,7 @@ export function Bytes({ table, query }: TabProps): VNode {
       <ActionButton label="Measure" working="Measuring…" change={() => measure(name)} />
     </Offered>
   );
-  const note = listing
-    ? 'From a listing of its locations'
-    : isIceberg(table) && 'A listing tells live files, history and orphans apart';
+  const note = listing ? 'From a listing of its locations' : isIceberg(table) && 'Only a listing finds orphans';
   return (
     <Card title="Bytes" note={note} actions={action}>
       {listing ? <Survey name={name} /> : <LastMeasured table={table} />}

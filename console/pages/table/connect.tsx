@@ -1,24 +1,35 @@
 import type { VNode } from 'preact';
-import type { TableReply } from '../../../src/client/endpoints/catalog.js';
 import { useLoad } from '../../lib/load.js';
+import { hrefKeepingPlace, replace } from '../../lib/router.js';
 import { client, me, serverUrl } from '../../lib/session.js';
 import { snippetsOf } from '../../lib/snippets.js';
 import { Await, Notice } from '../../ui/feedback.js';
-import { Card } from '../../ui/layout.js';
+import { Card, Empty } from '../../ui/layout.js';
 import { Copyable } from '../../ui/text.js';
+import type { TabProps } from './shown.js';
 
 /** The server writes this one, since it takes a look at the files. */
-function DirectQuery({ name }: { name: string }): VNode | null {
+function DirectQuery({ name }: { name: string }): VNode {
   const query = useLoad((options) => client.getTableQuery({ name }, options), [name]);
-  if (query.data && !query.data.duckdb) return null;
   return (
     <Card title="DuckDB" note="Reads the files directly">
-      <Await of={query}>{({ duckdb = '' }) => <Copyable text={duckdb} />}</Await>
+      <Await of={query}>
+        {({ duckdb }) => (duckdb ? <Copyable text={duckdb} /> : <Empty title="DuckDB cannot read this format" />)}
+      </Await>
     </Card>
   );
 }
 
-export function Connect({ table }: { table: TableReply }): VNode {
+function AskForQuery(): VNode {
+  const ask = (
+    <button type="button" onClick={() => replace(hrefKeepingPlace({ list: 'yes' }))}>
+      Write the query
+    </button>
+  );
+  return <Card title="DuckDB" note="Reads the files directly. The server lists and samples them first" actions={ask} />;
+}
+
+export function Connect({ table, query }: TabProps): VNode {
   const { authentication, hive } = me();
   return (
     <>
@@ -27,7 +38,8 @@ export function Connect({ table }: { table: TableReply }): VNode {
           These take your token from the environment variable <code>LAKEWARDEN_TOKEN</code>.
         </Notice>
       )}
-      {!['iceberg', 'hive'].includes(table.format) && <DirectQuery name={table.name} />}
+      {!['iceberg', 'hive', 'hudi', 'orc'].includes(table.format) &&
+        (query.list ? <DirectQuery name={table.name} /> : <AskForQuery />)}
       {snippetsOf(table, { url: serverUrl, authentication, hive }).map(({ engine, code }) => (
         <Card key={engine} title={engine}>
           <Copyable text={code} />

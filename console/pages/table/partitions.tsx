@@ -119,7 +119,7 @@ export function Partitions({ table, query: { where, by } }: TabProps): VNode {
     </Empty>
   ) : (
     <Empty title="No partitions are registered">
-      <a href={tableHref(name, 'repair')}>Look for them on storage</a>
+      <a href={`${tableHref(name, 'repair')}?list=yes`}>Look for them on storage</a>
     </Empty>
   );
   return (

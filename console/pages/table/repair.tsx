@@ -56,12 +56,13 @@ const columns: Column<Row>[] = [
 ];
 
 /**
- * Compares whenever the request changes or the page refreshes, and gives a function that applies a preview's plan.
- * Leaving the page ends a comparison, and lets a real repair finish.
+ * Once `asked`, compares whenever the request changes or the page refreshes, and gives a function that applies a
+ * preview's plan. Leaving the page ends a comparison, and lets a real repair finish.
  */
 function useRepair(
   { name, id }: ShownTable,
   { mode, scope }: Omit<Request, 'dryRun'>,
+  asked: boolean,
 ): [State, (preview: Result) => void] {
   const comparison = { mode, scope, dryRun: true };
   const [state, setState] = useState<State>({ request: comparison });
@@ -99,9 +100,9 @@ function useRepair(
   };
   // At once, so that the refresh which follows a confirmed Apply finds it still running and leaves its result alone.
   useLayoutEffect(() => {
-    void start(comparison);
+    if (asked) void start(comparison);
     return stopComparing;
-  }, [mode, scope, useRevision()]);
+  }, [mode, scope, asked, useRevision()]);
   // A folder that has gone since a preview which unregistered nothing is no reason to refuse.
   const apply = ({ plan, totals }: Result): void =>
     void start({ ...state.request, mode: totals.dropped > 0 ? state.request.mode : 'ADD', plan, dryRun: false });
@@ -175,13 +176,15 @@ function Outcome({ name, result, action }: { name: string; result: Result; actio
 export function Repair({ table, query }: TabProps): VNode {
   const mode = MODES.find(([each]) => each === query.mode)?.[0] ?? 'SYNC';
   const scope = query.scope ?? '';
-  const [state, apply] = useRepair(table, { mode, scope });
+  // Comparing lists storage, so the bare tab waits for its button.
+  const asked = Boolean(query.list || query.scope || query.mode);
+  const [state, apply] = useRepair(table, { mode, scope }, asked);
   const [draft, setDraft] = useDraft(scope);
   const { request, result, error, refusal } = state;
-  const running = !result && !error;
+  const running = asked && !result && !error;
   const compare = (chosen: Request['mode']): void => {
-    if (chosen === mode && draft.trim() === scope) refresh();
-    else go(hrefWith({ mode: chosen === 'SYNC' ? undefined : chosen, scope: draft.trim() }));
+    if (asked && chosen === mode && draft.trim() === scope) refresh();
+    else go(hrefWith({ mode: chosen === 'SYNC' ? undefined : chosen, scope: draft.trim(), list: 'yes' }));
   };
   const action = (preview: Result): VNode =>
     draft.trim() === request.scope ? (
@@ -204,13 +207,20 @@ export function Repair({ table, query }: TabProps): VNode {
             value={draft}
             onInput={(event) => setDraft(event.currentTarget.value)}
           />
-          <button type="submit">Compare again</button>
+          <button type="submit" class={asked ? undefined : 'primary'}>
+            {asked ? 'Compare again' : 'Compare'}
+          </button>
         </fieldset>
       </Form>
       {refusal && <Notice tone="warn">{refusal}. Below is the difference as it is now.</Notice>}
       <Failure error={error} />
       {running && <Progress {...state} />}
-      {result && <Outcome name={table.name} result={result} action={action(result)} />}
+      {!asked && (
+        <Empty title="Compare the catalog with storage">
+          It lists the table's folders, or those of the part that you name, and changes nothing.
+        </Empty>
+      )}
+      {asked && result && <Outcome name={table.name} result={result} action={action(result)} />}
     </>
   );
 }

@@ -35,7 +35,10 @@ describe('what was confirmed', () => {
     const count = async () => (await server.client.listPartitions({ name: 'repair.s.orders' })).items.length;
     const remove = (folders) => folders.map((day) => rmSync(join(root, day), { recursive: true }));
     remove(days(1));
-    const { page, card, dialog, fill, press, rows, sees, look } = await open(server, '#/tables/repair.s.orders/repair');
+    const { page, card, dialog, fill, press, rows, sees, look } = await open(
+      server,
+      '#/tables/repair.s.orders/repair?list=yes',
+    );
     await press('Apply 1 change…');
     await sees('Unregister 1 partition?', dialog);
     remove(days(14).slice(1));
@@ -248,9 +251,9 @@ describe('what the server offers', () => {
     for (const [hash, refusal] of [
       ['tables?schema=read.s', 'Cannot adopt a folder: ana lacks the role writer'],
       ['tables/read.s.orders', 'Cannot attach a policy: ana lacks the role admin'],
-      ['tables/read.s.orders/connect', 'Cannot drop: ana lacks the role writer'],
+      ['tables/read.s.orders/connect?list=yes', 'Cannot drop: ana lacks the role writer'],
       ['tables/read.s.orders/partitions', 'Cannot measure: ana lacks the role writer'],
-      ['tables/read.s.orders/repair', 'Cannot apply: ana lacks the role writer'],
+      ['tables/read.s.orders/repair?list=yes', 'Cannot apply: ana lacks the role writer'],
       ['tables/read.s.events/files', 'Cannot compact: ana lacks the role writer'],
       ['tables/read.s.events/snapshots', 'Cannot expire: ana lacks the role writer'],
       ['storage', 'Cannot restore: ana lacks the role writer'],

@@ -66,6 +66,7 @@ test('a new user adopts a folder, and pages and filters its partitions', async (
   await rows('Partitions').toHaveLength(2);
 
   await follow('Connect');
+  await press('Write the query');
   await sees(`${server.url}/paimon`, card('PyPaimon'));
 });
 
@@ -74,7 +75,7 @@ test("the Connect tab's DuckDB query gives the values as they were written", asy
   const csv = 'zip,d,flag\n01234,01/02/2026,T\n';
   const location = tree({ 'k=01/a.csv': csv, 'k=02/a.csv': csv, 'k=01/README.txt': 'Notes' });
   await server.client.addTable({ name: 'codes', location });
-  const { card } = await open(server, '#/tables/codes/connect');
+  const { card } = await open(server, '#/tables/codes/connect?list=yes');
   const { shown } = await inDuckDb({ shown: await card('DuckDB').locator('code').innerText() });
   expect(shown.rows).toEqual([1, 2].map((k) => ({ zip: '01234', d: '01/02/2026', flag: 'T', k })));
 });
@@ -113,7 +114,7 @@ test('a repair shows its difference, asks before it unregisters, and shows progr
   const server = await withOrders(inEurope(days(2)), {}, { wrapStorage });
   rmSync(join(server.root, 'dt=2026-01-01'), { recursive: true });
   writePartitions(server.root, ...inEurope(['dt=2026-01-03', 'dt=never']));
-  const { page, card, dialog, press, rows, sees } = await open(server, '#/tables/orders/repair');
+  const { page, card, dialog, press, rows, sees } = await open(server, '#/tables/orders/repair?list=yes');
   await rows('Difference').toSatisfy((found) => found.length === 3);
   await rows('Difference').toEqual(
     expect.arrayContaining([
@@ -143,7 +144,7 @@ test('a repair shows its difference, asks before it unregisters, and shows progr
 test('a repair whose preview unregistered nothing unregisters nothing', async () => {
   const server = await withOrders(days(2));
   writePartitions(server.root, 'dt=2026-01-03');
-  const { page, press, rows, sees } = await open(server, '#/tables/orders/repair');
+  const { page, press, rows, sees } = await open(server, '#/tables/orders/repair?list=yes');
   await rows('Difference').toHaveLength(1);
   rmSync(join(server.root, 'dt=2026-01-01'), { recursive: true });
   await press('Apply 1 change');

@@ -127,9 +127,14 @@ describe('upkeep', () => {
     const { press, sees, visit, look } = await open(own, '#/tables');
     for (const [hash, text] of [
       ['orders', 'None against drops'],
+      ['orders/partitions', '2026-01-02'],
+      ['orders/repair', 'Compare the catalog with storage'],
+      ['orders/connect', 'Write the query'],
       ['orders/history', 'table.register'],
       ['orders/upkeep', 'No other table is known'],
       ['events', 'None against drops'],
+      ['events/files', 'Compaction is'],
+      ['events/snapshots', FIRST],
       ['events/history', SECOND],
       ['events/upkeep', 'No other table is known'],
     ]) {
@@ -141,6 +146,11 @@ describe('upkeep', () => {
     await press('List its files');
     await sees('Needed by the current snapshot');
     expect(listed).toContain('walk');
+    await visit('#/tables/orders/repair');
+    await look('repair-unasked');
+    listed.length = 0;
+    await press('Compare');
+    await expect.poll(() => listed).toContain('list');
   });
 
   test('bytes are live, history, orphans or borrowed, and a clean deletes what it showed or asks again', async () => {

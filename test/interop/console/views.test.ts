@@ -102,7 +102,7 @@ describe('the address', () => {
     await press('Add table');
     await rows('Columns').toHaveLength(3);
     writePartitions(location, ...days(61));
-    await visit('#/tables/more.s.t/repair');
+    await visit('#/tables/more.s.t/repair?list=yes');
     await press('Show more');
     await page.reload();
     await rows('Difference').toHaveLength(60);
@@ -137,7 +137,7 @@ describe('a page refreshes as a whole', () => {
 
   test('r on Repair compares again', async () => {
     const location = await adoptDays('again.s.t', await server.catalog('again'), 2);
-    const { page, rows, sees } = await open(server, '#/tables/again.s.t/repair');
+    const { page, rows, sees } = await open(server, '#/tables/again.s.t/repair?list=yes');
     await sees('There is nothing to repair');
     rmSync(join(location, days(1)[0]), { recursive: true });
     await page.keyboard.press('r');
