@@ -18,7 +18,7 @@ export const warden: Section = {
       [`GET ${path}`, may.ANYONE],
       [`HEAD ${path}`, may.ANYONE],
     ]),
-    ...['/tables', '/tables/t', '/add', '/storage', '/jobs', '/jobs/new', '/locks', '/sql'].map((path) => [
+    ...['/tables', '/tables/t', '/add', '/import', '/storage', '/jobs', '/jobs/new', '/locks', '/sql'].map((path) => [
       `GET ${path}`,
       may.ANYONE,
       undefined,
