@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { CloudEvent } from '../../../src/client/endpoints/events.js';
 import { capitalize } from '../../../src/model/errors.js';
-import { bytes, number, shortName } from '../../lib/format.js';
+import { bytes, number, readableTimes, shortName } from '../../lib/format.js';
 import { go, href, hrefWith, type Query, useDraft } from '../../lib/router.js';
 import { Await, Badge, type Tone } from '../../ui/feedback.js';
 import { Form, Select, withValue } from '../../ui/form.js';
@@ -57,6 +57,8 @@ function Subject({ event }: { event: CloudEvent }): VNode {
 /** Such as `properties.after.team: web`, for each value at any depth. */
 function describe(value: unknown, key = ''): string[] {
   if (typeof value === 'number' && /bytes$/i.test(key)) return [`${key}: ${bytes(value)}`];
+  const time = typeof value === 'number' && key.endsWith('At') && new Date(value).toJSON();
+  if (time) return [`${key}: ${readableTimes(time)}`];
   if (typeof value !== 'object' || value === null) return [`${key}: ${value}`];
   if (Array.isArray(value) && value.every((each) => typeof each !== 'object')) {
     return value.length > 0 ? [`${key}: ${value.join(' ')}`] : [];

@@ -153,7 +153,7 @@ export function StoragePage({ query }: { query: Query }): VNode {
   return (
     <Page
       title="Storage"
-      about="Every location that a table has claimed, and what has become of it. Sizes are as last measured."
+      about="Every location that a table has claimed, and what has become of it."
       actions={
         <>
           {options.length > 1 && (
@@ -164,7 +164,7 @@ export function StoragePage({ query }: { query: Query }): VNode {
               onChange={(name) => go(hrefWith({ catalog: name }))}
             />
           )}
-          {(admin || catalog) && <MeasureButton catalog={catalog} />}
+          {(admin || catalogs.data?.includes(catalog ?? '')) && <MeasureButton catalog={catalog} />}
           {admin && paused === false && <ActionButton label="Pause deletions" change={pause} />}
         </>
       }

@@ -65,6 +65,20 @@ test('the overview shows a failing webhook, a refused schedule and full quotas, 
   expect(await card('Failing webhooks').count()).toBe(0);
 });
 
+test('the overview shows a schedule whose owner has lost a role', async () => {
+  const { client } = shared;
+  await client.registerTemplate({ template: shellTemplate('tick', 'true') });
+  const bo = createClient(await shared.user('bo', 'job-runner metalake default'));
+  await bo.createSchedule({ name: 'tick', template: 'tick', cron: '* * * * * *' });
+  await client.revokeRole({ user: 'bo', role: 'job-runner', kind: 'metalake', name: 'default' });
+  await expect.poll(async () => (await client.getSchedule({ name: 'tick' })).lastRun?.status).toBe('refused');
+  const { card, follow, page, rows, sees } = await open(shared);
+  await rows('Refused schedules').toEqual([['tick', expect.stringContaining('bo ')]]);
+  await follow('tick', card('Refused schedules'));
+  await sees('It cannot run: bo ', page.getByRole('alert'));
+  await client.deleteSchedule({ name: 'tick' });
+});
+
 test('usage is shown by catalog, schema, table and any property, and over time', async () => {
   const server = await startTestServer(UNMEASURED);
   const { client, services } = server;
@@ -266,6 +280,7 @@ test('activity follows changes by itself, under the filters of the address, and 
   await client.dropTable({ name: 'feed.s.away' });
   await page.unroute(/\/events\?/);
   await sees('table.drop feed.s.away');
+  await sees(' UTC');
   await sees('Live');
 
   // The server refuses a type that it does not know, so each choice of the menu is tried.
@@ -318,6 +333,13 @@ test('no page lists storage when it opens, with two tables or with 50,000', asyn
   await createFilled(client, 'orders');
   await client.registerTemplate({ template: shellTemplate('export', 'true') });
   await client.createSchedule({ name: 'nightly', template: 'export', cron: NEVER, table: 'orders' });
+  await client.createSchedule({ name: 'clean', template: 'builtin-table-clean', cron: NEVER, table: 'events' });
+  // The overview asks what these would do. They are disabled, so that no run lists storage meanwhile.
+  const policies = ['compaction', 'expiry', 'orphans', 'partition-sync'];
+  for (const type of policies) await client.createPolicy({ name: type, type, enabled: false });
+  await client.changeAttachments({ kind: 'catalog', name: 'main', attach: policies });
+  await createFilled(client, 'dropped');
+  await client.dropTable({ name: 'dropped' });
   await measure(client);
   const { page, press, sees, visit } = await open(server, '#/sql');
 
@@ -334,7 +356,7 @@ test('no page lists storage when it opens, with two tables or with 50,000', asyn
     ['', 'No table needs any'],
     ['tables/events', 'Columns'],
     ['tables/events/files', 'File sizes'],
-    ['storage', '2 locations'],
+    ['storage', 'Reclaim…'],
   ]);
   await visit('#/');
   await press('Check unclaimed storage');
@@ -347,7 +369,7 @@ test('no page lists storage when it opens, with two tables or with 50,000', asyn
     ['', 'No quota is nearly full'],
     ['tables', '100 B'],
     ['tables/orders', 'Columns'],
-    ['usage?by=table', 'Without the 49,000 smallest'],
+    ['usage?by=table', 'Without the 49,001 smallest'],
     ['storage', '50,000 locations'],
     ['jobs', 'Nothing has run yet'],
     ['schedules', 'nightly'],
