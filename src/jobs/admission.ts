@@ -65,7 +65,7 @@ export async function admit(
   caller: Caller,
   metalake: Entity,
   request: RunRequest,
-  { dryRun }: { dryRun: boolean },
+  { dryRun, quick }: { dryRun: boolean; quick?: boolean },
 ): Promise<Admission> {
   const { id, resolver, builtIn } = await templates.load(metalake, request.template);
   const stated = Object.entries(request.jobConf ?? {}).filter(([, value]) => value !== null && value !== undefined);
@@ -73,7 +73,7 @@ export async function admit(
   const { job, values, given, warnings } = resolver.resolve(jobConf);
   const masker = new Masker([...secretsOfJob(job, values), ...secretsOfEntries(launcher.environment)]);
   try {
-    await builtIn?.check?.(values, caller, leafOf(metalake.name));
+    if (!quick) await builtIn?.check?.(values, caller, leafOf(metalake.name));
     const tableName = tableOf(request, builtIn, values, nonBlank(job.customFields['lock-table']));
     const lock = onTable(builtIn)?.locks(values) ?? request.lock ?? true;
     const admission = {

@@ -94,9 +94,17 @@ export class Jobs {
     await this.#context.launcher.close();
   }
 
-  async dryRun(caller: Caller, request: RunRequest): Promise<Preview & Pick<JobRun, 'timeoutMs'> & { table?: string }> {
+  /** `quick` leaves out a built-in template's own checks, which may read and list the table's files. */
+  async dryRun(
+    caller: Caller,
+    request: RunRequest,
+    { quick = false } = {},
+  ): Promise<Preview & Pick<JobRun, 'timeoutMs'> & { table?: string }> {
     const metalake = await this.#access.toSubmit(caller, request);
-    const { preview, timeoutMs, table } = await admit(this.#context, caller, metalake, request, { dryRun: true });
+    const { preview, timeoutMs, table } = await admit(this.#context, caller, metalake, request, {
+      dryRun: true,
+      quick,
+    });
     return { ...preview, timeoutMs, table: table && formatName(table.name) };
   }
 

@@ -84,7 +84,7 @@ export function ScheduleActions({
   const { metalake, name, template, table, owner, actions } = schedule;
   const id = { metalake, name };
   const ifUnchanged = (change: () => Promise<string>) => async (): Promise<string> => {
-    if (versionOf(await client.getSchedule({ ...id, runs: 1 })) === versionOf(schedule)) return change();
+    if (versionOf(await client.getSchedule({ ...id, runs: 1, quick: true })) === versionOf(schedule)) return change();
     refresh();
     throw new LakewardenError('conflict', `The schedule ${name} has changed since it was shown, so nothing was done`);
   };

@@ -83,7 +83,7 @@ function Details({ schedule }: { schedule: ShownScheduleReply }): VNode {
 export function SchedulePage({ name, metalake }: { name: string; metalake?: string }): VNode {
   useLive(EVERY);
   const loaded = useLoad(
-    (options) => client.getSchedule({ metalake, name, runs: MOST_RUNS, actions: true }, options),
+    (options) => client.getSchedule({ metalake, name, runs: MOST_RUNS, actions: true, quick: true }, options),
     [],
   );
   const { data } = loaded;

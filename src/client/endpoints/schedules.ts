@@ -152,6 +152,7 @@ export const scheduleEndpoints = {
     input: named.extend({
       runs: z.int().min(1).max(100).default(10).describe('How many runs to show'),
       actions: withActionsField,
+      quick: z.boolean().optional().describe("Look for no problem that takes reading the table's files"),
     }),
     output: shownSchedule,
   }),

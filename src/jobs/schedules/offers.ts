@@ -15,7 +15,9 @@ export async function offersOf(
   schedule: Schedule,
 ): Promise<ScheduleOffers> {
   const { obstacle } = await offerIf(() => checkMayRunNow(context, caller, schedule));
-  const run: Offer = { obstacle: obstacle ?? (await findProblem(context, caller, metalake, schedule)) };
+  const run: Offer = {
+    obstacle: obstacle ?? (await findProblem(context, caller, metalake, schedule, { quick: true })),
+  };
   if (!schedule.paused) return { pause: {}, run, delete: {} };
   return { resume: await offerIf(() => checkMayStart(context, caller, schedule)), run, delete: {} };
 }

@@ -46,6 +46,13 @@ export interface ScheduleFilter {
   readonly actions?: boolean;
 }
 
+interface Showing {
+  readonly runs?: number;
+  readonly actions?: boolean;
+  /** Looks for no problem that takes reading the table's files. */
+  readonly quick?: boolean;
+}
+
 type Saved = ScheduleView & { readonly warnings: readonly string[] };
 
 const RUNS_SHOWN = 10;
@@ -99,10 +106,15 @@ export class Schedules {
     return offerIf(() => this.#context.entities.resolve(caller, { kind: 'metalake', path: [metalake] }, 'run-job'));
   }
 
-  async get(caller: Caller, id: ScheduleName, runs = RUNS_SHOWN, withActions = false): Promise<ScheduleView> {
+  async get(
+    caller: Caller,
+    id: ScheduleName,
+    { runs = RUNS_SHOWN, actions: withActions, quick }: Showing = {},
+  ): Promise<ScheduleView> {
     const { metalake, schedule } = await this.#open(caller, id);
     const problem =
-      (await findProblem(this.#context, caller, metalake, schedule)) ?? (await this.#dispatcher.lastError(schedule.id));
+      (await findProblem(this.#context, caller, metalake, schedule, { quick })) ??
+      (await this.#dispatcher.lastError(schedule.id));
     const actions = withActions ? await offersOf(this.#context, caller, metalake, schedule) : undefined;
     return { ...(await viewOf(this.#context, metalake, schedule, runs)), problem, actions };
   }

@@ -56,10 +56,11 @@ export async function findProblem(
   { requestId, signal }: Caller,
   metalake: Entity,
   schedule: Schedule,
+  options: { quick?: boolean },
 ): Promise<string | undefined> {
   const owner = { ...(await context.owners.identify(schedule.owner)), requestId, signal };
   try {
-    await context.jobs.dryRun(owner, await requestFor(context, owner, metalake, schedule, Date.now()));
+    await context.jobs.dryRun(owner, await requestFor(context, owner, metalake, schedule, Date.now()), options);
     return undefined;
   } catch (error) {
     if (error instanceof LakewardenError) return error.message;

@@ -65,8 +65,8 @@ export function handleSchedules(warden: Warden, schedules: Schedules): void {
       async () => shownToWire(await schedules.get(caller, { metalake, name })),
     ),
   );
-  warden.handle(api.getSchedule, async ({ runs, actions, ...id }, caller) =>
-    shownToWire(await schedules.get(caller, id, runs, actions)),
+  warden.handle(api.getSchedule, async ({ metalake, name, ...showing }, caller) =>
+    shownToWire(await schedules.get(caller, { metalake, name }, showing)),
   );
   warden.handle(api.alterSchedule, async ({ metalake, name, ...changes }, caller) => {
     const altered = await schedules.alter(caller, { metalake, name }, changes);

@@ -374,6 +374,7 @@ test('no page lists storage when it opens, with two tables or with 50,000', asyn
     ['jobs', 'Nothing has run yet'],
     ['schedules', 'nightly'],
     ['schedules/nightly', 'It has not run yet'],
+    ['schedules/clean', 'builtin-table-clean'],
     ['activity', 'schedule.create'],
     ['locks', 'No lock is held'],
     ['add', 'Preview'],
