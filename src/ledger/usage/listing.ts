@@ -47,7 +47,7 @@ export async function* filesAt(
     yield batch.filter(({ location }) => !location.endsWith('/'));
   }
   if (!isEmpty) return;
-  if (root !== null && !(await storage.directoryExists(root, { signal }))) {
+  if (root !== null && !(await storage.rootExists(resolved, root, { signal }))) {
     throw unavailable(`The storage root ${root} is missing`);
   }
   const change = await findStorageChange(services, row);
