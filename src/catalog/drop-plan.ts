@@ -1,7 +1,7 @@
 import type { OwnFile, TableFormat } from '../formats/table-format.js';
 import type { Draft } from '../ledger/gate/deletions.js';
 import { retentionOf } from '../ledger/retention.js';
-import { type LedgerRow, rowsOfTable } from '../ledger/rows.js';
+import { type LedgerRow, liveRowsOfTable } from '../ledger/rows.js';
 import type { Caller } from '../model/caller.js';
 import { blocksDeletion, enclosing, type Table } from '../model/entity.js';
 import { hasType, LakewardenError, messageOf, unsupported } from '../model/errors.js';
@@ -37,14 +37,15 @@ export function whyNotOwn(
 export function reasonToKeep(
   table: Table,
   row: Pick<LedgerRow, 'owned'>,
-  options: { readonly mode: FileMode; readonly keepsFilesOnDrop: boolean; readonly proven: boolean },
+  options: { readonly mode: FileMode; readonly format: TableFormat; readonly proven: boolean },
 ): KeepReason | undefined {
   if (options.mode === 'keep') return 'requested';
   if (blocksDeletion(table)) return 'gc-disabled';
   if (options.proven) return undefined;
   if (options.mode !== 'purge' && isTrue(table.properties.external)) return 'external';
   if (!row.owned) return 'adopted';
-  return options.mode !== 'purge' && options.keepsFilesOnDrop ? 'not-purged' : undefined;
+  const keepsFiles = table.name.kind === 'table' && options.format.keepsFilesOnDrop;
+  return options.mode !== 'purge' && keepsFiles ? 'not-purged' : undefined;
 }
 
 /** The files that a purge may delete in adopted locations. */
@@ -77,14 +78,11 @@ export interface DropOutlook {
 
 /** What a drop of a table would do, as far as the catalog can tell without reading files. */
 export async function foreseeDrop({ db, formats }: CatalogServices, table: Table): Promise<DropOutlook> {
-  const rows = (await rowsOfTable(db, table.id)).filter((row) => row.state === 'live');
+  const rows = await liveRowsOfTable(db, table.id);
   const adopted = rows.filter((row) => !row.owned);
   const format = formats.get(table.format);
-  const keepsFilesOnDrop = table.name.kind === 'table' && format.keepsFilesOnDrop === true;
   const cause = adopted.length > 0 ? whyUnprovable(format, table, adopted) : undefined;
-  const deletesByDefault = rows.some(
-    (row) => !reasonToKeep(table, row, { mode: 'auto', keepsFilesOnDrop, proven: false }),
-  );
+  const deletesByDefault = rows.some((row) => !reasonToKeep(table, row, { mode: 'auto', format, proven: false }));
   return {
     deletesByDefault,
     purge: { obstacle: cause && !deletesByDefault ? `the folder was adopted, and ${cause}` : undefined },
@@ -115,7 +113,7 @@ export async function visitProvenFiles(
   table: Table,
   visit: (id: string, files: readonly OwnFile[]) => Promise<void>,
 ): Promise<{ adopted: string[]; outside: OutsideFiles } | undefined> {
-  const rows = (await rowsOfTable(services.db, table.id)).filter((row) => row.state === 'live');
+  const rows = await liveRowsOfTable(services.db, table.id);
   const adopted = rows.filter((row) => !row.owned);
   if (adopted.length === 0 || blocksDeletion(table)) return undefined;
 

@@ -114,11 +114,11 @@ export async function dropTable(
   const dueAt = drop.at + retention;
   const spared = table.id !== drop.top.id && drop.files === 'purge' && isTrue(table.properties.external);
   const mode = spared ? 'auto' : drop.files;
-  const keepsFilesOnDrop = table.name.kind === 'table' && formats.get(table.format).keepsFilesOnDrop === true;
+  const format = formats.get(table.format);
   const locations: DroppedLocation[] = [];
   for (const row of await rowsOfTable(tx, table.id)) {
     const draft = proof.drafts.get(row.id);
-    const keptBecause = reasonToKeep(table, row, { mode, keepsFilesOnDrop, proven: draft !== undefined });
+    const keptBecause = reasonToKeep(table, row, { mode, format, proven: draft !== undefined });
     const end = { id: drop.id, at: drop.at, by: caller.principal, retention, keepFiles: keptBecause !== undefined };
     if (!(await markDropped(tx, reclaimer, row, table, end))) continue;
     if (!keptBecause) await draft?.attachTo(tx, row.id);

@@ -4,6 +4,7 @@ import type { Database } from '../db/database.js';
 import { messageOf } from '../model/errors.js';
 import { KeyedQueue } from '../support/keyed-queue.js';
 import type { Log } from '../support/log.js';
+import { SharedRun } from '../support/shared-run.js';
 import { type FeedState, placeEvents, readFeedState } from './positions.js';
 import type { EventRow } from './trail.js';
 
@@ -74,8 +75,7 @@ export class Feed {
   readonly #log: Log;
   readonly #waiters = new Set<Waiter>();
   readonly #reads = new KeyedQueue();
-  #lastLook: Promise<unknown> = Promise.resolve();
-  #nextLook: Promise<FeedState> | undefined;
+  readonly #looks = new SharedRun(() => placeEvents(this.#db));
   #readCount = 0;
   #timer: NodeJS.Timeout | undefined;
   #timerDue = Infinity;
@@ -95,7 +95,7 @@ export class Feed {
   async stop(): Promise<void> {
     this.#running = false;
     clearTimeout(this.#timer);
-    await this.#lastLook;
+    await this.#looks.idle();
   }
 
   /** The position of the last event. Every change that was committed before the call is at or before it. */
@@ -105,12 +105,7 @@ export class Feed {
 
   /** Callers share a look at the database. It starts after the last of them has asked, so it is fresh for all. */
   state(): Promise<FeedState> {
-    this.#nextLook ??= this.#lastLook.then(() => {
-      this.#nextLook = undefined;
-      return placeEvents(this.#db);
-    });
-    this.#lastLook = this.#nextLook.catch(() => {});
-    return this.#nextLook;
+    return this.#looks.next();
   }
 
   /** The events after a position, which is 0 for all. Call it outside any transaction. */

@@ -1,6 +1,7 @@
 import type { Selectable } from 'kysely';
 import type { Database, Queryable } from '../db/database.js';
 import type { Tables } from '../db/tables.js';
+import { HOUR } from '../support/duration.js';
 import type { TaskOutcome } from '../tasks/task.js';
 import { placeEvents } from './positions.js';
 
@@ -23,7 +24,6 @@ export interface EventFilter {
 }
 
 const BATCH_SIZE = 5000;
-const HOUR = 3_600_000;
 
 /** Newest first. It checks no access. */
 export async function searchEvents(db: Queryable, filter: EventFilter): Promise<EventRow[]> {

@@ -46,6 +46,10 @@ export function rowsOfTable(db: Queryable, tableId: number): Promise<LedgerRow[]
   return db.sql.selectFrom('ledger').selectAll().where('table_id', '=', tableId).orderBy('created_at').execute();
 }
 
+export async function liveRowsOfTable(db: Queryable, tableId: number): Promise<LedgerRow[]> {
+  return (await rowsOfTable(db, tableId)).filter(({ state }) => state === 'live');
+}
+
 /** The only way a row changes: a compare-and-swap on its state. Undefined if it was in another state. */
 export function transition(
   db: Queryable,

@@ -10,7 +10,7 @@ interface Mount {
   readonly at: string;
 }
 
-export interface Aliases {
+interface Aliases {
   /** The other paths at which a folder shows. */
   readonly whole: string[];
   /** Those at which only something below it does. */

@@ -55,22 +55,22 @@ export interface Claim {
 export interface Storage {
   /** The normalized location with every link resolved. The location need not exist. */
   resolve(location: string): Promise<string>;
-  /** The deepest directory above a resolved location that exists; on S3, its bucket, which must exist. */
+  /** The deepest directory above a resolved location that exists. In an object store: its bucket, which must exist. */
   findRoot(resolved: string, options?: RootOptions): Promise<string>;
   /** Whether what `findRoot` once gave for a location is still there. */
   rootExists(resolved: string, root: string, options?: Cancellable): Promise<boolean>;
-  /** Something to store with a claim, by which `findChange` knows the folder, or on S3 the store, again. */
+  /** Something to store with a claim, by which `findChange` knows the folder, or the object store, again. */
   identify(resolved: string, root: string): Promise<string>;
   /** Says how the place differs from the one that was claimed. Undefined if it is the same. */
   findChange(claim: Omit<Claim, 'identity'> & { readonly identity: string | null }): Promise<string | undefined>;
-  /** On S3, a directory exists if it is a bucket or has a key below it. */
+  /** In an object store, a directory exists if it is a bucket or has a key below it. On Azure it may also be empty. */
   directoryExists(directory: string, options?: Cancellable): Promise<boolean>;
   /** True if no file or link lies at or below the location, which need not exist. Directory markers do not count. */
   isEmpty(directory: string, options?: Cancellable): Promise<boolean>;
   /** The direct children, in no order. A missing directory is `not-found`. */
   list(directory: string, options?: Cancellable): Promise<DirectoryEntry[]>;
   /**
-   * Every file, link and S3 directory marker below a directory, in batches of at most 1,000 and in no order. A
+   * Every file, link and directory marker below a directory, in batches of at most 1,000 and in no order. A
    * missing directory has none. Links are not followed. Deleting a batch before asking for the next is safe.
    */
   walk(directory: string, options?: Cancellable): AsyncIterable<FileEntry[]>;
@@ -82,7 +82,7 @@ export interface Storage {
   create(file: string, content: Uint8Array | string, options?: CreateOptions): Promise<void>;
   /** Like `create` with `unseen`, for a file too large to hold in memory. A failure leaves no file. */
   createFrom(file: string, content: AsyncIterable<Uint8Array>, options?: Cancellable): Promise<void>;
-  /** Makes a local directory and its parents. S3 needs none. With `durable: false`, a power cut may undo it. */
+  /** Makes a local directory and its parents. An object store needs none. With `durable: false`, a power cut may undo it. */
   makeDirectory(directory: string, options?: { readonly durable?: boolean }): Promise<void>;
   /** Removes a file that the caller has just made and that nothing names. Only the ledger's gate deletes any other. */
   discardUnpublished(file: string): Promise<void>;

@@ -29,7 +29,7 @@ export interface StorageSettings {
   readonly stores?: Readonly<Record<string, StoreSettings>>;
 }
 
-export interface OpenStore {
+interface OpenStore {
   readonly files: Store;
   readonly access: StoreAccess;
 }

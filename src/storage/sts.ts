@@ -1,7 +1,7 @@
 import type { AssumeRoleCommandOutput, STS } from '@aws-sdk/client-sts';
 import { invalid, messageOf, unavailable } from '../model/errors.js';
 import { parseLocation } from '../model/location.js';
-import { formatDuration } from '../support/duration.js';
+import { formatDuration, HOUR } from '../support/duration.js';
 import { awsClientSettings, effectiveEndpoint, isAws } from './aws-settings.js';
 import type { S3Settings } from './storage.js';
 
@@ -27,7 +27,6 @@ export interface TemporaryCredentials {
 const READ = ['s3:GetObject'];
 const WRITE = [...READ, 's3:PutObject', 's3:DeleteObject', 's3:AbortMultipartUpload', 's3:ListMultipartUploadParts'];
 
-const ONE_HOUR = 3_600_000;
 /** The errors whose message is about the request. That of another may quote the server's access key. */
 const ABOUT_REQUEST =
   /^(ValidationError|InvalidParameterValue|MalformedPolicyDocument|PackedPolicyTooLarge|RegionDisabled)/;
@@ -139,9 +138,9 @@ export class Sts {
   /** The terms to try after a refusal. Throws if it was about something else. */
   #askForLess(terms: Terms, cause: string): Terms {
     // Every role allows one hour. A role that is assumed from another role allows no more, whatever its own limit.
-    if (terms.lifetime > ONE_HOUR && cause.includes('DurationSeconds')) {
+    if (terms.lifetime > HOUR && cause.includes('DurationSeconds')) {
       const warning = `Vended credentials last 1h, not ${formatDuration(terms.lifetime)}, because STS answered: ${cause}`;
-      return { ...terms, lifetime: ONE_HOUR, warning };
+      return { ...terms, lifetime: HOUR, warning };
     }
     // MinIO takes a role that is named as on AWS, but no policy that speaks of AWS's KMS.
     const isPolicyRefused = /\((InvalidParameterValue|MalformedPolicyDocument)\w*\)$/.test(cause);

@@ -2,7 +2,7 @@
 
 import type { Size } from '../../ledger/measure.js';
 import { retentionOf } from '../../ledger/retention.js';
-import { type LedgerRow, rowsOfTable } from '../../ledger/rows.js';
+import { type LedgerRow, liveRowsOfTable } from '../../ledger/rows.js';
 import { filesAt } from '../../ledger/usage/listing.js';
 import { readUsage } from '../../ledger/usage/store.js';
 import type { Caller } from '../../model/caller.js';
@@ -25,14 +25,14 @@ interface Split {
   readonly measuredAt?: number;
 }
 
-export interface PreviewedLocation extends Split {
+interface PreviewedLocation extends Split {
   readonly id: string;
   readonly location: string;
   readonly keptBecause: KeepReason | undefined;
   readonly neededBy: readonly BorrowingTable[] | undefined;
 }
 
-export interface PreviewedDrop {
+interface PreviewedDrop {
   readonly table: Table;
   /** How long the files would wait. */
   readonly retention: number;
@@ -103,14 +103,14 @@ export async function previewDrop(
           provenFiles.add(files.map(({ location }) => location)),
         )
       : undefined;
-  const rows = (await rowsOfTable(db, table.id)).filter(({ state }) => state === 'live');
+  const rows = await liveRowsOfTable(db, table.id);
   const neededByUnsure = await catalog.borrowers.catchUp();
   const borrowers = await catalog.borrowers.of(caller, rows);
-  const keepsFilesOnDrop = name.kind === 'table' && catalog.formats.get(table.format).keepsFilesOnDrop === true;
+  const format = catalog.formats.get(table.format);
   const locations: PreviewedLocation[] = [];
   for (const row of rows) {
     const proven = proof?.adopted.includes(row.id) === true;
-    const keptBecause = reasonToKeep(table, row, { mode, keepsFilesOnDrop, proven });
+    const keptBecause = reasonToKeep(table, row, { mode, format, proven });
     const sizes = await split(services, caller, row, keptBecause ? false : proven ? provenFiles : true);
     locations.push({
       id: row.id,

@@ -3,6 +3,7 @@ import { type Entity, lineage } from '../../model/entity.js';
 import { LakewardenError, unavailable } from '../../model/errors.js';
 import { formatName } from '../../model/names.js';
 import { formatBytes } from '../../support/bytes.js';
+import { SharedRun } from '../../support/shared-run.js';
 import { quotaOf, quotaState, usedBytes } from './quota-rules.js';
 import { countTotals, readTotals, type Total } from './totals.js';
 
@@ -28,8 +29,10 @@ export class Quotas {
   readonly #db: Database;
   readonly #closing = new AbortController();
   #last = { at: -Infinity, locations: 0 };
-  #running: Promise<unknown> = Promise.resolve();
-  #waiting: Promise<void> | undefined;
+  readonly #counts = new SharedRun(async () => {
+    const locations = await countTotals(this.#db, this.#closing.signal);
+    this.#last = { at: performance.now(), locations };
+  });
 
   constructor(db: Database) {
     this.#db = db;
@@ -65,18 +68,12 @@ export class Quotas {
 
   /** Brings the stored totals up to date. Callers share a count, which starts after the last of them has asked. */
   count(): Promise<void> {
-    this.#waiting ??= this.#running.then(async () => {
-      this.#waiting = undefined;
-      const locations = await countTotals(this.#db, this.#closing.signal);
-      this.#last = { at: performance.now(), locations };
-    });
-    this.#running = this.#waiting.catch(() => {});
-    return this.#waiting;
+    return this.#counts.next();
   }
 
   async close(): Promise<void> {
     this.#closing.abort(unavailable('The server is stopping'));
-    await this.#running;
+    await this.#counts.idle();
   }
 
   /** The quota is new or has been changed, or a drop may have made room since the total was stored. */

@@ -15,7 +15,7 @@ export interface Group {
   growth: number;
 }
 
-export interface QuotaUse {
+interface QuotaUse {
   readonly holder: Entity;
   readonly quota: number;
   readonly used: number;

@@ -15,7 +15,7 @@ import { type Report, reportUsage } from './report.js';
 import { groupingOf, select } from './selection.js';
 import { type Series, usageByDay } from './series.js';
 
-export interface UsageSettings {
+interface UsageSettings {
   /** How old a measurement may get. */
   readonly interval: number;
   /** Requests to the storage each second. 0 turns the background measuring off. */
@@ -88,7 +88,7 @@ export class Usage {
   ): Promise<(progress: Progress, signal: AbortSignal) => Promise<void>> {
     const { db, catalog } = this.#services;
     if (!scope) requireServerAdmin(caller, 'measure every location. Name a catalog, a schema or a table');
-    // This asks for a writer's role, and unlike `write` it takes in mirrors.
+    // Measuring needs a writer's role. The action `unlist` asks for that, and unlike `write` it is allowed on a mirror.
     const entity = scope && (await catalog.entities.resolve(caller, scope, 'unlist'));
     async function* locations(): AsyncIterable<ScannedLocation[]> {
       for await (const page of (await select(db, caller, entity)).pages) yield page.map(({ location }) => location);

@@ -4,7 +4,7 @@ import { formatScheduled } from './request.js';
 import type { Firing, Schedule, TimeTrigger } from './schedule.js';
 import type { Changes } from './store.js';
 
-export interface Circumstances {
+interface Circumstances {
   readonly now: number;
   /** A time before this counts as missed. */
   readonly missedBefore: number;

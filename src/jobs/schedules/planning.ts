@@ -15,7 +15,10 @@ import { type Changes, readClock } from './store.js';
 
 export type Wanted = ScheduleSettings & { readonly template: string };
 
-/** Otherwise a new owner could send a credential that is hidden from them to a place of their choice. */
+/**
+ * Whoever alters another's schedule must replace or remove its hidden credentials. Otherwise they could have them sent
+ * to a place of their choice.
+ */
 function refuseInheritedSecrets(caller: Caller, old: Plan, shown: Properties, { jobConf = {} }: Wanted): void {
   if (caller.grants === 'all' || caller.principal === old.owner.principal) return;
   const given = (key: string): boolean => Object.hasOwn(jobConf, key) && jobConf[key] !== shown[key];
@@ -85,7 +88,10 @@ export function startingAt({ trigger, timezone }: Plan, { now, position }: Momen
   return { ...STOPPED, next_at: first };
 }
 
-/** If so, a time that is due, or an event that has come, still gets its run. */
+/**
+ * A change that keeps the trigger also keeps a time that is due, or an event that has come, so that it still gets its
+ * run.
+ */
 export function hasSameTrigger(one: Plan, other: Plan): boolean {
   const key = ({ trigger, timezone, watched }: Plan): string =>
     JSON.stringify('cron' in trigger ? [trigger.cron, timezone] : watched?.id);

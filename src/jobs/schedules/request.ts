@@ -58,7 +58,7 @@ export function findEntity({ entities }: ScheduleContext, id: number): Promise<E
   return entities.byId(systemCaller('schedule'), id, 'see');
 }
 
-export async function liveTable(context: ScheduleContext, { id, name }: TableRef): Promise<Entity> {
+async function liveTable(context: ScheduleContext, { id, name }: TableRef): Promise<Entity> {
   const table = await findEntity(context, id);
   if (!table) throw new Dropped(`table ${name}`);
   return table;

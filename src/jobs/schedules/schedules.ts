@@ -30,12 +30,12 @@ declare module '../../events/record.js' {
   }
 }
 
-export interface ScheduleName {
+interface ScheduleName {
   readonly metalake: string;
   readonly name: string;
 }
 
-export interface ScheduleFilter {
+interface ScheduleFilter {
   readonly template?: string;
   /** Only those that work on this table, or watch it. */
   readonly table?: Name;

@@ -1,10 +1,11 @@
 import { type Generated, type Selectable, sql, type Updateable } from 'kysely';
 import type { Queryable, Transaction } from '../../db/database.js';
+import { type AuditColumns, auditOfRow } from '../../model/audit.js';
 import { LakewardenError } from '../../model/errors.js';
 import { isPrintable } from '../../model/names.js';
 import type { Plan, Schedule } from './schedule.js';
 
-interface SchedulesTable {
+interface SchedulesTable extends AuditColumns {
   id: Generated<number>;
   metalake_id: number;
   name: string;
@@ -22,10 +23,6 @@ interface SchedulesTable {
   watching_after: number | null;
   first_event_at: number | null;
   retry_at: number | null;
-  created_by: string;
-  created_at: number;
-  modified_by: string | null;
-  modified_at: number | null;
 }
 
 declare module '../../db/tables.js' {
@@ -57,12 +54,7 @@ export function toSchedule(row: Selectable<SchedulesTable>): Schedule {
     watchingAfter: row.watching_after ?? undefined,
     firstEventAt: row.first_event_at ?? undefined,
     retryAt: row.retry_at ?? undefined,
-    audit: {
-      createdBy: row.created_by,
-      createdAt: row.created_at,
-      modifiedBy: row.modified_by ?? undefined,
-      modifiedAt: row.modified_at ?? undefined,
-    },
+    audit: auditOfRow(row),
   };
 }
 

@@ -2,7 +2,7 @@ import { WATCHED_EVENTS } from '../../client/endpoints/schedules.js';
 import type { Transaction } from '../../db/database.js';
 import type { FeedEvent, FeedPage } from '../../events/feed.js';
 import { sleep } from '../../support/back-off.js';
-import { parseDuration } from '../../support/duration.js';
+import { HOUR, parseDuration } from '../../support/duration.js';
 import type { TaskOutcome } from '../../tasks/task.js';
 import type { TaskQueue } from '../../tasks/task-queue.js';
 import type { ScheduleContext } from './context.js';
@@ -18,7 +18,6 @@ declare module '../../db/tables.js' {
 }
 
 const EVENTS_AT_ONCE = 500;
-const HOUR = 3_600_000;
 
 /** A table that never falls quiet still gets its runs. */
 export function endOfQuiet(quiet: number, firstEventAt: number, now: number): number {

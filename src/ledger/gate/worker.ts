@@ -1,4 +1,5 @@
 // Takes deletions from the queue, and brings their files to the gate in batches.
+
 import { readRows } from '../../db/entity-rows.js';
 import { readFlag } from '../../db/flags.js';
 import { blocksDeletion } from '../../model/entity.js';
@@ -7,7 +8,7 @@ import { formatName } from '../../model/names.js';
 import { liesBelow } from '../../storage/file-set.js';
 import type { Task, TaskOutcome } from '../../tasks/task.js';
 import { DELETE_TASK, type Reclaimer } from '../reclaimer.js';
-import { contextOf, hasFilesToDelete, type LedgerContext, type LedgerRow, rowsOfTable } from '../rows.js';
+import { contextOf, hasFilesToDelete, type LedgerContext, type LedgerRow, liveRowsOfTable } from '../rows.js';
 import { beginDeleting, finishDeleting, markUncertain, subjectOf } from '../transitions.js';
 import { Gate, type GateServices, readLiveTable, type Turn } from './gate.js';
 import {
@@ -96,7 +97,7 @@ export class DeletionWorker {
         'gc.enabled=false was set after files were queued for deletion, so they are kept',
       );
     } else if (table) {
-      const rows = (await rowsOfTable(db, table.id)).filter(({ state }) => state === 'live');
+      const rows = await liveRowsOfTable(db, table.id);
       const stamp = await this.#waitsFor(rows, deletion);
       if (stamp.unchanged) return this.#later();
       const spared = await this.#inSlices(listedFiles(db, deletion.id), async (files) => {

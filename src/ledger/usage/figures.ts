@@ -1,4 +1,5 @@
 // What a measurement holds, and how measurements add up.
+import { DAY } from '../../support/duration.js';
 import type { LedgerRow } from '../rows.js';
 
 /** What a location's files count as. `gone` is final: they are deleted, or another table has taken the path. */
@@ -73,8 +74,6 @@ export function addFigures(sum: Figures, location: Measured): void {
   if (location.measured_at === null) sum.unmeasured++;
   else sum.measuredAt = Math.min(sum.measuredAt ?? Infinity, location.measured_at);
 }
-
-export const DAY = 86_400_000;
 
 /** Days are numbered from 1970, in UTC. */
 export function dayOf(time: number): number {

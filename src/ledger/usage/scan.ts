@@ -1,12 +1,14 @@
 // Reads every location with its last measurement and its table, a page at a time.
+
 import { type RawBuilder, sql } from 'kysely';
 import type { Queryable } from '../../db/database.js';
 import type { LedgerState } from '../../db/tables.js';
-import { DAY, type Measured, type Standing, standingOf } from './figures.js';
+import { DAY } from '../../support/duration.js';
+import { type Measured, type Standing, standingOf } from './figures.js';
 import { type FormerOwner, formerOwnerOf } from './owner.js';
 import { isGone } from './store.js';
 
-export interface LiveOwner {
+interface LiveOwner {
   readonly id: number;
   readonly schemaId: number;
   readonly name: string;
@@ -50,7 +52,10 @@ function bytesBefore(day: number): RawBuilder<number | null> {
 const firstBytes = sql<number | null>`(select bytes from usage_days
   where usage_days.ledger_id = usage_locations.ledger_id order by day limit 1)`;
 
-/** What a location held before anything measured it is not known to be growth, unless the location is that new. */
+/**
+ * The bytes from which a location's growth counts: 0 if it was created in the period, and otherwise its earliest known
+ * size. So the first measurement of an old location is not taken for growth.
+ */
 function startOf(since: number | undefined, createdAt: number, bytes: number | null | undefined): number {
   return since === undefined || createdAt >= since * DAY ? 0 : (bytes ?? 0);
 }

@@ -7,7 +7,7 @@ import type { Pause } from '../../support/pacing.js';
 import { addFigures, dayOf, type Figures, type Measurement, noFigures, type Standing, standingOf } from './figures.js';
 import { formerOwnerOf } from './owner.js';
 
-export interface UsageRow extends Measurement {
+interface UsageRow extends Measurement {
   readonly ledger_id: string;
   /** As of the newest row in `usage_days`. The ledger may be ahead of it. */
   readonly standing: Standing;

@@ -9,7 +9,7 @@ import { type ListingServices, measureLocation, type Turn } from './listing.js';
 import type { ScannedLocation } from './scan.js';
 import { ATTEMPTS_AT_ONCE, type Attempt, saveAttempts } from './store.js';
 
-export interface SweepOptions {
+interface SweepOptions {
   readonly signal: AbortSignal;
   readonly turn: Turn;
   isDue(location: ScannedLocation): boolean;
@@ -48,7 +48,8 @@ export async function sweep(
     await saveAttempts(db, unsaved.splice(0));
     await onSaved?.();
   };
-  // A provider that deletes by itself is told the same size at each attempt, however far it has come.
+  // A provider that deletes the files itself may be partway through. Listing now would change the size that its next
+  // release call carries.
   const needsListing = (location: ScannedLocation): boolean =>
     location.standing !== 'gone' && !location.withProvider && isDue(location);
   const hasMoved = ({ storedAs, standing }: ScannedLocation): boolean => storedAs !== null && storedAs !== standing;

@@ -67,7 +67,7 @@ function describeUntried(store: string, config: Config): DoctorFinding {
     : warning("It was not tried, since no catalog's location lies in it", advice);
 }
 
-export interface StoreFindings {
+interface StoreFindings {
   readonly findings: DoctorFinding[];
   /** A place in an object store for advice to name, if any is configured. */
   readonly objectStore: string | undefined;

@@ -10,7 +10,7 @@ const UNSIGNED = 'UNSIGNED-PAYLOAD';
 const UNSIGNED_WITH_TRAILER = 'STREAMING-UNSIGNED-PAYLOAD-TRAILER';
 
 /** A request that has passed the check, with all the headers that its signature must cover. */
-export interface Approved {
+interface Approved {
   readonly method: string;
   readonly region: string;
   readonly address: Address;
