@@ -111,7 +111,7 @@ describe('history', () => {
 });
 
 describe('upkeep', () => {
-  test('no tab lists storage until a button is pressed', async () => {
+  test("no tab lists a table's data until a button is pressed", async () => {
     const listed = [];
     const wrapStorage = (storage) =>
       new Proxy(storage, {
@@ -133,7 +133,6 @@ describe('upkeep', () => {
       ['orders/history', 'table.register'],
       ['orders/upkeep', 'No other table is known'],
       ['events', 'None against drops'],
-      ['events/files', 'Compaction is'],
       ['events/snapshots', FIRST],
       ['events/history', SECOND],
       ['events/upkeep', 'No other table is known'],
@@ -143,6 +142,11 @@ describe('upkeep', () => {
     }
     await look('upkeep-empty');
     expect(listed).toEqual([]);
+    // Where maintenance is due, the advice looks in the metadata folder for commits of another catalog.
+    await visit('#/tables/events/files');
+    await sees('Expiry is due');
+    expect(listed).toEqual(['list']);
+    await visit('#/tables/events/upkeep');
     await press('List its files');
     await sees('Needed by the current snapshot');
     expect(listed).toContain('walk');
