@@ -38,7 +38,7 @@ async function expectWhole({ store, token, replies }) {
 }
 
 test('a store made now opens whole', async () => {
-  // To keep it for a release: SAVE_STORE_FIXTURE=0.2.0 npx vitest run test/store
+  // To keep it for a release: SAVE_STORE_FIXTURE=<version> npx vitest run test/store
   const release = process.env.SAVE_STORE_FIXTURE;
   const folder = await tempFolder();
   const fixture = await makeFixture(join(folder, 'data'), join(folder, 'lake'));

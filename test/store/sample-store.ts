@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { expect } from 'vitest';
 import { createClient } from '../../src/client/index.js';
+import { mirrorAt, SOURCE } from '../access/matrix/world.js';
 import { put } from '../catalog/fixture.js';
 import { append, BIG, SCHEMA } from '../iceberg/samples.js';
 import { send } from '../support/server.js';
@@ -8,7 +9,11 @@ import { send } from '../support/server.js';
 const CENTURY = '36500d';
 
 /** Keeps a store from ageing while it waits as a fixture. */
-export const timeless = { audit: { retention: CENTURY }, jobs: { retention: CENTURY } };
+export const timeless = {
+  audit: { retention: CENTURY },
+  jobs: { retention: CENTURY },
+  usage: { rate: 0, retention: CENTURY },
+};
 
 /** Puts something of every kind into a server's catalog, with its files in `lake`. Returns an API token. */
 export async function fillStore(url: string, lake: string): Promise<string> {
@@ -47,7 +52,22 @@ export async function fillStore(url: string, lake: string): Promise<string> {
   await post('/warden/v1/policy-attachments', { kind: 'schema', name: 'sales.eu', attach: ['week'] });
   await post(STATISTICS, { updates: { 'custom-rows': 2 } }, 'PUT');
   await client.grantRole({ user: 'ada', role: 'reader', kind: 'schema', name: 'sales.eu' });
-  return (await client.createToken({ user: 'ada' })).token;
+
+  await client.createSchedule({
+    name: 'nightly',
+    template: 'greet',
+    cron: '0 2 * * *',
+    timezone: 'Europe/Oslo',
+    paused: true,
+  });
+  await client.protectTable({ name: 'sales.eu.orders' });
+  await client.grantRole({ user: 'group:analysts', role: 'writer', kind: 'table', name: 'sales.eu.orders' });
+  await client.alterSchema({ name: 'sales.eu', set: { 'quota.bytes': '10GB' } });
+  put(`${lake}/elsewhere`, 'k=a/part.csv', '1\n');
+  const definition = mirrorAt(`${lake}/elsewhere`);
+  await client.importTable({ source: SOURCE, name: 'default.mirror', definition, apply: true });
+  for await (const _ of client.refreshUsage({}));
+  return (await client.createToken({ user: 'ada', groups: ['analysts'] })).token;
 }
 
 const STATISTICS = '/api/metalakes/default/objects/table/sales.eu.orders/statistics';
@@ -56,6 +76,7 @@ const STATISTICS = '/api/metalakes/default/objects/table/sales.eu.orders/statist
 export const views = [
   ...['catalogs/sales', 'schemas?parent=sales', 'tables', 'tables/sales.eu.orders', 'tables/sales.eu.events'],
   ...['tables/sales.eu.orders/partitions', 'dropped-tables', 'locations', 'templates/greet', 'jobs', 'jobs/job-1/log'],
+  ...['schedules', 'tables/default.mirror', 'usage?by=table', 'events?limit=10'],
   ...['policies', 'tokens', 'grants', 'audit?table=sales.eu.dropped'],
 ]
   .map((path) => `/warden/v1/${path}`)
