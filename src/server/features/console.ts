@@ -14,7 +14,21 @@ const FILES = [
 ];
 
 /** The console's pages, whose addresses start with `#`. */
-const PAGES = ['/tables', '/tables/*', '/add', '/import', '/storage', '/jobs', '/jobs/*', '/locks', '/sql'];
+const PAGES = [
+  '/tables',
+  '/tables/*',
+  '/add',
+  '/import',
+  '/storage',
+  '/jobs',
+  '/jobs/*',
+  '/schedules',
+  '/schedules/*',
+  '/usage',
+  '/activity',
+  '/locks',
+  '/sql',
+];
 
 const HEADERS = {
   'content-security-policy': [
