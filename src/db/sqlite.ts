@@ -19,6 +19,8 @@ import { DiskFull, DiskReserve } from './disk-reserve.js';
 import { type Turn, WriteQueue } from './sqlite-write-queue.js';
 
 const MAX_CACHED_STATEMENTS = 500;
+/** For each handle. The driver's default of 16 MB mostly holds second copies of pages that the system has cached. */
+const PAGE_CACHE_KIB = 4096;
 
 /** A large transaction grows the log, which SQLite would otherwise never shrink. It is emptied at about half this size. */
 const MAX_LOG_BYTES = 8 * 2 ** 20;
@@ -43,7 +45,12 @@ class Handle {
   constructor(file: string) {
     this.#sqlite = new Sqlite(file);
     // A reopened WAL database falls back to NORMAL, which can lose acknowledged changes in a power cut.
-    const settings = ['synchronous = FULL', 'foreign_keys = ON', `journal_size_limit = ${MAX_LOG_BYTES}`];
+    const settings = [
+      'synchronous = FULL',
+      'foreign_keys = ON',
+      `journal_size_limit = ${MAX_LOG_BYTES}`,
+      `cache_size = -${PAGE_CACHE_KIB}`,
+    ];
     for (const setting of settings) reportingFullDisk(() => this.#sqlite.pragma(setting));
   }
 
