@@ -121,7 +121,8 @@ describe('requests', () => {
     expect(lists.length).toBeGreaterThan(10);
     for (const [name, { input, output }] of lists) {
       expect(output.shape, name).toHaveProperty('items');
-      const paged = 'limit' in input.shape;
+      // The feed has no last page, so it has a cursor in place of a token.
+      const paged = 'limit' in input.shape && name !== 'listEvents';
       expect(['pageToken' in input.shape, 'nextPageToken' in output.shape], name).toEqual([paged, paged]);
     }
   });
