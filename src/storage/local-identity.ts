@@ -43,7 +43,9 @@ export async function findFolderChange({ resolved, root, identity, mayBeRemade }
   const onSameVolume = !claimed.mounted && !now.mounted;
   if (onSameVolume && !now.folder) return undefined;
   // A folder that is older than the claim was not made at this path, but moved or mounted here.
-  const madeSince = BigInt(now.folder?.born ?? 0) >= BigInt((claimed.folder ?? claimed.root)?.born ?? 0);
+  const [born, before] = [BigInt(now.folder?.born ?? 0), BigInt((claimed.folder ?? claimed.root)?.born ?? 0)];
+  // File times advance in steps of milliseconds, so one made in the same step as the claimed folder may be the older.
+  const madeSince = claimed.folder && before > 0n ? born > before : born >= before;
   if (onSameVolume && madeSince && (mayBeRemade || !claimed.folder)) return undefined;
   return `${resolved} is not the folder that was claimed`;
 }

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { createStorage } from '../../src/storage/create-storage.js';
 import { aliasesAmong, parseMounts } from '../../src/storage/mounts.js';
 import { put, startCatalog } from '../catalog/fixture.js';
+import { tempFolder } from '../support/database.js';
 
 /** A table in the folder `volume`. Moving that folder away and another in looks as a mount does. */
 async function startOnVolume(request = {}) {
@@ -79,6 +80,8 @@ test.each([
 ])('when a writer has removed the folder and made it again, %s', async (_, format, deleted) => {
   const { table, away, drop, expectStuck, expectDone } = await startOnVolume({ format });
   renameSync(table.location, away);
+  // Longer than a step of the clock that dates files.
+  await new Promise((later) => setTimeout(later, 20));
   const file = put(table.location);
   await drop();
   await (deleted ? expectDone() : expectStuck('not the folder that was claimed'));
@@ -129,4 +132,17 @@ test('bind mounts give a folder other paths, unless a later mount hides them', (
   expect(aliasesAmong(mounts, '/day')).toEqual({ whole: ['/data/lake/t/day', '/my lake/t/day'], parts: [] });
   for (const path of ['/data/lake/hidden', '/data/lake2', '/lake/t'])
     expect(aliasesAmong(mounts, path)).toEqual({ whole: [], parts: [] });
+});
+
+test('a folder made in the same step of the clock as the claimed one does not count as made since', async () => {
+  const [storage, root] = [createStorage(), await tempFolder()];
+  const resolved = join(root, 't');
+  mkdirSync(resolved);
+  const now = JSON.parse(await storage.identify(resolved, root));
+  const changeSince = (born) => {
+    const identity = JSON.stringify({ ...now, folder: { inode: '1', born: `${born}` } });
+    return storage.findChange({ resolved, root, identity, mayBeRemade: true });
+  };
+  expect(await changeSince(now.folder.born)).toContain('not the folder that was claimed');
+  expect(await changeSince(BigInt(now.folder.born) - 1n)).toBeUndefined();
 });
