@@ -40,7 +40,8 @@ export async function findSparkSubmit(
 
 /** Runs Spark templates through `spark-submit`. */
 export function sparkExecutor(sparkHome: string | undefined, environment: NodeJS.ProcessEnv): JobExecutor {
-  const find = (): Promise<string | undefined> => findSparkSubmit(sparkHome, environment);
+  const atStart = { ...environment };
+  const find = (): Promise<string | undefined> => findSparkSubmit(sparkHome, atStart);
   return {
     name: 'spark',
     jobTypes: ['spark'],
