@@ -1,7 +1,6 @@
 // Lakewarden beside Hive's own Metastore, through one client. Each has its embedded database on disk, or with
 // BENCH_HIVE_DATABASE=postgres both have PostgreSQL. Hive takes many minutes for BENCH_HIVE_PARTITIONS=100000.
 import assert from 'node:assert/strict';
-import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -10,6 +9,7 @@ import { loadClient } from './hive/client.js';
 import {
   defer,
   median,
+  newPostgresDatabase,
   newPostgresSchema,
   report,
   residentMegabytes,
@@ -31,17 +31,7 @@ const day = (number) => new Date(number * 86_400_000).toISOString().slice(0, 10)
 const valuesOf = (i) => [day(Math.floor(i / PER_DAY)), String(i % PER_DAY)];
 
 async function startHive() {
-  let database = 'disk';
-  if (ON_POSTGRES) {
-    const { default: pg } = await import('pg');
-    const url = new URL(process.env.TEST_POSTGRES_URL);
-    const client = new pg.Client(url.href);
-    url.pathname = `metastore_${randomUUID().replaceAll('-', '')}`;
-    await client.connect();
-    await client.query(`create database ${url.pathname.slice(1)}`);
-    await client.end();
-    database = url.href;
-  }
+  const database = ON_POSTGRES ? await newPostgresDatabase() : 'disk';
   const metastore = await startMetastore({ database });
   defer(metastore.stop);
   return metastore;

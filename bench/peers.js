@@ -11,7 +11,7 @@ import { call, prepareWorkload } from './peers/workload.js';
 import {
   cleanUp,
   median,
-  newPostgresSchema,
+  newPostgresDatabase,
   percentile,
   report,
   residentMegabytes,
@@ -58,8 +58,8 @@ async function cpuMilliseconds(pid) {
 }
 
 /** Starts a server several times, up to its first answer from the database, and leaves the last one running. */
-async function startSide(side, newSchema) {
-  const start = await side.server(newSchema);
+async function startSide(side, newDatabase) {
+  const start = await side.server(newDatabase);
   const startUps = [];
   let server;
   for (let i = 0; i < STARTS; i++) {
@@ -109,10 +109,10 @@ async function compareRates(label, operation, sides) {
   for (const { text } of [ours, ...peers]) console.log(`    ${text}`);
 }
 
-async function compare(label, newSchema, wanted) {
-  const sides = [await startSide({ name: 'Lakewarden', server: lakewardenServer }, newSchema)];
+async function compare(label, newDatabase, wanted) {
+  const sides = [await startSide({ name: 'Lakewarden', server: lakewardenServer }, newDatabase)];
   for (const key of chosen('PEERS_SIDES', SIDES))
-    if (wanted.includes(key)) sides.push(await startSide(SIDES[key], newSchema));
+    if (wanted.includes(key)) sides.push(await startSide(SIDES[key], newDatabase));
   const reportRatios = (what, [ours, ...values], unit, target) => {
     for (const [i, value] of values.entries()) {
       const { name, hasTargets } = sides[i + 1];
@@ -149,28 +149,28 @@ async function compare(label, newSchema, wanted) {
   }
 }
 
-/** Returns what makes schemas that are reached through the delay. A timer is not exact, so the delay is measured. */
+/** Returns what makes databases that are reached through the delay. A timer is not exact, so the delay is measured. */
 async function startDelay(label) {
   const script = fileURLToPath(new URL('peers/delay.js', import.meta.url));
   const proxy = await startListener(process.execPath, [script, new URL(process.env.TEST_POSTGRES_URL).port]);
-  const newSchema = async () =>
-    Object.assign(new URL(await newPostgresSchema()), { port: new URL(proxy.url).port }).href;
-  const client = new pg.Client(await newSchema());
+  const newDatabase = async () =>
+    Object.assign(new URL(await newPostgresDatabase()), { port: new URL(proxy.url).port }).href;
+  const client = new pg.Client(await newDatabase());
   await client.connect();
   const trips = [];
   for (let i = 0; i < 200; i++) trips.push(await time(() => client.query('select')));
   await client.end();
   report(`${label}: a round trip`, median(trips), { unit: 'ms' });
-  return newSchema;
+  return newDatabase;
 }
 
 const PARTS = {
   sqlite: () => compare('SQLite', undefined, ['iceberg', 'pyiceberg', 'bare', 'auth']),
-  postgres: () => compare('PostgreSQL', newPostgresSchema, ['iceberg', 'pyiceberg', 'auth']),
+  postgres: () => compare('PostgreSQL', newPostgresDatabase, ['iceberg', 'pyiceberg', 'auth']),
   delayed: async (label = 'PostgreSQL behind 1 ms') => compare(label, await startDelay(label), ['iceberg']),
   async history() {
     await compareHistories('SQLite', await (await lakewardenServer())(), ROUNDS);
-    await compareHistories('PostgreSQL', await (await lakewardenServer(newPostgresSchema))(), ROUNDS);
+    await compareHistories('PostgreSQL', await (await lakewardenServer(newPostgresDatabase))(), ROUNDS);
   },
   s3: () => countS3Requests(ROUNDS),
 };

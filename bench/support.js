@@ -99,3 +99,15 @@ export async function newPostgresSchema() {
   url.searchParams.set('options', `-csearch_path=${schema}`);
   return url.href;
 }
+
+/** For a peer that looks for its tables in every schema, and would take an earlier run's for its own. */
+export async function newPostgresDatabase() {
+  const { default: pg } = await import('pg');
+  const url = new URL(process.env.TEST_POSTGRES_URL);
+  const client = new pg.Client(url.href);
+  url.pathname = `bench_${randomUUID().replaceAll('-', '')}`;
+  await client.connect();
+  await client.query(`create database ${url.pathname.slice(1)}`);
+  await client.end();
+  return url.href;
+}

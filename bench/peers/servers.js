@@ -1,5 +1,5 @@
-// Each function makes an empty database, and returns how to start a server on it. `newSchema` gives the URL of an
-// empty PostgreSQL schema, and without it the database is SQLite.
+// Each function makes an empty database, and returns how to start a server on it. `newDatabase` gives the URL of an
+// empty PostgreSQL database, and without it the database is SQLite.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
@@ -51,29 +51,28 @@ async function installPyIceberg() {
 }
 
 /** The URL and the size of the pool. */
-async function jdbcSettings(newSchema, folder) {
-  if (!newSchema) {
+async function jdbcSettings(newDatabase, folder) {
+  if (!newDatabase) {
     return [`jdbc:sqlite:${folder}/catalog.db?journal_mode=WAL&synchronous=FULL&busy_timeout=30000`, '4'];
   }
-  const { host, pathname, username, password, searchParams } = new URL(await newSchema());
-  const options = encodeURIComponent(searchParams.get('options'));
-  return [`jdbc:postgresql://${host}${pathname}?user=${username}&password=${password}&options=${options}`, '10'];
+  const { host, pathname, username, password } = new URL(await newDatabase());
+  return [`jdbc:postgresql://${host}${pathname}?user=${username}&password=${password}`, '10'];
 }
 
-export async function icebergServer(newSchema) {
+export async function icebergServer(newDatabase) {
   const classPath = await installIceberg();
   const folder = await tempFolder();
   const flags = ['-Dslf4j.internal.verbosity=ERROR', '-cp', classPath];
-  const args = [...flags, 'IcebergServer', ...(await jdbcSettings(newSchema, folder)), join(folder, 'warehouse')];
+  const args = [...flags, 'IcebergServer', ...(await jdbcSettings(newDatabase, folder)), join(folder, 'warehouse')];
   return async () => ({ ...(await startListener('java', args)), root: '/v1' });
 }
 
-export async function pyIcebergServer(newSchema) {
+export async function pyIcebergServer(newDatabase) {
   const python = await installPyIceberg();
   const folder = await tempFolder();
-  const url = !newSchema
+  const url = !newDatabase
     ? `sqlite:///${folder}/catalog.db`
-    : (await newSchema()).replace(/^\w+/, 'postgresql+psycopg2');
+    : (await newDatabase()).replace(/^\w+/, 'postgresql+psycopg2');
   const args = [here('pyiceberg_server.py'), url, join(folder, 'warehouse')];
   return async () => ({ ...(await startListener(python, args)), root: '/v1' });
 }
@@ -83,18 +82,24 @@ export async function bareServer() {
   return async () => ({ ...(await startListener(process.execPath, args)), root: '/v1' });
 }
 
-export async function lakewardenServer(newSchema) {
-  const settings = { dataDir: join(await tempFolder(), 'data'), database: await newSchema?.() };
+export async function lakewardenServer(newDatabase) {
+  const settings = { dataDir: join(await tempFolder(), 'data'), database: await newDatabase?.() };
   return async () => ({ ...(await startServer(settings)), root: '/iceberg/v1' });
 }
 
 /** Its caller is no admin, and has a role on the catalog, so that each request is checked in full. */
-export async function securedServer(newSchema) {
-  const settings = { dataDir: join(await tempFolder(), 'data'), database: await newSchema?.() };
+export async function securedServer(newDatabase) {
+  const settings = { dataDir: join(await tempFolder(), 'data'), database: await newDatabase?.() };
   const open = await startServer(settings);
   const cli = (...args) => run(process.execPath, [cliPath, ...args, '--url', open.url]);
   await cli('role', 'grant', 'writer', 'etl', '--catalog', 'main');
   const token = (await cli('token', 'create', 'etl')).stdout.trim();
   await open.stop();
-  return async () => ({ ...(await startServer({ ...settings, auth: { enabled: true } })), root: '/iceberg/v1', token });
+  // One caller sends all the load, which is more than a caller may by default.
+  const limits = { requestRate: 1_000_000 };
+  return async () => ({
+    ...(await startServer({ ...settings, auth: { enabled: true }, limits })),
+    root: '/iceberg/v1',
+    token,
+  });
 }
