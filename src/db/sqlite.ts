@@ -123,6 +123,8 @@ class SqliteDriver implements Driver {
 
   constructor(file: string) {
     this.writer = new Handle(file);
+    // A savepoint copies each page that it changes, and beyond 16 pages would make a temporary file for the copies.
+    this.writer.run('pragma temp_store = MEMORY');
     this.reader = new Handle(file);
     this.queue = new WriteQueue(this.writer);
   }

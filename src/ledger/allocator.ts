@@ -99,9 +99,10 @@ export class Allocator {
   async stage(reservations: readonly Reservation[], lifetime: number): Promise<void> {
     for (const { id } of reservations) this.#stopKeepingAlive(id);
     await this.#services.db.transaction(async (tx) => {
-      for (const { id, location } of reservations) {
+      for (const reservation of reservations) {
+        const { id, location } = reservation;
         // This waits for a renewal that is under way, whose short delay would otherwise replace the lifetime.
-        if (!(await markStaged(tx, id))) throw givenUp(location);
+        if (!(await markStaged(tx, reservation))) throw givenUp(location);
         await this.#expiries.enqueue(tx, null, { key: id, delay: lifetime });
       }
     });
@@ -109,14 +110,14 @@ export class Allocator {
 
   /** Gives a reservation to a table, in the transaction that creates or changes it. */
   async activate(tx: Transaction, reservation: Reservation, tableId: number): Promise<void> {
-    const { id, location, resolved } = reservation;
+    const { id, location, resolved, unused } = reservation;
     await markLive(tx, reservation, tableId, () =>
       this.#keepAlive.has(id)
         ? givenUp(location)
         : conflict(`The reservation of ${location} has expired, or has been used`),
     );
     await this.#expiries.discard(tx, id);
-    await endKeptRows(tx, resolved);
+    if (!unused) await endKeptRows(tx, resolved);
     tx.afterCommit(() => this.#stopKeepingAlive(id));
   }
 

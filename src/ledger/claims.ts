@@ -2,7 +2,7 @@ import type { Queryable, Transaction } from '../db/database.js';
 import { conflict, invalid, LakewardenError } from '../model/errors.js';
 import { contains, parentLocation, selfAndAncestors } from '../model/location.js';
 import { aliasesOf } from '../storage/mounts.js';
-import { findOverlaps, type Overlap } from './overlaps.js';
+import { findOverlaps, findTakenOver, type Overlap } from './overlaps.js';
 
 /** The lock that encloses the locks of all paths. */
 const ALL_PATHS = 'claims';
@@ -88,21 +88,21 @@ function otherPaths(resolved: string, maxAge?: number): string[] {
   return [...whole, ...parts];
 }
 
-/** No lock on a path covers its aliases, so such a claim waits for all others. */
+/** Returns whether the path has aliases. No lock on a path covers those, so such a claim waits for all others. */
 async function checkOtherPaths(
   tx: Transaction,
   { dataDirectory }: Boundaries,
   id: string,
   resolved: string,
-): Promise<void> {
+): Promise<boolean> {
   const aliases = otherPaths(resolved, MOUNTS_MAX_AGE);
-  if (aliases.length === 0) return;
+  if (aliases.length === 0) return false;
   if (aliases.some((alias) => contains(alias, dataDirectory))) {
     throw invalid(`Through a mount, ${resolved} holds ${dataDirectory}, which is the server's data directory`);
   }
   await tx.lock(ALL_PATHS);
-  const [overlap] = (await overlapsThroughMounts(tx, aliases, id)).filter(({ what }) => what !== 'taken-over');
-  if (!overlap) return;
+  const [overlap] = (await overlapsThroughMounts(tx, aliases, id)).filter(({ what }) => what !== 'ended');
+  if (!overlap) return true;
   const other = overlap.what === 'base' ? `${overlap.path}, which is a ${overlap.kind}'s location` : describe(overlap);
   throw new LocationTaken('conflict', resolved, `Through a mount, the location ${resolved} overlaps ${other}`);
 }
@@ -134,6 +134,7 @@ export async function foreseeClaim(db: Queryable, boundaries: Boundaries, id: st
 /**
  * `checkClaim` for a transaction that claims nothing else. It locks its path and shares the locks of those above, so
  * only overlapping claims wait. A path derived from a base also avoids where a worker may still be deleting.
+ * Returns whether the path is `unused`, as a reservation says.
  */
 export async function checkSoleClaim(
   tx: Transaction,
@@ -141,16 +142,18 @@ export async function checkSoleClaim(
   id: string,
   resolved: string,
   base: string | undefined,
-): Promise<void> {
+): Promise<boolean> {
   checkBoundaries(boundaries, resolved);
-  await checkOtherPaths(tx, boundaries, id, resolved);
+  const hasAliases = await checkOtherPaths(tx, boundaries, id, resolved);
   // A very deep path locks only its top levels. A path that overlaps it shares those levels, so it still waits.
   await tx.lockNested([ALL_PATHS, ...selfAndAncestors(resolved).reverse()].slice(0, MAX_PATH_LOCKS));
   const overlaps = await findOverlaps(tx, resolved, id);
   refuseOverlaps(resolved, overlaps);
-  if (base === undefined) return;
-  const busy = overlaps.find(({ what, path }) => what === 'taken-over' && (path === resolved || !contains(path, base)));
-  if (busy) throw new LocationTaken('conflict', busy.path, `A worker may still be deleting in ${busy.path}`);
+  if (overlaps.length === 0) return !hasAliases;
+  if (base === undefined) return false;
+  const busy = (await findTakenOver(tx, resolved)).find((path) => path === resolved || !contains(path, base));
+  if (busy) throw new LocationTaken('conflict', busy, `A worker may still be deleting in ${busy}`);
+  return false;
 }
 
 /** The same rule from the other side: a catalog or schema cannot be placed in a table's location. */

@@ -8,8 +8,8 @@ import { RESERVING_STATES } from './rows.js';
 
 /** Something at, above or below a path. */
 export interface Overlap {
-  /** A row that reserves its path, a catalog's or schema's location, or a row whose reclaim was taken over. */
-  readonly what: 'reserved' | 'base' | 'taken-over';
+  /** A row that reserves its path, a catalog's or schema's location, or a row that no longer reserves its path. */
+  readonly what: 'reserved' | 'base' | 'ended';
   readonly path: string;
   /** The row's state, or the container's kind. */
   readonly kind: string;
@@ -47,7 +47,7 @@ export function isBelow(column: string, resolved: string): RawBuilder<SqlBool> {
 const selectOverlaps = statement((db, { except, ...place }: Around & { except: string }) => {
   const ledger = db.sql.selectFrom('ledger').select(['resolved as path', 'state as kind', 'id']);
   const reserved = ledger.where('state', 'in', RESERVING_STATES).where('id', '!=', except);
-  const takenOver = ledger.where(sql<SqlBool>`taken_over = 1`);
+  const ended = ledger.where('state', 'in', ['kept', 'released']).orderBy('state').orderBy('resolved');
   const bases = db.sql
     .selectFrom('entities')
     .select(['base as path', 'kind', sql.lit('').as('id')])
@@ -58,8 +58,8 @@ const selectOverlaps = statement((db, { except, ...place }: Around & { except: s
     ['reserved', reserved.where(isIn('resolved', place)).orderBy('state').orderBy('resolved').limit(sql.lit(1))],
     ['base', bases.where('base', '=', place.resolved)],
     ['base', bases.where(isIn('base', place)).orderBy('base').limit(sql.lit(1))],
-    ['taken-over', takenOver.where('resolved', 'in', place.above)],
-    ['taken-over', takenOver.where(isIn('resolved', place)).orderBy('resolved').limit(sql.lit(1))],
+    ['ended', ended.where('resolved', 'in', place.above).limit(sql.lit(1))],
+    ['ended', ended.where(isIn('resolved', place)).limit(sql.lit(1))],
   ];
   const selects = parts.map(
     ([what, part]) => sql`select ${sql.lit(what)} as what, path, kind, id from ${part} as part`,
@@ -67,9 +67,19 @@ const selectOverlaps = statement((db, { except, ...place }: Around & { except: s
   return sql<Overlap>`${sql.join(selects, sql` union all `)}`;
 });
 
-/** Every ledger row at or above a path but `except`, a container at it, and one of each sort below it. */
+/** Every reserving row at or above a path but `except`, a container at it, and an example of each other sort. */
 export async function findOverlaps(db: Queryable, resolved: string, except: string): Promise<Overlap[]> {
   return (await selectOverlaps(db, { except, ...around(resolved) })).rows;
+}
+
+/** The paths of rows whose reclaim was taken over: all at or above a path, and one below it. */
+export async function findTakenOver(db: Queryable, resolved: string): Promise<string[]> {
+  const rows = db.sql.selectFrom('ledger').select('resolved').where(sql<SqlBool>`taken_over = 1`);
+  const found = [
+    ...(await rows.where('resolved', 'in', selfAndAncestors(resolved)).execute()),
+    ...(await rows.where(isBelow('resolved', resolved)).orderBy('resolved').limit(1).execute()),
+  ];
+  return found.flatMap((row) => row.resolved ?? []);
 }
 
 const endKeptAbove = deferred((db, { above }: Pick<Around, 'above'>) =>

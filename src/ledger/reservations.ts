@@ -14,9 +14,19 @@ export interface Reservation {
   readonly resolved: string;
   /** It was empty when it was claimed, or its provider vouches for it. */
   readonly owned: boolean;
+  /** When it was claimed, no other ledger row in any state lay at, above or below it. None can come while it is pending. */
+  readonly unused?: boolean;
+  /** Given if the row was stored before its folder was made. The row gets it when it is staged or goes live. */
+  readonly site?: Site;
 }
 
-export type Claim = Pick<Reservation, 'location' | 'resolved'>;
+/** What `Storage.findRoot` and `Storage.identify` say of a location. */
+export interface Site {
+  readonly root: string;
+  readonly identity: string;
+}
+
+export type Claim = Pick<Reservation, 'location' | 'resolved'> & Partial<Site> & { readonly owned?: number };
 
 export const insertPending = deferred((db, row: Insertable<LedgerTable>) => db.sql.insertInto('ledger').values(row));
 
@@ -32,13 +42,8 @@ export function markClaimed(tx: Transaction, id: string, claim: Claim): Promise<
   return change(tx, id, claim);
 }
 
-export function markInspected(
-  db: Queryable,
-  id: string,
-  owned: boolean,
-  place: { root: string; identity: string },
-): Promise<boolean> {
-  return change(db, id, { owned: Number(owned), ...place });
+export function markInspected(db: Queryable, id: string, owned: boolean, site: Site): Promise<boolean> {
+  return change(db, id, { owned: Number(owned), ...site });
 }
 
 export function markProviderDeletes(db: Queryable, id: string): Promise<boolean> {
@@ -61,12 +66,12 @@ export function markIssued(tx: Transaction, id: string, location: string): Promi
   return update.where('id', '=', id).returningAll().executeTakeFirst();
 }
 
-export async function markStaged(tx: Transaction, id: string): Promise<boolean> {
-  const update = tx.sql.updateTable('ledger').set({ staged_as: sql`coalesce(staged_as, id)` });
+export async function markStaged(tx: Transaction, { id, site }: Reservation): Promise<boolean> {
+  const update = tx.sql.updateTable('ledger').set({ staged_as: sql`coalesce(staged_as, id)`, ...site });
   return (await update.where('id', '=', id).where('state', '=', 'pending').executeTakeFirst()).numUpdatedRows > 0n;
 }
 
-const makeLive = deferred((db, { id, ...change }: { id: string; table_id: number; owned: number }) =>
+const makeLive = deferred((db, { id, ...change }: { id: string; table_id: number; owned: number } & Partial<Site>) =>
   db.sql
     .updateTable('ledger')
     .set({ state: 'live', ...change })
@@ -77,11 +82,11 @@ const makeLive = deferred((db, { id, ...change }: { id: string; table_id: number
 /** Fails the transaction with `notPending` if the row is no longer pending. */
 export function markLive(
   tx: Transaction,
-  { id, owned }: Reservation,
+  { id, owned, site }: Reservation,
   tableId: number,
   notPending: () => Error,
 ): Promise<void> {
-  return makeLive(tx, { id, table_id: tableId, owned: Number(owned) }, { noRow: notPending });
+  return makeLive(tx, { id, table_id: tableId, owned: Number(owned), ...site }, { noRow: notPending });
 }
 
 /** Keeps others from changing the row until the transaction ends. */
