@@ -43,6 +43,7 @@ export interface Catalog {
   searchAudit(caller: Caller, filter: AuditFilter): Promise<EventRow[]>;
   /** Adds a check to every create, change and undrop. What has happened is in the events. */
   onChange(hook: ChangeHook): void;
+  start(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -83,6 +84,7 @@ export function createCatalog(options: LocationServices): Catalog {
     borrowers,
     quotas: services.quotas,
     onChange: (hook) => changeHooks.push(hook),
+    start: () => services.allocator.start(),
     async close() {
       services.allocator.close();
       await services.quotas.close();

@@ -7,7 +7,7 @@ import { chunks } from '../support/chunks.js';
 import { parseJson } from '../support/json.js';
 import type { DialectName, Queryable, Transaction } from './database.js';
 import { prepared } from './prepared.js';
-import { statement } from './statement.js';
+import { deferred } from './statement.js';
 import type { EntitiesTable } from './tables.js';
 
 export type EntityRow = Selectable<EntitiesTable>;
@@ -153,23 +153,21 @@ export function notInUse({ name }: Entity): LakewardenError {
   });
 }
 
-const lockRows = statement((db, { ids }: { ids: number[] }) =>
+const lockLiveRow = deferred((db, { id }: { id: number }) =>
   db.sql
     .selectFrom('entities')
-    .select(['id', 'drop_id'])
-    .where('id', 'in', ids)
-    .$if(db.dialect === 'postgres', (query) =>
-      query.orderBy(sql`array_position(array[${sql.join(ids)}]::bigint[], id)`).forShare(),
-    ),
+    .select('id')
+    .where('id', '=', id)
+    .where('drop_id', 'is', null)
+    .$if(db.dialect === 'postgres', (query) => query.forShare()),
 );
 
 /**
- * Keeps an entity and those above it from being dropped until the transaction ends, or throws if one already is. Rows
- * are locked from the top down, as a cascade locks them. Call it before storing anything below an entity.
+ * Keeps an entity and those above it from being dropped until the transaction ends, or fails it if one already is. Rows
+ * are locked from the top down, as a cascade locks them. Call it before storing anything below an entity. It is `deferred`.
  */
 export async function holdAgainstDrop(tx: Transaction, entity: Entity): Promise<void> {
-  const wanted = lineage(entity).reverse();
-  const { rows } = await lockRows(tx, { ids: wanted.map(({ id }) => id) });
-  const gone = wanted.find(({ id }) => !rows.some((row) => row.id === id && row.drop_id === null));
-  if (gone) throw notFound(gone.name.kind, formatName(gone.name));
+  for (const { id, name } of lineage(entity).reverse()) {
+    await lockLiveRow(tx, { id }, { noRow: () => notFound(name.kind, formatName(name)) });
+  }
 }

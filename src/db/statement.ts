@@ -77,7 +77,7 @@ export function statement<Given extends object, Row>(
 
 /** How a deferred write fails its transaction. */
 export interface Refusals {
-  /** It changed no row. Without this, that is no failure. */
+  /** It changed no row, or selected none. Without this, that is no failure. */
   noRow?(): Error;
 }
 
@@ -95,7 +95,8 @@ export function deferred<Given extends object>(
   const compile = compiler(build);
   return async (tx, values, refusals = {}) => {
     const query: DeferredQuery = { ...compile(tx, values), refusals };
-    const { numAffectedRows } = await tx.sql.executeQuery(query);
-    if (numAffectedRows === 0n && refusals.noRow) throw refusals.noRow();
+    const { rows, numAffectedRows } = await tx.sql.executeQuery(query);
+    // On PostgreSQL it has not run yet, and the driver does this check.
+    if (tx.dialect === 'sqlite' && refusals.noRow && !numAffectedRows && rows.length === 0) throw refusals.noRow();
   };
 }

@@ -67,6 +67,8 @@ export interface LedgerTable {
   staged_as: string | null;
   /** It was pending while deletions were paused, so its create may have finished after a backup. */
   in_doubt: Generated<number>;
+  /** When a pending row ends by itself, by the database's clock. */
+  expires_at: number | null;
   reason: 'dropped' | 'abandoned' | null;
   drop_id: string | null;
   created_at: number;

@@ -9,6 +9,7 @@ import { checkLocation, normalizeLocation } from '../model/location.js';
 import { formatName, identifierOf, type Name } from '../model/names.js';
 import { type Properties, without } from '../model/properties.js';
 import type { Storage } from '../storage/storage.js';
+import type { TaskOutcome } from '../tasks/task.js';
 import type { TaskQueue } from '../tasks/task-queue.js';
 import { type Cause, endFailed, endUnfinished } from './abandon.js';
 import { endKeptRows } from './overlaps.js';
@@ -17,7 +18,16 @@ import { askProvider } from './providers/ask-provider.js';
 import { DEFAULT_PROVIDER, followChain, spell } from './providers/default-chain.js';
 import { providerNameOf } from './providers/providers.js';
 import type { Reclaimer } from './reclaimer.js';
-import { insertPending, lockPending, markLive, markStaged, type Reservation } from './reservations.js';
+import {
+  insertPending,
+  lockExpired,
+  lockPending,
+  markLive,
+  markStaged,
+  postponeExpiry,
+  type Reservation,
+  readExpired,
+} from './reservations.js';
 import { type LedgerContext, readRow } from './rows.js';
 import type { LocationServices } from './services.js';
 
@@ -32,20 +42,26 @@ export interface LocationRequest {
   readonly existingData?: boolean;
 }
 
+const ROWS_AT_ONCE = 100;
+
 /** Takes a location from the provider to the transaction that gives it to a table, or else gives it back. */
 export class Allocator {
   readonly #services: LocationServices & { readonly reclaimer: Reclaimer };
-  readonly #expiries: TaskQueue<null>;
+  readonly #sweeps: TaskQueue<null>;
+  /** Of a pending row that is not staged. */
+  readonly #lifetime: number;
   /** A pending row expires soon after its server dies, and not while that server is still at work on it. */
   readonly #keepAlive = new Map<string, NodeJS.Timeout>();
 
   constructor(services: LocationServices, reclaimer: Reclaimer) {
     this.#services = { ...services, reclaimer };
-    this.#expiries = services.tasks.register<null>({
-      name: 'location.expire',
-      concurrency: 4,
-      run: (task) => services.db.transaction((tx) => this.#end(tx, task.key, 'expired')).then(() => undefined),
-    });
+    this.#lifetime = Math.ceil(2 * services.tasks.settings.lease);
+    this.#sweeps = services.tasks.register<null>({ name: 'location.expire', concurrency: 1, run: () => this.#sweep() });
+  }
+
+  /** Starts the task that ends expired rows, on any server. */
+  start(): Promise<void> {
+    return this.#services.db.transaction((tx) => this.#sweeps.enqueue(tx, null, { key: 'all' }));
   }
 
   /** Every reservation must end in `activate`, `abandon` or `stage`. */
@@ -100,10 +116,7 @@ export class Allocator {
     for (const { id } of reservations) this.#stopKeepingAlive(id);
     await this.#services.db.transaction(async (tx) => {
       for (const reservation of reservations) {
-        const { id, location } = reservation;
-        // This waits for a renewal that is under way, whose short delay would otherwise replace the lifetime.
-        if (!(await markStaged(tx, reservation))) throw givenUp(location);
-        await this.#expiries.enqueue(tx, null, { key: id, delay: lifetime });
+        if (!(await markStaged(tx, reservation, lifetime))) throw givenUp(reservation.location);
       }
     });
   }
@@ -116,7 +129,6 @@ export class Allocator {
         ? givenUp(location)
         : conflict(`The reservation of ${location} has expired, or has been used`),
     );
-    await this.#expiries.discard(tx, id);
     if (!unused) await endKeptRows(tx, resolved);
     tx.afterCommit(() => this.#stopKeepingAlive(id));
   }
@@ -143,11 +155,18 @@ export class Allocator {
     for (const id of this.#keepAlive.keys()) this.#stopKeepingAlive(id);
   }
 
+  async #sweep(): Promise<TaskOutcome> {
+    const { db, tasks } = this.#services;
+    const expired = await readExpired(db, ROWS_AT_ONCE);
+    for (const id of expired)
+      await db.transaction(async (tx) => (await lockExpired(tx, id)) && this.#end(tx, id, 'expired'));
+    return { runAgainIn: expired.length === ROWS_AT_ONCE ? 0 : tasks.settings.lease };
+  }
+
   async #end(tx: Transaction, id: string, cause: Cause): Promise<boolean> {
     const { reclaimer } = this.#services;
     const row = (await lockPending(tx, id)) && (await readRow(tx, id));
     if (!row) return false;
-    await this.#expiries.discard(tx, id);
     // Others can have written there only once the path was ready, and if the request that reserved it is over.
     const unfinished = row.root !== null && (row.staged_as !== null || (cause !== 'failed' && row.owned === 1));
     if (!unfinished) await endFailed(tx, reclaimer, row);
@@ -178,21 +197,13 @@ export class Allocator {
   }
 
   async #insert(tx: Transaction, row: Insertable<LedgerTable>): Promise<void> {
-    await insertPending(tx, row);
-    await this.#postponeExpiry(tx, row.id);
+    await insertPending(tx, { ...row, lifetime: this.#lifetime });
     tx.afterCommit(() => this.#startKeepingAlive(row.id));
-  }
-
-  #postponeExpiry(tx: Transaction, id: string): Promise<void> {
-    return this.#expiries.enqueue(tx, null, { key: id, delay: 2 * this.#services.tasks.settings.lease });
   }
 
   #startKeepingAlive(id: string): void {
     const { db, tasks } = this.#services;
-    const renew = (): Promise<void> =>
-      db.transaction(async (tx) => {
-        if ((await lockPending(tx, id)) && this.#keepAlive.has(id)) await this.#postponeExpiry(tx, id);
-      });
+    const renew = (): Promise<void> => postponeExpiry(db, id, this.#lifetime);
     this.#keepAlive.set(id, setInterval(() => renew().catch(() => {}), tasks.settings.lease / 2).unref());
   }
 

@@ -2,7 +2,7 @@ import type { Queryable, Transaction } from '../db/database.js';
 import { conflict, invalid, LakewardenError } from '../model/errors.js';
 import { contains, parentLocation, selfAndAncestors } from '../model/location.js';
 import { aliasesOf } from '../storage/mounts.js';
-import { findOverlaps, findTakenOver, type Overlap } from './overlaps.js';
+import { findOverlaps, findTakenOver, type Overlap, requireNoOverlap } from './overlaps.js';
 
 /** The lock that encloses the locks of all paths. */
 const ALL_PATHS = 'claims';
@@ -88,21 +88,21 @@ function otherPaths(resolved: string, maxAge?: number): string[] {
   return [...whole, ...parts];
 }
 
-/** Returns whether the path has aliases. No lock on a path covers those, so such a claim waits for all others. */
+/** No lock on a path covers its aliases, so such a claim waits for all others. */
 async function checkOtherPaths(
   tx: Transaction,
   { dataDirectory }: Boundaries,
   id: string,
   resolved: string,
-): Promise<boolean> {
+): Promise<void> {
   const aliases = otherPaths(resolved, MOUNTS_MAX_AGE);
-  if (aliases.length === 0) return false;
+  if (aliases.length === 0) return;
   if (aliases.some((alias) => contains(alias, dataDirectory))) {
     throw invalid(`Through a mount, ${resolved} holds ${dataDirectory}, which is the server's data directory`);
   }
   await tx.lock(ALL_PATHS);
   const [overlap] = (await overlapsThroughMounts(tx, aliases, id)).filter(({ what }) => what !== 'ended');
-  if (!overlap) return true;
+  if (!overlap) return;
   const other = overlap.what === 'base' ? `${overlap.path}, which is a ${overlap.kind}'s location` : describe(overlap);
   throw new LocationTaken('conflict', resolved, `Through a mount, the location ${resolved} overlaps ${other}`);
 }
@@ -131,10 +131,26 @@ export async function foreseeClaim(db: Queryable, boundaries: Boundaries, id: st
   refuseOverlaps(resolved, await findOverlaps(db, resolved, id));
 }
 
+/** Locks a path and shares the locks of those above, so that only overlapping claims wait. */
+function lockPath(tx: Transaction, resolved: string): Promise<void> {
+  // A very deep path locks only its top levels. A path that overlaps it shares those levels, so it still waits.
+  return tx.lockNested([ALL_PATHS, ...selfAndAncestors(resolved).reverse()].slice(0, MAX_PATH_LOCKS));
+}
+
+/** Something lies or once lay at, above or below the path, or a mount shows it elsewhere too. */
+export class PathUsed extends Error {}
+
+/** `checkSoleClaim` that takes only an unused path, and so reads nothing. `PathUsed` may be thrown as late as the commit. */
+export async function checkUnused(tx: Transaction, boundaries: Boundaries, resolved: string): Promise<void> {
+  checkBoundaries(boundaries, resolved);
+  if (otherPaths(resolved, MOUNTS_MAX_AGE).length > 0) throw new PathUsed();
+  await lockPath(tx, resolved);
+  await requireNoOverlap(tx, resolved, () => new PathUsed());
+}
+
 /**
- * `checkClaim` for a transaction that claims nothing else. It locks its path and shares the locks of those above, so
- * only overlapping claims wait. A path derived from a base also avoids where a worker may still be deleting.
- * Returns whether the path is `unused`, as a reservation says.
+ * `checkClaim` for a transaction that claims nothing else, and so need not hold up all others. A path derived from a
+ * base also avoids where a worker may still be deleting.
  */
 export async function checkSoleClaim(
   tx: Transaction,
@@ -142,18 +158,15 @@ export async function checkSoleClaim(
   id: string,
   resolved: string,
   base: string | undefined,
-): Promise<boolean> {
+): Promise<void> {
   checkBoundaries(boundaries, resolved);
-  const hasAliases = await checkOtherPaths(tx, boundaries, id, resolved);
-  // A very deep path locks only its top levels. A path that overlaps it shares those levels, so it still waits.
-  await tx.lockNested([ALL_PATHS, ...selfAndAncestors(resolved).reverse()].slice(0, MAX_PATH_LOCKS));
+  await checkOtherPaths(tx, boundaries, id, resolved);
+  await lockPath(tx, resolved);
   const overlaps = await findOverlaps(tx, resolved, id);
   refuseOverlaps(resolved, overlaps);
-  if (overlaps.length === 0) return !hasAliases;
-  if (base === undefined) return false;
+  if (base === undefined || overlaps.length === 0) return;
   const busy = (await findTakenOver(tx, resolved)).find((path) => path === resolved || !contains(path, base));
   if (busy) throw new LocationTaken('conflict', busy, `A worker may still be deleting in ${busy}`);
-  return false;
 }
 
 /** The same rule from the other side: a catalog or schema cannot be placed in a table's location. */

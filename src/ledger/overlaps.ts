@@ -44,7 +44,9 @@ export function isBelow(column: string, resolved: string): RawBuilder<SqlBool> {
   return isIn(column, rangeBelow(resolved));
 }
 
-const selectOverlaps = statement((db, { except, ...place }: Around & { except: string }) => {
+type Search = Around & { readonly except: string };
+
+function overlapsOf(db: Queryable, { except, ...place }: Search): RawBuilder<Overlap> {
   const ledger = db.sql.selectFrom('ledger').select(['resolved as path', 'state as kind', 'id']);
   const reserved = ledger.where('state', 'in', RESERVING_STATES).where('id', '!=', except);
   const ended = ledger.where('state', 'in', ['kept', 'released']).orderBy('state').orderBy('resolved');
@@ -65,11 +67,19 @@ const selectOverlaps = statement((db, { except, ...place }: Around & { except: s
     ([what, part]) => sql`select ${sql.lit(what)} as what, path, kind, id from ${part} as part`,
   );
   return sql<Overlap>`${sql.join(selects, sql` union all `)}`;
-});
+}
+
+const selectOverlaps = statement(overlapsOf);
+const selectIfNone = deferred((db, search: Search) => sql`select 1 where not exists (${overlapsOf(db, search)})`);
 
 /** Every reserving row at or above a path but `except`, a container at it, and an example of each other sort. */
 export async function findOverlaps(db: Queryable, resolved: string, except: string): Promise<Overlap[]> {
   return (await selectOverlaps(db, { except, ...around(resolved) })).rows;
+}
+
+/** Fails the transaction with `refusal` if `findOverlaps` would find anything. It is `deferred`. */
+export function requireNoOverlap(tx: Transaction, resolved: string, refusal: () => Error): Promise<void> {
+  return selectIfNone(tx, { except: '', ...around(resolved) }, { noRow: refusal });
 }
 
 /** The paths of rows whose reclaim was taken over: all at or above a path, and one below it. */

@@ -2,7 +2,7 @@
 import type { Transaction } from '../db/database.js';
 import { conflict, hasType, invalid, unavailable } from '../model/errors.js';
 import { checkLocation, contains, parentLocation } from '../model/location.js';
-import { checkBoundaries, checkSoleClaim, LocationTaken } from './claims.js';
+import { checkBoundaries, checkSoleClaim, checkUnused, LocationTaken, PathUsed } from './claims.js';
 import type { Issued } from './providers/ask-provider.js';
 import { type ChainLocation, spell, withSuffix } from './providers/default-chain.js';
 import { type Claim, markClaimed, markInspected, type Reservation, type Site } from './reservations.js';
@@ -27,9 +27,10 @@ function asBadLocation(error: unknown): never {
 
 /** Exactly where the caller or the provider said. A register adopts its location even when it is empty. */
 export async function placeAt(row: PendingRow, { location, owned }: Issued, register: boolean): Promise<Reservation> {
-  const claimed = await claim(row, location, await resolve(row, location));
-  const empty = !register && (await isEmpty(row, claimed.resolved));
-  const reservation = await inspect(row, claimed, empty);
+  const resolved = await resolve(row, location);
+  await claim(row, location, resolved);
+  const empty = !register && (await isEmpty(row, resolved));
+  const reservation = await inspect(row, location, resolved, empty);
   // A provider's word that existing files are the table's is stored only with the table. If it were on the pending
   // row, a failed create would delete them.
   return { ...reservation, owned: empty || (!register && owned === true) };
@@ -44,10 +45,10 @@ export async function placeDerived(row: PendingRow, chain: ChainLocation): Promi
     let segment = chain.segments.length - 1;
     try {
       const resolved = await resolve(row, location);
-      const empty = row.insert && (await lookAhead(row, resolved));
-      const claimed = await claim(row, location, resolved, base, empty);
-      if (claimed.owned) return { ...claimed, site: await makeSite(row, resolved, empty?.root) };
-      if (await isEmpty(row, resolved)) return await inspect(row, claimed, true);
+      const unused = await placeAtUnused(row, location, resolved);
+      if (unused) return unused;
+      await claim(row, location, resolved, base);
+      if (await isEmpty(row, resolved)) return await inspect(row, location, resolved, true);
     } catch (error) {
       // No suffix helps when the base itself is in the way.
       if (!(error instanceof LocationTaken) || contains(error.at, base)) throw error;
@@ -64,63 +65,60 @@ function resolve(row: PendingRow, location: string): Promise<string> {
   return row.resolve(location);
 }
 
-/** The site of a path that is empty, and not yet claimed. No folder is made there, since it may be another table's. */
-async function lookAhead(row: PendingRow, resolved: string): Promise<Site | undefined> {
-  checkBoundaries(row.boundaries, resolved);
-  if (!(await isEmpty(row, resolved))) return undefined;
-  // Another table's file may lie in the way. The claim then finds that table, and the path gets a suffix.
-  return findSite(row, resolved, true).catch(() => undefined);
+/**
+ * The usual create: it lists the path first and then claims it as owned, which saves a transaction. Only an unused path
+ * allows that. Another table could have come and gone since the listing and left its files, but it would have left a
+ * row too. Undefined means that nothing was done, and that the path must be claimed first and listed then.
+ */
+async function placeAtUnused(row: PendingRow, location: string, resolved: string): Promise<Reservation | undefined> {
+  const { db, storage, boundaries, id, insert } = row;
+  checkBoundaries(boundaries, resolved);
+  if (!insert || !(await isEmpty(row, resolved))) return undefined;
+  // Another table's file may lie in the way. The other order finds that table, and gives the path a suffix.
+  const before = await findSite(row, resolved, true).catch(() => undefined);
+  if (!before) return undefined;
+  try {
+    await db.transaction(async (tx) => {
+      await checkUnused(tx, boundaries, resolved);
+      await insert(tx, { location, resolved, owned: 1, ...before });
+    });
+  } catch (error) {
+    if (error instanceof PathUsed) return undefined;
+    throw error;
+  }
+  await storage.makeDirectory(resolved);
+  const { root } = before;
+  const site =
+    root === parentLocation(resolved)
+      ? { root, identity: await storage.identify(resolved, root) }
+      : await findSite(row, resolved, true);
+  return { id, location, resolved, owned: true, unused: true, site };
 }
 
-/**
- * A path that was found `empty` beforehand is claimed as owned, which saves a transaction. That needs it to be unused:
- * another table could have come and gone since the listing, and left its files, but it would have left a row too.
- */
-async function claim(
-  row: PendingRow,
-  location: string,
-  resolved: string,
-  derivedFrom?: string,
-  empty?: Site,
-): Promise<Reservation> {
-  const { db, boundaries, id } = row;
-  const reservation = await db.transaction(async (tx) => {
-    const unused = await checkSoleClaim(tx, boundaries, id, resolved, derivedFrom);
-    const owned = unused && empty !== undefined;
-    if (row.insert) await row.insert(tx, owned ? { location, resolved, owned: 1, ...empty } : { location, resolved });
-    else if (!(await markClaimed(tx, id, { location, resolved }))) throw givenUp(location);
-    return { id, location, resolved, owned, unused };
+async function claim(row: PendingRow, location: string, resolved: string, derivedFrom?: string): Promise<void> {
+  const { db, boundaries } = row;
+  await db.transaction(async (tx) => {
+    await checkSoleClaim(tx, boundaries, row.id, resolved, derivedFrom);
+    if (row.insert) await row.insert(tx, { location, resolved });
+    else if (!(await markClaimed(tx, row.id, { location, resolved }))) throw givenUp(location);
   });
   row.insert = undefined;
-  return reservation;
 }
 
 function isEmpty(row: PendingRow, resolved: string): Promise<boolean> {
   return row.storage.isEmpty(resolved, { signal: row.signal }).catch(asBadLocation);
 }
 
-async function findSite(row: PendingRow, resolved: string, listed: boolean, earlierRoot?: string): Promise<Site> {
-  const { storage, signal } = row;
-  const parent = parentLocation(resolved);
-  // No root can be nearer than the parent.
-  const root =
-    parent && parent === earlierRoot
-      ? parent
-      : await storage.findRoot(resolved, { signal, listed }).catch(asBadLocation);
+async function findSite({ storage, signal }: PendingRow, resolved: string, listed: boolean): Promise<Site> {
+  const root = await storage.findRoot(resolved, { signal, listed }).catch(asBadLocation);
   return { root, identity: await storage.identify(resolved, root) };
 }
 
-async function makeSite(row: PendingRow, resolved: string, earlierRoot?: string): Promise<Site> {
-  await row.storage.makeDirectory(resolved);
-  return findSite(row, resolved, true, earlierRoot);
-}
-
 /** Stores ownership before any file is written, since only an owned location is cleaned up after a crash. */
-async function inspect(row: PendingRow, claimed: Reservation, owned: boolean): Promise<Reservation> {
-  const { location, resolved } = claimed;
-  const site = await (owned ? makeSite(row, resolved) : findSite(row, resolved, false));
-  if (!(await markInspected(row.db, row.id, owned, site))) throw givenUp(location);
-  return { ...claimed, owned };
+async function inspect(row: PendingRow, location: string, resolved: string, owned: boolean): Promise<Reservation> {
+  if (owned) await row.storage.makeDirectory(resolved);
+  if (!(await markInspected(row.db, row.id, owned, await findSite(row, resolved, owned)))) throw givenUp(location);
+  return { id: row.id, location, resolved, owned };
 }
 
 /** The server took so long that the row expired. Clients would read a 409 as "the table exists", so it is a 503. */

@@ -28,7 +28,9 @@ export interface Site {
 
 export type Claim = Pick<Reservation, 'location' | 'resolved'> & Partial<Site> & { readonly owned?: number };
 
-export const insertPending = deferred((db, row: Insertable<LedgerTable>) => db.sql.insertInto('ledger').values(row));
+export const insertPending = deferred((db, { lifetime, ...row }: Insertable<LedgerTable> & { lifetime: number }) =>
+  db.sql.insertInto('ledger').values({ ...row, expires_at: sql`${db.now} + ${lifetime}` }),
+);
 
 const updatePending = statement((db, { id, ...change }: Updateable<LedgerTable> & { id: string }) =>
   db.sql.updateTable('ledger').set(change).where('id', '=', id).where('state', '=', 'pending'),
@@ -66,8 +68,26 @@ export function markIssued(tx: Transaction, id: string, location: string): Promi
   return update.where('id', '=', id).returningAll().executeTakeFirst();
 }
 
-export async function markStaged(tx: Transaction, { id, site }: Reservation): Promise<boolean> {
-  const update = tx.sql.updateTable('ledger').set({ staged_as: sql`coalesce(staged_as, id)`, ...site });
+export async function markStaged(tx: Transaction, { id, site }: Reservation, lifetime: number): Promise<boolean> {
+  const expires_at = sql<number>`${tx.now} + ${Math.ceil(lifetime)}`;
+  const update = tx.sql.updateTable('ledger').set({ staged_as: sql`coalesce(staged_as, id)`, expires_at, ...site });
+  return (await update.where('id', '=', id).where('state', '=', 'pending').executeTakeFirst()).numUpdatedRows > 0n;
+}
+
+/** Its request is still at work. A renewal that arrives after the row was staged must not cut its lifetime short. */
+export async function postponeExpiry(db: Queryable, id: string, lifetime: number): Promise<void> {
+  const update = db.sql.updateTable('ledger').set({ expires_at: sql`${db.now} + ${lifetime}` });
+  await update.where('id', '=', id).where('state', '=', 'pending').where('staged_as', 'is', null).execute();
+}
+
+export async function readExpired(db: Queryable, limit: number): Promise<string[]> {
+  const pending = db.sql.selectFrom('ledger').select('id').where('state', '=', 'pending');
+  return (await pending.where('expires_at', '<=', db.now).limit(limit).execute()).map(({ id }) => id);
+}
+
+/** `lockPending`, unless the row has been renewed or staged since `readExpired` gave it. */
+export async function lockExpired(tx: Transaction, id: string): Promise<boolean> {
+  const update = tx.sql.updateTable('ledger').set({ state: 'pending' }).where('expires_at', '<=', tx.now);
   return (await update.where('id', '=', id).where('state', '=', 'pending').executeTakeFirst()).numUpdatedRows > 0n;
 }
 

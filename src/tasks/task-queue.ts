@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Compilable, type Selectable, type SelectQueryBuilder, sql } from 'kysely';
+import { type Selectable, type SelectQueryBuilder, sql } from 'kysely';
 import type { Database, Queryable, Transaction } from '../db/database.js';
 import { deferred, statement } from '../db/statement.js';
 import type { Tables, TasksTable } from '../db/tables.js';
@@ -20,12 +20,9 @@ const upsert = deferred((db, { delay, ...task }: Pick<TaskRow, 'kind' | 'key' | 
     ),
 );
 
-function deleteWaiting(db: Queryable, { kind, key }: Pick<TaskRow, 'kind' | 'key'>): Compilable {
-  return db.sql.deleteFrom('tasks').where('kind', '=', kind).where('key', '=', key).where('lease', 'is', null);
-}
-
-const removeWaiting = statement(deleteWaiting);
-const discardWaiting = deferred(deleteWaiting);
+const removeWaiting = statement((db, { kind, key }: Pick<TaskRow, 'kind' | 'key'>) =>
+  db.sql.deleteFrom('tasks').where('kind', '=', kind).where('key', '=', key).where('lease', 'is', null),
+);
 
 /** The stored tasks of one kind. */
 export class TaskQueue<Payload> {
@@ -52,11 +49,6 @@ export class TaskQueue<Payload> {
   /** Removes a task, unless it is running. Returns whether it did. */
   async cancel(tx: Transaction, key: string): Promise<boolean> {
     return Boolean((await removeWaiting(tx, { kind: this.#kind, key })).numAffectedRows);
-  }
-
-  /** `cancel` for a caller that need not know, which saves a round trip. */
-  discard(tx: Transaction, key: string): Promise<void> {
-    return discardWaiting(tx, { kind: this.#kind, key });
   }
 
   /** Keys with no task are left out. */

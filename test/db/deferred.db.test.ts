@@ -72,3 +72,39 @@ test('the writes of a transaction that throws do not reach the next', async () =
   await db.transaction((tx) => swap(tx, { name: 'move', from: 'a', to: 'b' }));
   expect(await flags()).toEqual([['move', 'b']]);
 });
+
+test('a deferred query that must find a row sees the writes before it', async () => {
+  const { db, flags } = await open();
+  const find = deferred((db, { name }) => db.sql.selectFrom('flags').select('name').where('name', '=', name));
+  const attempt = (name, wanted) =>
+    db.transaction(async (tx) => {
+      await insert(tx, { name, value: '' });
+      await find(tx, { name: wanted }, lost);
+    });
+  await expect(attempt('one', 'other')).rejects.toThrow(/^lost$/);
+  await attempt('two', 'two');
+  expect((await flags()).map(([name]) => name).sort()).toEqual(['move', 'two']);
+});
+
+/** Opens the connections, so that transactions which start together also arrive together. */
+function warmUp(db) {
+  return Promise.all([1, 2, 3, 4, 5].map(() => db.snapshot((reader) => readFlag(reader, 'move'))));
+}
+
+test.each([0, 2, 4])('a refusal in place %i takes no simultaneous transaction with it', async (place) => {
+  const { db, flags } = await open();
+  await warmUp(db);
+  const names = ['0', '1', '2', '3', '4'];
+  const outcomes = await Promise.allSettled(
+    names.map((name, i) =>
+      db.transaction(async (tx) => {
+        await insert(tx, { name, value: '' });
+        if (i === place) await swap(tx, { name: 'move', from: 'x', to: 'y' }, lost);
+      }),
+    ),
+  );
+  expect(outcomes.map(({ reason }) => reason?.message)).toEqual(
+    names.map((_, i) => (i === place ? 'lost' : undefined)),
+  );
+  expect((await flags()).map(([name]) => name).sort()).toEqual([...names.toSpliced(place, 1), 'move']);
+});

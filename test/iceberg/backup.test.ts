@@ -5,7 +5,7 @@ import { backUp } from '../../src/server/backup.js';
 import { tempFolder } from '../support/database.js';
 import { caller, startTestServer } from '../support/server.js';
 import { finishStaged, setLocation, setProperties } from './samples.js';
-import { put, restClient, startLake } from './support.js';
+import { expireReservations, put, restClient, startLake } from './support.js';
 
 /** Makes a backup, and returns what stops the server and starts another from that backup. */
 async function prepareRestore(lake) {
@@ -21,7 +21,7 @@ async function prepareRestore(lake) {
       ...restClient(server),
       check: () => server.catalog.checkStorage(caller),
       resume: () => server.client.setDeletions({ paused: false }),
-      expire: () => sql.updateTable('tasks').set({ due_at: 0 }).where('kind', '=', 'location.expire').execute(),
+      expire: () => expireReservations(server),
       async ledger() {
         const rows = await sql.selectFrom('ledger').selectAll().where('state', '!=', 'released').execute();
         return rows.map((row) => `${row.state} ${row.resolved.slice(lake.lake.length + 1)}`).sort();

@@ -97,3 +97,9 @@ export async function put(path, content = 'rows') {
   await writeFile(path, content);
   return path;
 }
+
+/** Ends the lifetime of every pending ledger row, and has the server look for those now. */
+export async function expireReservations({ services, catalog }) {
+  await services.db.sql.updateTable('ledger').set({ expires_at: 0 }).execute();
+  await catalog.start();
+}

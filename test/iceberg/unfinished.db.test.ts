@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { LakewardenError } from '../../src/model/errors.js';
 import { caller } from '../support/server.js';
 import { addSnapshot, finishStaged } from './samples.js';
-import { filesIn, nameOf, outcome, put, startLake } from './support.js';
+import { expireReservations, filesIn, nameOf, outcome, put, startLake } from './support.js';
 
 /** Makes the waiting tasks of one kind due, as if their time had come. */
 function elapse(lake, kind) {
@@ -12,7 +12,7 @@ function elapse(lake, kind) {
 }
 
 const endings = [
-  ['expires', 'expired', (lake) => elapse(lake, 'location.expire')],
+  ['expires', 'expired', expireReservations],
   ['is abandoned', 'operator', (lake, staged) => lake.client.abandonLocation({ id: staged['table-uuid'] })],
   [
     'loses its name',
@@ -85,7 +85,7 @@ test('a create of any format whose server stalls until it expires is treated in 
   const lake = await startLake({ properties: { 'drop-retention': '1h' } });
   const write = async ({ id, location }) => {
     await put(join(location, 'part-0.parquet'));
-    await elapse(lake, 'location.expire');
+    await expireReservations(lake);
     await expect.poll(async () => (await lake.client.getLocation({ id })).state).not.toBe('pending');
   };
   for (const location of [undefined, lake.at('chosen')]) {

@@ -8,4 +8,9 @@ export const migration: Migration = ({ text, integer }) => [
     where state = 'pending' or reason = 'abandoned'`,
   'create index ledger_by_staged_uuid on ledger (staged_as) where staged_as is not null',
   `alter table ledger add column in_doubt ${integer} not null default 0`,
+  // Release 0.1.0 had a task for each pending row.
+  `alter table ledger add column expires_at ${integer}`,
+  `update ledger set expires_at = coalesce(
+    (select due_at from tasks where kind = 'location.expire' and key = ledger.id), 0) where state = 'pending'`,
+  "delete from tasks where kind = 'location.expire'",
 ];

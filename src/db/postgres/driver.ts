@@ -15,13 +15,14 @@ import { type Backend, NotCommitted } from '../database.js';
 import { preparedName } from '../prepared.js';
 import { type DeferredQuery, deferred, type Refusals } from '../statement.js';
 import type { Reply, Step } from './batch.js';
+import { CommitGroups } from './commit-groups.js';
 import type { Session } from './session.js';
 import { type SessionSettings, Sessions } from './sessions.js';
 
 /** Classes of SQLSTATE that mean the session is gone or the server cannot work. */
 const LOST_SESSION = /^(08|53|57|25P03|25006)/;
 /** Those by which PostgreSQL itself refuses a statement. Any other may come from a proxy that has lost the server. */
-const REFUSED = /^(22|23|25006|40001|40P01|42|P0)/;
+const REFUSED = /^(22|23|25006|40001|40P01|42|54|55P03|P0)/;
 const READ_ONLY = '25006';
 const NUL_IN_TEXT = '22021';
 /** Raised by the function `no_row_changed`. */
@@ -34,16 +35,20 @@ const MAX_DEFERRED = 100;
 type Waiting = Step & { readonly refusals?: Refusals };
 
 const COMMIT: Step = { text: 'commit' };
+/** One transaction's wait for a lock must not hold up the rest of its group, nor two groups each other. */
+const IMPATIENT: Step = { text: "set local lock_timeout = '50ms'" };
 
 /** The commit may be in the same batch, so it is the database that must notice, and fail the transaction. */
-function requiringRow(write: string): string {
-  return `with changed as (${write} returning 1) select no_row_changed() where not exists (select from changed)`;
+function requiringRow(text: string): string {
+  const rows = text.startsWith('select') ? text : `${text} returning 1`;
+  return `with changed as (${rows}) select no_row_changed() where not exists (select from changed)`;
 }
 
 interface Context {
   readonly sessions: Sessions;
   readonly timeout: number;
   readonly prepares: boolean;
+  readonly groups: CommitGroups<Connection>;
 }
 
 /** A transaction's `begin` and its deferred writes wait here, and travel with its next query or its commit. */
@@ -84,7 +89,29 @@ class Connection implements DatabaseConnection {
   }
 
   async commit(): Promise<void> {
-    if (this.#begin && this.#waiting.length === 0) return;
+    if (this.#begin && (this.#waiting.length === 0 || (await this.#context.groups.join(this)))) return;
+    await this.#commitNow();
+  }
+
+  /**
+   * Commits transactions of which the server has heard nothing yet, as one. If PostgreSQL refuses any, none is saved,
+   * and this returns false so that each is sent by itself. A lost reply is an unknown outcome for them all.
+   */
+  async commitWith(others: readonly Connection[]): Promise<boolean> {
+    const [begin, own] = [this.#begin, this.#waiting];
+    if (others.length > 0) this.#waiting = [IMPATIENT, ...own, ...others.flatMap((other) => other.#waiting)];
+    try {
+      await this.#commitNow();
+      return true;
+    } catch (error) {
+      if (others.length === 0 || !(error instanceof NotCommitted)) throw error;
+      await this.rollBack();
+      [this.#begin, this.#waiting] = [begin, own];
+      return false;
+    }
+  }
+
+  async #commitNow(): Promise<void> {
     if (this.#broken) throw new NotCommitted(unavailable('The connection to the database was lost'));
     const { command } = await this.#send(COMMIT);
     if (command !== 'COMMIT') throw new Error('a failed transaction was rolled back');
@@ -163,10 +190,11 @@ export function postgresBackend(
   timeout: number,
   { readOnly }: Pick<SessionSettings, 'readOnly'> = {},
 ): Backend {
-  const context = {
+  const context: Context = {
     sessions: new Sessions({ url, timeout, readOnly }),
     timeout,
     prepares: !/[?&]prepare=false(&|$)/.test(url),
+    groups: new CommitGroups(([first, ...others]) => first.commitWith(others)),
   };
   return {
     name: 'postgres',

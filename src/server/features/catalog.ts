@@ -13,6 +13,7 @@ export function setUpCatalogRoutes(core: Core & IcebergServices): void {
   handleContainers(warden, catalog);
   handleTables(warden, catalog, core.iceberg);
   handleLocations(warden, catalog, new LedgerSizes(core));
+  core.onStart(catalog.start);
 
   const trimming = tasks.register<null>({
     name: 'ledger.trim',

@@ -83,7 +83,8 @@ export async function witness(world: World, { kind, keys, body }: Message): Prom
 /** One statement, and so one state of the database. A table without a ledger row comes with a null state. */
 const OPEN_ROWS = `
   select l.id, l.state, l.resolved, l.location, e.id as table_id,
-    exists (select 1 from tasks where key = l.id and kind in ('location.expire', 'location.delete', 'location.release')) as has_task
+    case when l.state = 'pending' then l.expires_at is not null and exists (select 1 from tasks where kind = 'location.expire')
+      else exists (select 1 from tasks where key = l.id and kind in ('location.delete', 'location.release')) end as has_task
   from (
     select * from ledger
     where state in ('pending', 'live', 'restorable', 'reclaiming') or (provider is not null and told = 0)

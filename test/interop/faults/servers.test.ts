@@ -180,11 +180,14 @@ test('a create that stalls until its location expires is not answered as if the 
       if (kind !== stalled) return;
       member.interceptor.witness = undefined;
       await until('the expiry', async () => {
+        await cluster.query('update ledger set expires_at = 0');
         await cluster.query("update tasks set due_at = 0 where kind = 'location.expire' and lease is null");
         return (await cluster.query("select 1 from ledger where state = 'pending'")).length === 0;
       });
     };
-    const reply = await send(member, 'POST', icebergPath('lake.s'), { name: 't', schema: ICEBERG_SCHEMA });
+    // A path that the client chooses is claimed before it is listed.
+    const location = stalled === 'list' ? `${cluster.store.roots[0]}/chosen` : undefined;
+    const reply = await send(member, 'POST', icebergPath('lake.s'), { name: 't', schema: ICEBERG_SCHEMA, location });
     expect(reply).toMatchObject({ status: 503, body: { error: { message: expect.stringContaining('given up') } } });
     expect(await cluster.store.list()).toEqual([]);
   }

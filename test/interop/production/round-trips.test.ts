@@ -10,7 +10,7 @@ import { startNetwork } from './postgres.js';
 
 const TABLES = '/iceberg/v1/namespaces/default/tables';
 
-test('on PostgreSQL and S3, a commit makes 2 round trips and 1 request, and a create 6 and 2', async () => {
+test('on PostgreSQL and S3, a commit makes 2 round trips and 1 request, and a create 4 and 2', async () => {
   const network = await startNetwork(await newPostgresSchema());
   let [database, storage] = [[], []];
   network.onSend = (text) =>
@@ -60,7 +60,7 @@ test('on PostgreSQL and S3, a commit makes 2 round trips and 1 request, and a cr
   // The first use of a bucket also asks for its region.
   await post(TABLES, { name: 'first', schema: SCHEMA });
   const create = await cheapest((i) => post(TABLES, { name: `t${i}`, schema: SCHEMA }));
-  expect(create.trips).toHaveLength(6);
+  expect(create.trips).toHaveLength(4);
   expect(create.requests).toEqual(Array(8).fill(['list', 'write']));
 
   let { metadata } = (await server.request('GET', `${TABLES}/t0`)).body;
