@@ -2,7 +2,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { CompiledQuery } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { Database } from '../db/database.js';
-import { type EntityRow, readPath } from '../db/entity-rows.js';
+import { readPath, readPaths, shapeOf } from '../db/entity-paths.js';
+import type { EntityRow } from '../db/entity-rows.js';
 import { prepared } from '../db/prepared.js';
 import { ReadCache } from '../db/read-cache.js';
 import { type Entity, isTable, lineage } from '../model/entity.js';
@@ -13,6 +14,11 @@ type Stamp = Pick<EntityRow, 'id' | 'version'> & { readonly changed_at: number }
 interface Question {
   readonly ids: Set<number>;
   readonly answer: Promise<Map<number, Stamp>>;
+}
+
+interface Lookup {
+  readonly names: [Name, ...Name[]];
+  readonly found: Promise<(Entity | undefined)[]>;
 }
 
 /** In characters, roughly: some thousands of ordinary tables. */
@@ -31,12 +37,13 @@ function weigh(entity: Entity | undefined): number {
 
 /**
  * Finds entities by name. Where other servers write too, it still asks the database for every lookup, but for a name
- * that it has seen only whether the rows along it have changed, and in one query for all requests of the moment.
+ * that it has seen only whether the rows along it have changed. The requests of one moment share each of these queries.
  */
 export class PathReader {
   readonly #db: Database;
   readonly #cache: ReadCache<Entity | undefined>;
   readonly #known = new LRUCache<string, Entity>({ maxSize: MAX_WEIGHT, sizeCalculation: weigh });
+  readonly #lookups = new Map<string, Lookup>();
   #question: Question | undefined;
 
   constructor(db: Database) {
@@ -50,14 +57,32 @@ export class PathReader {
     if (this.#db.generation !== undefined) return this.#cache.get(key, () => readPath(this.#db, name));
     if (!aboutToChange) return this.#confirmOrRead(key, name);
     this.#known.delete(key);
-    return readPath(this.#db, name);
+    return this.#readWithOthers(name);
+  }
+
+  /** The query starts after all who share it have asked, so none sees old data. */
+  async #readWithOthers(name: Name): Promise<Entity | undefined> {
+    const shape = shapeOf(name);
+    let lookup = this.#lookups.get(shape);
+    if (lookup) lookup.names.push(name);
+    else {
+      const names: Lookup['names'] = [name];
+      const found = nextTurn().then(() => {
+        this.#lookups.delete(shape);
+        return readPaths(this.#db, names);
+      });
+      lookup = { names, found };
+      this.#lookups.set(shape, lookup);
+    }
+    const index = lookup.names.length - 1;
+    return (await lookup.found)[index];
   }
 
   async #confirmOrRead(key: string, name: Name): Promise<Entity | undefined> {
     const known = this.#known.get(key);
     if (known && (await this.#isCurrent(known))) return known;
     this.#known.delete(key);
-    const found = await this.#cache.get(key, () => readPath(this.#db, name));
+    const found = await this.#readWithOthers(name);
     // Only a name that exists is remembered: creating a missing one changes none of the rows that we would check.
     if (found?.name.path.length === name.path.length) this.#known.set(key, found);
     return found;

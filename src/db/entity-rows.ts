@@ -1,12 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
-import { CompiledQuery, type RawBuilder, type Selectable, type SqlBool, sql } from 'kysely';
+import { type RawBuilder, type Selectable, type SqlBool, sql } from 'kysely';
 import { type Entity, lineage } from '../model/entity.js';
 import { LakewardenError, notFound } from '../model/errors.js';
-import { formatName, isPrintable, isRelation, MAX_SCHEMA_LEVELS, type Name } from '../model/names.js';
+import { formatName } from '../model/names.js';
 import { chunks } from '../support/chunks.js';
 import { parseJson } from '../support/json.js';
-import type { DialectName, Queryable, Transaction } from './database.js';
-import { prepared } from './prepared.js';
+import type { Queryable, Transaction } from './database.js';
 import { deferred } from './statement.js';
 import type { EntitiesTable } from './tables.js';
 
@@ -67,42 +66,7 @@ export const ENTITY_COLUMNS = [
   'modified_at',
 ] as const;
 
-type EntityColumns = Pick<EntityRow, (typeof ENTITY_COLUMNS)[number]>;
-
-const pathTexts = new Map<string, string>();
-
-/** One join for each level, so that a name of any depth costs one query. The first level's name is bound last. */
-function pathText(dialect: DialectName, depth: number, relation: boolean): string {
-  const levels = Array.from({ length: depth }, (_, i) => i);
-  const step = (i: number): string =>
-    `e${i}.parent_id = ${i === 0 ? ROOT_ID : `e${i - 1}.id`} and e${i}.drop_id is null ` +
-    `and e${i}.is_relation = ${Number(i === depth - 1 && relation)} ` +
-    `and e${i}.name = ${dialect === 'sqlite' ? '?' : `$${i === 0 ? depth : i}`}`;
-  const joins = levels.slice(1).map((i) => `left join entities e${i} on ${step(i)}`);
-  const ids = levels.map((i) => `e${i}.id`).join(', ');
-  const columns = ENTITY_COLUMNS.map((column) => `e.${column}`).join(', ');
-  return `select ${columns} from entities e0 ${joins.join(' ')} cross join entities e where e.id in (${ids}) and ${step(0)}`;
-}
-
-function pathQuery({ dialect }: Queryable, { kind, path }: Name): CompiledQuery {
-  const key = `${dialect} ${path.length} ${isRelation(kind)}`;
-  const text = pathTexts.get(key) ?? prepared(pathText(dialect, path.length, isRelation(kind)));
-  pathTexts.set(key, text);
-  return CompiledQuery.raw(text, [...path.slice(1), path[0]]);
-}
-
-/** The deepest live entity along a name: the named one if it exists. */
-export async function readPath(db: Queryable, name: Name): Promise<Entity | undefined> {
-  // Longer names and unprintable ones were never stored.
-  const usable = name.path.slice(0, MAX_SCHEMA_LEVELS + 3).map((part) => (isPrintable(part) ? part : ''));
-  const { rows } = await db.sql.executeQuery<EntityColumns>(pathQuery(db, { kind: name.kind, path: usable }));
-  let entity: Entity | undefined;
-  for (let i = 0; i < rows.length; i++) {
-    const row = rows.find(({ parent_id }) => parent_id === (entity?.id ?? ROOT_ID));
-    if (row) entity = toEntity(row, entity);
-  }
-  return entity;
-}
+export type EntityColumns = Pick<EntityRow, (typeof ENTITY_COLUMNS)[number]>;
 
 /** Gives rows their parents, dropped ones included. Rows whose parents are gone are left out. */
 export function withParents(db: Queryable, rows: readonly EntityRow[]): Promise<Map<number, Entity>> {

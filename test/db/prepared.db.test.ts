@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
-import { readPath } from '../../src/db/entity-rows.js';
+import { readPath, readPaths } from '../../src/db/entity-paths.js';
 import { onPostgres, openTestDatabase } from '../support/database.js';
 
 test('a name is read by a prepared statement, which survives a new column', async () => {
@@ -11,7 +11,8 @@ test('a name is read by a prepared statement, which survives a new column', asyn
     .values({ ...row, kind: 'metalake', name: 'lake' })
     .execute();
   await db.transaction(async (tx) => {
-    const read = async (name: string) => (await readPath(tx, { kind: 'metalake', path: [name] }))?.name.path;
+    const find = async (name) => (onPostgres ? (await readPaths(tx, [name]))[0] : readPath(tx, name));
+    const read = async (name: string) => (await find({ kind: 'metalake', path: [name] }))?.name.path;
     for (let i = 0; i < 10; i++) expect([await read('lake'), await read('other')]).toEqual([['lake'], undefined]);
     await sql`alter table entities add column later text`.execute(tx.sql);
     expect(await read('lake')).toEqual(['lake']);

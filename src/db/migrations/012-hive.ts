@@ -1,7 +1,8 @@
 import type { Migration } from '../migration.js';
 
 export const migration: Migration = ({ id, text, integer }) => [
-  'create index entities_by_folded_name on entities (parent_id, is_relation, lower(name)) where drop_id is null',
+  // Led by the parent, it would tempt PostgreSQL to look for an exact name among all of its siblings.
+  'create index entities_by_folded_name on entities (lower(name), parent_id, is_relation) where drop_id is null',
 
   `create table hive_folders (
     schema_id ${integer} primary key references entities (id) on delete cascade,
