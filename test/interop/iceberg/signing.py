@@ -4,6 +4,11 @@ import os
 
 import clients
 import pyarrow as pa
+import s3fs
+
+# By default all threads and tables share one S3 client. Each thread takes PyIceberg's signer off it and puts its own on,
+# and another thread's request that starts in between goes out unsigned.
+s3fs.S3FileSystem.cachable = False
 
 ASK = {"header.X-Iceberg-Access-Delegation": "remote-signing"}
 READER = {"credential": f"any:{os.environ['ICEBERG_READER_TOKEN']}"}
