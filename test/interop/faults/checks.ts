@@ -33,7 +33,12 @@ async function witnessDeletion(world: World, keys: string[]): Promise<void> {
   const { model } = world;
   const now = Date.now() + CLOCK_SLACK_MS;
   model.count('files deleted by servers', keys.length);
-  const early = keys.filter((key) => now < (model.dueAt.get(key) ?? 0));
+  const isDue = ({ ending }: Table) => Boolean(ending?.deletes && now >= ending.notBefore);
+  const early = keys.flatMap((key) => {
+    const { time = 0, trimmedFrom } = model.dueAt.get(key) ?? {};
+    // A drop that skips the retention takes the whole location, and so also what a trim has left there for later.
+    return now >= time || (trimmedFrom && isDue(trimmedFrom)) ? [] : { key, tooEarlyBy: time - now, trimmedFrom };
+  });
   model.check(1, 'the files of a trim or an unfinished create outlast the retention', early.length === 0, early);
   if (model.restoredAt) {
     const older = keys.filter((key) => (model.writtenAt.get(key) ?? 0) < model.restoredAt);
@@ -41,9 +46,7 @@ async function witnessDeletion(world: World, keys: string[]): Promise<void> {
   }
   const owners = new Set(keys.flatMap((key) => model.ownerOfFile.get(key) ?? []));
   for (const table of owners) {
-    const { ending } = table;
-    const isDue = Boolean(ending?.deletes && now >= ending.notBefore);
-    model.check(1, 'only a drop that deletes, and is due, deletes', isDue, { keys, table });
+    model.check(1, 'only a drop that deletes, and is due, deletes', isDue(table), { keys, table });
     model.check(6, 'a reclaim waits for the lock', now >= table.lockedUntil, table);
     model.check(1, DROP_FIRST, !(await isLive(world, table)), table);
   }

@@ -84,7 +84,7 @@ export async function stage(client: Client, name = likelyName(client)) {
   const keys = [...files, list, (await world.files.read(list))[0].manifest_path].map(keyOf);
   for (const key of keys) {
     model.writtenAt.set(key, Date.now());
-    model.dueAt.set(key, sentAt + catalog.retention);
+    model.dueAt.set(key, { time: sentAt + catalog.retention });
   }
   const updates = [
     { action: 'assign-uuid', uuid: metadata['table-uuid'] },

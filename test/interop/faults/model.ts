@@ -58,7 +58,7 @@ export class Model {
   /** When the storage got each file of a server or of a staged create. */
   readonly writtenAt = new Map<string, number>();
   /** When the files of a trim or of an unfinished create may go. */
-  readonly dueAt = new Map<string, number>();
+  readonly dueAt = new Map<string, { time: number; trimmedFrom?: Table }>();
   /** Files that a table has borrowed, or tried to. Clients leave them alone. */
   readonly lent = new Set<string>();
   /** The job runs that clients are waiting for. */

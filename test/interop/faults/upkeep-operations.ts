@@ -94,7 +94,7 @@ export async function trimPlain(client: Client, table: Table): Promise<void> {
   const keys = [...table.files].filter((key) => old.includes(partitionOf(table, key)));
   for (const key of keys) {
     model.removeFile(table, key);
-    model.dueAt.set(key, Date.now() + catalog.retention);
+    model.dueAt.set(key, { time: Date.now() + catalog.retention, trimmedFrom: table });
   }
   const result = await runJob(client, table, 'trim', TRIM);
 
