@@ -1,8 +1,8 @@
 // The changes and queries of `pending` rows. Each change returns false if the row is no longer pending.
-import { type Insertable, sql, type Updateable } from 'kysely';
+import { type Insertable, sql, type Updateable, type UpdateQueryBuilder, type UpdateResult } from 'kysely';
 import type { Queryable, Transaction } from '../db/database.js';
 import { deferred, statement } from '../db/statement.js';
-import type { LedgerTable } from '../db/tables.js';
+import type { LedgerTable, Tables } from '../db/tables.js';
 import { selfAndAncestors } from '../model/location.js';
 import { formatName, type Name } from '../model/names.js';
 import { type LedgerRow, rowsOfTable } from './rows.js';
@@ -32,8 +32,12 @@ export const insertPending = deferred((db, { lifetime, ...row }: Insertable<Ledg
   db.sql.insertInto('ledger').values({ ...row, expires_at: sql`${db.now} + ${lifetime}` }),
 );
 
+function whilePending(db: Queryable, id: string): UpdateQueryBuilder<Tables, 'ledger', 'ledger', UpdateResult> {
+  return db.sql.updateTable('ledger').where('id', '=', id).where('state', '=', 'pending');
+}
+
 const updatePending = statement((db, { id, ...change }: Updateable<LedgerTable> & { id: string }) =>
-  db.sql.updateTable('ledger').set(change).where('id', '=', id).where('state', '=', 'pending'),
+  whilePending(db, id).set(change),
 );
 
 async function change(db: Queryable, id: string, columns: Updateable<LedgerTable>): Promise<boolean> {
@@ -70,14 +74,14 @@ export function markIssued(tx: Transaction, id: string, location: string): Promi
 
 export async function markStaged(tx: Transaction, { id, site }: Reservation, lifetime: number): Promise<boolean> {
   const expires_at = sql<number>`${tx.now} + ${Math.ceil(lifetime)}`;
-  const update = tx.sql.updateTable('ledger').set({ staged_as: sql`coalesce(staged_as, id)`, expires_at, ...site });
-  return (await update.where('id', '=', id).where('state', '=', 'pending').executeTakeFirst()).numUpdatedRows > 0n;
+  const update = whilePending(tx, id).set({ staged_as: sql`coalesce(staged_as, id)`, expires_at, ...site });
+  return (await update.executeTakeFirst()).numUpdatedRows > 0n;
 }
 
 /** Its request is still at work. A renewal that arrives after the row was staged must not cut its lifetime short. */
 export async function postponeExpiry(db: Queryable, id: string, lifetime: number): Promise<void> {
-  const update = db.sql.updateTable('ledger').set({ expires_at: sql`${db.now} + ${lifetime}` });
-  await update.where('id', '=', id).where('state', '=', 'pending').where('staged_as', 'is', null).execute();
+  const update = whilePending(db, id).set({ expires_at: sql`${db.now} + ${lifetime}` });
+  await update.where('staged_as', 'is', null).execute();
 }
 
 export async function readExpired(db: Queryable, limit: number): Promise<string[]> {
@@ -87,16 +91,12 @@ export async function readExpired(db: Queryable, limit: number): Promise<string[
 
 /** `lockPending`, unless the row has been renewed or staged since `readExpired` gave it. */
 export async function lockExpired(tx: Transaction, id: string): Promise<boolean> {
-  const update = tx.sql.updateTable('ledger').set({ state: 'pending' }).where('expires_at', '<=', tx.now);
-  return (await update.where('id', '=', id).where('state', '=', 'pending').executeTakeFirst()).numUpdatedRows > 0n;
+  const update = whilePending(tx, id).set({ state: 'pending' }).where('expires_at', '<=', tx.now);
+  return (await update.executeTakeFirst()).numUpdatedRows > 0n;
 }
 
 const makeLive = deferred((db, { id, ...change }: { id: string; table_id: number; owned: number } & Partial<Site>) =>
-  db.sql
-    .updateTable('ledger')
-    .set({ state: 'live', ...change })
-    .where('id', '=', id)
-    .where('state', '=', 'pending'),
+  whilePending(db, id).set({ state: 'live', ...change }),
 );
 
 /** Fails the transaction with `notPending` if the row is no longer pending. */

@@ -9,6 +9,7 @@ import { formatName, identifierOf, type Name, tableNameOf } from '../model/names
 import type { Task } from '../tasks/task.js';
 import { deletionOfRow, NOTHING, readDeletion, report, type Subject, totalsOf } from './gate/queue.js';
 import type { Reclaimer } from './reclaimer.js';
+import type { Site } from './reservations.js';
 import { contextOf, hasFilesToDelete, type LedgerContext, type LedgerRow, rowsOfTable, transition } from './rows.js';
 
 export function subjectOf(row: LedgerRow): Subject {
@@ -175,10 +176,6 @@ export async function giveUp(tx: Transaction, reclaimer: Reclaimer, row: LedgerR
 }
 
 /** An operator vouches that what lies at the path now is the table's. Returns false if the row has changed. */
-export async function confirmStorage(
-  tx: Transaction,
-  row: LedgerRow,
-  found: { root: string; identity: string },
-): Promise<boolean> {
+export async function confirmStorage(tx: Transaction, row: LedgerRow, found: Site): Promise<boolean> {
   return (await transition(tx, row.id, row.state, found)) !== undefined;
 }
